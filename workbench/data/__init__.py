@@ -1,0 +1,1 @@
+"""The dataset layout, its uncertainty and its record."""

@@ -1,0 +1,1 @@
+"""The labelled functions, one method to a file."""
