@@ -1,0 +1,98 @@
+"""Work out what the user did to a dataset with xarray since we returned it."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from workbench.data import error_variables, seal
+from workbench.data.factors import Array
+from workbench.data.record import Entry, Record, Stamp
+from workbench.data.seal import Finding
+from workbench.data.table import Table
+
+# Entries that record the user's own xarray calls, not a step.
+SELECT, MASK = "select", "mask"
+
+EDITED = (
+    "The values or their sd were changed outside the workbench (by arithmetic, assignment, "
+    "averaging, smoothing or interpolation), so the uncertainty no longer fits them. Use the step "
+    "that carries it: wb.center, wb.scale, wb.normalize, wb.log, wb.savgol, or "
+    "wb.errors_from_replicates to average. Or declare the errors afresh with "
+    "wb.with_errors(ds, sd=...)."
+)
+JOINED_FITS = (
+    "This dataset joins the results of different fits, which have no common scale or axes. "
+    "Join the raw datasets and fit once, or take new samples through one fit with "
+    "wb.project(result, new)."
+)
+JOINED_ERRORS = (
+    "This dataset joins tables with different error covariances, and xarray kept only one. "
+    "Declare the errors of the whole with wb.with_errors(ds, cov=...)."
+)
+RELABELLED = (
+    "Since the last step, samples or features were both selected and renamed, so the record cannot "
+    "tell which they are. Rename them before the first step, or add the new names as a label."
+)
+
+
+def account_for_changes(
+    table: Table, ds: xr.Dataset, sd: Array | None, record: Record, stamp: Stamp
+) -> Record | None:
+    """Return the record brought up to date, or None if the cells themselves were edited."""
+    if seal.NAME not in ds.variables or set(ds[seal.NAME].dims) != {"sample", "feature"}:
+        return None
+    then = {"sample": stamp.samples.to_index(), "feature": stamp.features.to_index()}
+    now = {"sample": table.samples, "feature": table.features}
+    places = {dim: _places(then[dim], now[dim]) for dim in then}
+    cells = ds.variables[seal.NAME].transpose("sample", "feature").values
+    finding, masked = seal.examine(cells, table.values, sd, stamp.key, *places.values())
+    if finding is Finding.EDITED:
+        return None
+    if finding is Finding.JOINED_FITS:
+        raise ValueError(JOINED_FITS)
+    if finding is Finding.JOINED_ERRORS and not _errors_were_stacked(ds):
+        raise ValueError(JOINED_ERRORS)
+    was_masked = masked is not None and masked.any()
+    selection = {
+        dim: place
+        for dim, place in places.items()
+        if not np.array_equal(place, range(len(then[dim])))
+    }
+    if not record.entries:
+        renamed = any(not then[dim][places[dim]].equals(now[dim]) for dim in then)
+        if finding is not Finding.INTACT or was_masked or renamed:
+            return Record()
+        return Record(record.origin | _summary(selection, then)) if selection else record
+    if finding is not Finding.INTACT:
+        raise ValueError(RELABELLED)
+    added = [Entry(SELECT, _summary(selection, then)["selection"])] if selection else []
+    if was_masked:
+        added.append(Entry(MASK, {"cells": masked}))
+    return replace(record, entries=(*record.entries, *added))
+
+
+def restarted(record: Record) -> Record:
+    """Return the record of a dataset whose values were edited: it is a new source."""
+    lost = [*record.origin.get("edited_after", []), *(entry.call for entry in record.entries)]
+    return Record({"edited_after": lost} if lost else {})
+
+
+def _places(then: "pd.Index[Any]", now: "pd.Index[Any]") -> Array:
+    places = np.arange(len(now)) if then.equals(now) else then.get_indexer(now)
+    # With unknown labels, suppose a plain renaming. The seal then says whether that holds.
+    return places if (places >= 0).all() else np.arange(len(now)) % len(then)
+
+
+def _summary(selection: dict[str, Array], then: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "selection": {dim: {"kept": kept, "of": len(then[dim])} for dim, kept in selection.items()}
+    }
+
+
+def _errors_were_stacked(ds: xr.Dataset) -> bool:
+    """Whether concat gave each sample its own table's covariance."""
+    root = ds.variables.get(f"{error_variables.PREFIX}_0")
+    return root is not None and "sample" in root.dims and not np.isnan(root.values).any()

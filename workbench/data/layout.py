@@ -1,0 +1,188 @@
+"""Between the user's ``xarray.Dataset`` and the steps' :class:`Table`."""
+
+from collections.abc import Hashable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from workbench.data import error_variables, seal
+from workbench.data import record as records
+from workbench.data.changes import EDITED, account_for_changes, restarted
+from workbench.data.checks import require_errors
+from workbench.data.factors import Array
+from workbench.data.labels import free_name, with_unique_axes
+from workbench.data.record import Record, Stamp
+from workbench.data.table import Table
+from workbench.data.validation import check_cells
+
+CELLS = ("sample", "feature")
+VIEW_RESULTS = (
+    "scores",
+    "scores_cov",
+    "loadings",
+    "projection",
+    "offset",
+    "component",
+    "component_",
+)
+MAX_COVARIANCE_CELLS = 250_000_000
+
+
+def to_table(ds: xr.Dataset, *, trust_errors: bool = True) -> Table:
+    """Return the table in a dataset, with the user's selections added to its record.
+
+    Raises if its uncertainty has been corrupted, unless that is about to be replaced.
+    """
+    if not isinstance(ds, xr.Dataset) or "value" not in ds.variables:
+        raise ValueError(
+            f'Expected a dataset with a "value" variable, not this {type(ds).__name__}. '
+            "Make one with wb.dataset(values) or wb.read(path)."
+        )
+    for dim in CELLS:
+        if dim not in ds.dims and dim in ds.coords and ds[dim].ndim == 0:
+            ds = ds.expand_dims(dim)  # undoes the squeeze of isel(sample=3)
+    if set(ds["value"].dims) != set(CELLS):
+        raise ValueError(
+            f'"value" must have the dimensions (sample, feature), not {ds["value"].dims}. '
+            "Averaging or reshaping with xarray loses the uncertainty: use "
+            "wb.errors_from_replicates to average, or wb.dataset to start afresh."
+        )
+    if 0 in ds["value"].shape:
+        raise ValueError(f"The dataset has no {'features' if ds.sizes['sample'] else 'samples'}.")
+    found = records.from_attributes(ds.attrs)
+    values, sd = _cells(ds, "value"), _cells(ds, "value_sd") if "value_sd" in ds else None
+    result_names = found[1].results if found else VIEW_RESULTS
+    results = {name: ds.variables[name] for name in result_names if name in ds.variables}
+    attrs = {key: value for key, value in ds["value"].attrs.items() if key != "ancillary_variables"}
+    table = Table(values, None, _labels(ds, results), attrs, results)
+    record = account_for_changes(table, ds, sd, *found) if found else Record()
+    if record is None:
+        if sd is not None and trust_errors:
+            raise ValueError(EDITED)
+        assert found is not None
+        record, sd = restarted(found[0]), None
+        table = replace(table, values=check_cells(table, None), results={})
+    elif not found:
+        table = replace(table, values=check_cells(table, sd))
+    table = replace(table, record=record)
+    if sd is not None:
+        table = replace(table, errors=error_variables.from_variables(ds.variables, sd))
+    return replace(table, labels=with_unique_axes(table.labels))
+
+
+def _cells(ds: xr.Dataset, name: str) -> Array:
+    return np.asarray(
+        ds.variables[name].set_dims(ds["value"].sizes).transpose(*CELLS).values, float
+    )
+
+
+def _labels(ds: xr.Dataset, results: dict[str, xr.Variable]) -> xr.Dataset:
+    stale_dims = {dim for result in results.values() for dim in result.dims} - set(CELLS)
+    ours = [
+        name
+        for name, variable in ds.variables.items()
+        if name in ("value", "value_sd", seal.NAME, *results)
+        or str(name).startswith(error_variables.PREFIX)
+        or stale_dims & set(variable.dims)
+    ]
+    labels = ds.drop_vars(ours)
+    labels.attrs = {key: value for key, value in ds.attrs.items() if key not in records.ATTRIBUTES}
+    unnamed = {dim: np.arange(ds.sizes[dim]) for dim in CELLS if dim not in ds.coords}
+    return labels.assign_coords(unnamed) if unnamed else labels
+
+
+def to_dataset(table: Table, *, source: Table | None = None) -> xr.Dataset:
+    """Return a sealed dataset that shares no values with any other.
+
+    ``source`` is what the first step received, to be kept in the record.
+    """
+    record = table.record
+    if source is not None:
+        record = record.with_source(_assembled(replace(source, results={})))
+    ds = _assembled(table, own=True)
+    sd = ds.variables["value_sd"].values if table.errors else None
+    calls = [f"{entry.call}{entry.chosen}" for entry in record.entries]
+    cells, key = seal.make(ds.variables["value"].values, sd, table.errors, calls)
+    ds[seal.NAME] = (CELLS, cells, {"comment": "detects changes that would corrupt the errors"})
+    stamp = Stamp(ds.variables["sample"], ds.variables["feature"], list(table.results), key)
+    ds.attrs = {**table.labels.attrs, **records.to_attributes(record, stamp)}
+    return ds
+
+
+def _assembled(table: Table, *, own: bool = False) -> xr.Dataset:
+    labels = table.labels.copy(deep=own)
+    taken = {*table.results, *(dim for result in table.results.values() for dim in result.dims)}
+    if clashes := (taken - set(CELLS)) & set(labels.variables):
+        labels = labels.rename(
+            {name: free_name(name, taken | set(labels.variables)) for name in clashes}
+        )
+    value = xr.Variable(CELLS, table.values.copy() if own else table.values, dict(table.attrs))
+    variables: dict[Hashable, xr.Variable] = {"value": value}
+    coords: dict[Hashable, xr.Variable] = {}
+    if table.errors is not None:
+        value.attrs["ancillary_variables"] = "value_sd"
+        units = {"units": table.attrs["units"]} if "units" in table.attrs else {}
+        variables["value_sd"] = xr.Variable(
+            CELLS, table.sd, {"long_name": "standard uncertainty", **units}
+        )
+        coords = error_variables.to_variables(table.errors)
+    for name, result in table.results.items():
+        # As coordinates, arrays with no sample axis keep their shape in concat and where.
+        (variables if "sample" in result.dims else coords)[name] = result.copy()
+    ds = xr.Dataset(variables, labels.coords).assign_coords(coords)
+    return ds.assign({name: labels.variables[name] for name in labels.data_vars})
+
+
+def verify(ds: xr.Dataset) -> None:
+    """Raise if xarray operations have corrupted the uncertainty of a dataset of ours."""
+    if "value" in ds.variables and "record_arrays" in ds.attrs:
+        to_table(ds)
+
+
+def record_of(ds: xr.Dataset) -> Record:
+    """Return a dataset's record, up to its latest selection."""
+    return to_table(ds).record
+
+
+def with_origin(
+    ds: xr.Dataset, *, call: str | None, arguments: dict[str, Any], checksum: str | None = None
+) -> xr.Dataset:
+    """Return a raw dataset that knows its source: ``wb.<call>(**arguments)`` gives it again."""
+    found = records.from_attributes(ds.attrs)
+    assert found is not None
+    origin = {"call": call, "arguments": arguments, "checksum": checksum}
+    return ds.assign_attrs(records.to_attributes(Record(origin), found[1]))
+
+
+def covariance(ds: xr.Dataset) -> xr.DataArray:
+    """Return each sample's dense error covariance.
+
+    Parameters
+    ----------
+    ds
+        Any dataset with uncertainties. Select the samples first if it is large: the result may
+        have at most 250 million cells (2 GB).
+
+    Returns
+    -------
+    xarray.DataArray
+        (sample, feature, feature_), NaN in the row and column of a missing cell.
+    """
+    table = to_table(ds)
+    require_errors(table, "covariance")
+    assert table.errors is not None
+    count, width = table.values.shape
+    if count * width**2 > MAX_COVARIANCE_CELLS:
+        raise ValueError(
+            f"{count:,} covariances of {width:,} features would take {count * width**2 / 125e6:.1f} "
+            "GB, and the limit is 2 GB. Select first, as in wb.covariance(ds.isel(sample=[0]))."
+        )
+    dense, missing = table.errors.dense(), np.isnan(table.values)
+    dense[missing] = dense.mT[missing] = np.nan
+    coords = {"sample": table.samples, "feature": table.features}
+    coords["feature_"] = pd.Index(table.features, name="feature_")
+    result = xr.DataArray(dense, coords, (*CELLS, "feature_"), name="covariance")
+    return result if "sample" in ds.dims else result.squeeze("sample")

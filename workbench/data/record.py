@@ -1,0 +1,102 @@
+"""The record of where a dataset came from and what was done to it.
+
+It lives in attributes, which no selection touches and no join broadcasts: ``steps`` for people,
+``record`` as JSON, and the arrays that the JSON points to as bytes.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+import numpy as np
+import xarray as xr
+
+from workbench.data.factors import Array
+from workbench.data.packing import pack, unpack
+
+State: TypeAlias = dict[str, Any]  # arrays and JSON values, nested as needed
+ATTRIBUTES = ("steps", "record", "record_arrays", "record_source")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One step: the call, what it fitted and chose, and what it warned of."""
+
+    call: str
+    options: dict[str, Any]
+    state: State = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    used_features: Array | None = None  # where some were wholly missing, the others' positions
+
+    @property
+    def chosen(self) -> dict[str, Any]:
+        """The single numbers and words of the state, such as a chosen γ or the χ² reached."""
+        return {
+            name: np.asarray(value).item()
+            for name, value in self.state.items()
+            if np.isscalar(value) or getattr(value, "shape", None) == ()
+        }
+
+
+@dataclass(frozen=True)
+class Record:
+    """The origin, the steps, and the dataset that the first step received."""
+
+    # ``call`` and ``arguments`` that give the data again (no ``call`` if it came from memory),
+    # its ``checksum``, and the ``selection`` made before the first step.
+    origin: dict[str, Any] = field(default_factory=dict)
+    entries: tuple[Entry, ...] = ()
+    source_layout: str | None = None
+    source_bytes: Array | None = None
+
+    def source(self) -> xr.Dataset:
+        """Return the dataset that the first step received. Its arrays are read-only."""
+        assert self.source_layout is not None and self.source_bytes is not None
+        return xr.Dataset(**unpack(self.source_layout, self.source_bytes))
+
+    def with_source(self, source: xr.Dataset) -> Record:
+        """Return this record with its own copy of ``source``."""
+        parts = {"data_vars": source.data_vars, "coords": source.coords}
+        tree = {
+            part: {name: source.variables[name] for name in names} for part, names in parts.items()
+        }
+        return Record(self.origin, self.entries, *pack(tree))
+
+
+@dataclass(frozen=True)
+class Stamp:
+    """What a dataset looked like when we returned it."""
+
+    samples: xr.Variable
+    features: xr.Variable
+    results: list[str]  # the variables that the next step makes stale
+    key: int  # mixed into the seal
+
+
+def to_attributes(record: Record, stamp: Stamp) -> dict[str, Any]:
+    """Return the attributes that hold a record."""
+    text, arrays = pack(
+        {
+            "origin": record.origin,
+            "entries": [vars(entry) for entry in record.entries],
+            "source": record.source_layout,
+            "stamp": vars(stamp),
+        }
+    )
+    attributes: dict[str, Any] = {"record": text, "record_arrays": arrays}
+    if record.entries:
+        steps = " → ".join(entry.call for entry in record.entries)
+        attributes = {"steps": steps, **attributes, "record_source": record.source_bytes}
+    return attributes
+
+
+def from_attributes(attributes: Mapping[Any, Any]) -> tuple[Record, Stamp] | None:
+    """Undo :func:`to_attributes`, or return None for a dataset from elsewhere."""
+    if "record_arrays" not in attributes:
+        return None
+    tree = unpack(attributes["record"], attributes["record_arrays"])
+    entries = tuple(Entry(**entry) for entry in tree["entries"])
+    record = Record(tree["origin"], entries, tree["source"], attributes.get("record_source"))
+    return record, Stamp(**tree["stamp"])

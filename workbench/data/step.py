@@ -1,0 +1,219 @@
+"""What a step is, and the one mechanism that validates, propagates and records it.
+
+A method is a frozen dataclass whose fields are the options of its public function, which is then
+``return run(MyStep(options), ds)``. See :mod:`workbench.steps.normalize` for a transform and
+:mod:`workbench.steps.pca` for a view.
+"""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+import numpy as np
+import xarray as xr
+
+from workbench.data import checks
+from workbench.data.factors import ALL, Array, Jacobian, blocks
+from workbench.data.layout import to_dataset, to_table
+from workbench.data.record import Entry, State
+from workbench.data.table import Results, Table
+
+_STEPS: dict[str, type[Step]] = {}
+
+
+@dataclass(frozen=True)
+class Step:
+    """A method with its options. Fields hold JSON values or arrays; tuples return as lists.
+
+    A step never sees a sample or feature that is wholly missing: it comes back as NaN.
+    """
+
+    call: ClassVar[str]  # the public function's name
+    takes_missing: ClassVar[bool] = False
+    annotates: ClassVar[bool] = False  # adds to the last step's results; new samples skip it
+    declares_errors: ClassVar[bool] = False  # sees every cell, and may merge samples
+
+    def __init_subclass__(cls) -> None:
+        if "call" in vars(cls):
+            _STEPS[cls.call] = cls
+
+    def fit(self, table: Table) -> State:
+        """Return what is learnt from the data: arrays and JSON values."""
+        return {}
+
+    def refit(self, table: Table, state: State) -> State:
+        """Fit perturbed data, starting from ``state`` and keeping the choices made there."""
+        return self.fit(table)
+
+    def apply(self, table: Table, state: State) -> Table:
+        """Return the new table and its results. This must hold for new samples too."""
+        return table
+
+    def describe(self, table: Table, state: State) -> Results:
+        """Return the results that hold for the fitted samples only, given ``apply``'s table."""
+        return {}
+
+
+@dataclass(frozen=True)
+class Transform(Step):
+    """A step that maps each sample's values to new values."""
+
+    keeps_units: ClassVar[bool] = False
+
+    def transform(self, table: Table, state: State) -> tuple[Array, Jacobian]:
+        """Return the new values, and the Jacobian's factors in the order that they apply."""
+        raise NotImplementedError
+
+    def apply(self, table: Table, state: State) -> Table:
+        values, jacobian = self.transform(table, state)
+        errors = table.errors and table.errors.propagate(jacobian)
+        if self.keeps_units:
+            return replace(table, values=values, errors=errors)
+        attrs = {key: value for key, value in table.attrs.items() if key != "units"}
+        attrs["long_name"] = f"{attrs.get('long_name', 'value')}, after {self.call}"
+        return replace(table, values=values, errors=errors, attrs=attrs)
+
+
+@dataclass(frozen=True)
+class LinearView(Step):
+    """A step whose scores are ``(value − offset) @ projection``.
+
+    Its state has ``projection`` (p, q) and ``offset`` (p,), and may have ``loadings`` (p, q)
+    and ``explained`` (q,).
+    """
+
+    prefix: ClassVar[str]  # names the axes: "PC" gives PC 1, PC 2
+
+    def apply(self, table: Table, state: State) -> Table:
+        projection, offset = state["projection"], state["offset"]
+        scores = np.empty((len(table.values), projection.shape[1]))
+        for rows in blocks(*table.values.shape, cells=2**17):
+            scores[rows] = (table.values[rows] - offset) @ projection
+        covariances = table.errors and table.errors.project(projection)
+        loadings = state.get("loadings", projection)
+        results = view_results(self.prefix, scores, covariances, loadings, state.get("explained"))
+        linear = {
+            "projection": (("feature", "component"), projection),
+            "offset": ("feature", offset),
+        }
+        return table.with_results(results | linear)
+
+
+def view_results(
+    prefix: str,
+    scores: Array,
+    covariances: Array | None,
+    loadings: Array,
+    explained: Array | None = None,
+) -> dict[str, Any]:
+    """Return the variables that every view has, from (n, q), (n, q, q), (p, q) and (q,)."""
+    numbers = np.arange(1, scores.shape[1] + 1)
+    attrs: dict[Hashable, Any] = {"prefix": prefix}
+    results: dict[str, Any] = {"component": ("component", numbers)}
+    if covariances is not None:
+        attrs["ancillary_variables"] = "scores_cov"
+        results["component_"] = ("component_", numbers)
+        results["scores_cov"] = (("sample", "component", "component_"), covariances)
+    results["scores"] = (("sample", "component"), scores, attrs)
+    results["loadings"] = (("feature", "component"), loadings)
+    if explained is not None:
+        results["explained"] = ("component", explained, {"long_name": "share of total variance"})
+    return results
+
+
+def run(step: Step, ds: xr.Dataset | Table) -> xr.Dataset:
+    """Fit a step to a dataset and return the result, with the step on its record."""
+    table = ds if isinstance(ds, Table) else to_table(ds)
+    result = advance(step, table)
+    if table.record.entries:
+        return to_dataset(result)
+    # The source is copied last, when the step's working arrays are gone.
+    return to_dataset(result, source=table)
+
+
+def advance(step: Step, table: Table, fitted: Entry | None = None, *, refit: bool = False) -> Table:
+    """Take a table through a step: fitted afresh, as ``fitted``, or refitted from there."""
+    warned: list[str] = []
+    token = checks.recorded_warnings.set(warned)
+    try:
+        samples, features = _cells_to_use(step, table, fitted)
+        given = table if step.annotates else replace(table, results={})
+        whole = samples is ALL and features is ALL
+        inner = given if whole else given.take(samples, features)
+        if fitted is None:
+            state = step.fit(inner)
+        else:
+            state = step.refit(inner, fitted.state) if refit else fitted.state
+        result = step.apply(inner, state)
+        if fitted is None:
+            result = result.with_results(step.describe(result, state))
+    finally:
+        checks.recorded_warnings.reset(token)
+    if not whole:
+        result = _put_back(result, inner, table, samples, features)
+    entry = Entry(step.call, vars(step), state, warned, None if features is ALL else features)
+    return replace(result, record=replace(table.record, entries=(*table.record.entries, entry)))
+
+
+def step_of(entry: Entry) -> Step:
+    """Return the step that an entry records."""
+    if entry.call not in _STEPS:
+        # Looking up the public function imports its module, which registers the step.
+        getattr(importlib.import_module("workbench"), entry.call, None)
+    if entry.call not in _STEPS:
+        raise ValueError(f'The record has a step "{entry.call}" that this version does not know.')
+    return _STEPS[entry.call](**entry.options)
+
+
+def _cells_to_use(step: Step, table: Table, fitted: Entry | None) -> tuple[Any, Any]:
+    features: Any = ALL if fitted is None or fitted.used_features is None else fitted.used_features
+    if step.declares_errors or not np.isnan(table.values.sum()):
+        return ALL, features
+    missing = np.isnan(table.values)
+    if fitted is None and (empty := missing.all(axis=0)).any():
+        features = np.flatnonzero(~empty)
+    used = np.zeros(missing.shape[1], bool)
+    used[features] = True
+    present = ~missing[:, used].all(axis=1)
+    if not present.any():
+        raise ValueError(f"Every cell is missing, so {step.call} has nothing to work on.")
+    gaps = missing & present[:, None] & used
+    if gaps.any() and not step.takes_missing:
+        raise ValueError(
+            f"{step.call} cannot take missing values, and there are {checks.name_cells(table, gaps)}"
+            " with none. Estimate them first with wb.mlpca(ds, rank), or drop them."
+        )
+    return ALL if present.all() else np.flatnonzero(present), features
+
+
+def _put_back(result: Table, inner: Table, outer: Table, samples: Any, features: Any) -> Table:
+    """Return ``result`` at the size of ``outer``, with NaN in what the step did not see."""
+    places: dict[str, Array] = {}
+    for dim, kept in (("sample", samples), ("feature", features)):
+        if kept is not ALL:
+            places[dim] = np.full(outer.labels.sizes[dim], -1)
+            places[dim][kept] = np.arange(len(kept))
+    results = {
+        name: outer.results[name] if inner.results.get(name) is value else _padded(value, places)
+        for name, value in result.results.items()
+    }
+    if result.values is inner.values and result.errors is inner.errors:
+        return replace(outer, results=results)
+    values = _padded(xr.Variable(("sample", "feature"), result.values), places).values
+    spread = (places.get("sample", ALL), places.get("feature", ALL))
+    errors = result.errors and result.errors.take(*spread)
+    return replace(outer, values=values, errors=errors, attrs=result.attrs, results=results)
+
+
+def _padded(variable: xr.Variable, places: Mapping[str, Array]) -> xr.Variable:
+    for dim, place in places.items():
+        if dim in variable.dims:
+            seen, attrs = xr.Variable(dim, place >= 0), variable.attrs
+            variable = variable.isel({dim: place}).where(
+                seen, *([False] * (variable.dtype == bool))
+            )
+            variable.attrs = attrs
+    return variable

@@ -1,0 +1,77 @@
+"""A dataset as the steps see it: plain arrays, with the labels alongside."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from workbench.data.errors import Errors
+from workbench.data.factors import ALL, Array, Positions
+from workbench.data.record import Record
+
+Results: TypeAlias = Mapping[str, Any]  # Variables, (dims, data[, attrs]) tuples or scalars
+
+
+@dataclass(frozen=True)
+class Table:
+    """Values (n, p) in float64, NaN where missing, and what belongs to them.
+
+    Nothing may write to its arrays: they can be the user's own.
+    """
+
+    values: Array
+    errors: Errors | None
+    labels: xr.Dataset  # the coordinates, and the user's own variables and attributes
+    attrs: Mapping[Hashable, Any] = field(default_factory=dict)  # of ``value``, such as units
+    results: Mapping[str, xr.Variable] = field(default_factory=dict)  # of the last step
+    record: Record = field(default_factory=Record)
+
+    @property
+    def samples(self) -> pd.Index[Any]:
+        return self.labels.get_index("sample")
+
+    @property
+    def features(self) -> pd.Index[Any]:
+        return self.labels.get_index("feature")
+
+    @property
+    def sd(self) -> Array:
+        """A new array of each cell's standard deviation, NaN where the cell is missing."""
+        assert self.errors is not None
+        return np.where(np.isnan(self.values), np.nan, self.errors.sd)
+
+    def label(self, name: str) -> xr.DataArray:
+        """Return a per-sample label, or say which ones exist."""
+        names = [key for key, label in self.labels.variables.items() if label.dims == ("sample",)]
+        if name not in names:
+            listed = ", ".join(f'"{key}"' for key in names)
+            raise ValueError(f'There is no sample label "{name}". The labels are {listed}.')
+        return self.labels[name]
+
+    def result(self, name: str, *dims: str) -> Array:
+        """Return a result of the last step, with its dimensions in the order given."""
+        return self.results[name].set_dims(dims).values
+
+    def with_results(self, results: Results) -> Table:
+        """Return this table with more results."""
+        added = {name: xr.as_variable(value) for name, value in results.items()}
+        return replace(self, results={**self.results, **added})
+
+    def take(self, samples: Positions = ALL, features: Positions = ALL) -> Table:
+        """Return some samples and features, by position."""
+        where = {"sample": samples, "feature": features}
+        return replace(
+            self,
+            values=self.values[samples][:, features],
+            errors=self.errors and self.errors.take(samples, features),
+            labels=self.labels.isel(where),
+            results={
+                name: result.isel(where, missing_dims="ignore")
+                for name, result in self.results.items()
+            },
+        )

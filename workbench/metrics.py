@@ -1,0 +1,122 @@
+"""Figures of merit for a view."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from workbench.data.factors import Array
+from workbench.data.validation import as_floats
+
+
+def fisher_ratio(scores: Any, groups: Any) -> float:
+    """Return tr(S_within⁻¹ S_between): how far apart the classes lie, beside their own spread.
+
+    Parameters
+    ----------
+    scores
+        A view, or its scores (n, q).
+    groups
+        The name of a label of the view, or a class for each sample. Samples with no class or no
+        scores are left out.
+
+    Returns
+    -------
+    float
+        Unchanged by rotating or scaling the axes; infinite if the classes differ along a
+        direction in which they have no spread.
+    """
+    points, codes = _classified(scores, groups)
+    points = points - points.mean(axis=0)
+    # In whitened axes S_within + S_between = I, so each eigenvalue b of S_between adds b/(1 − b).
+    whitened = _orthonormal(points)
+    sums = np.zeros((codes.max() + 1, whitened.shape[1]))
+    np.add.at(sums, codes, whitened)
+    between = np.linalg.svdvals(sums / np.sqrt(np.bincount(codes))[:, None]) ** 2
+    return np.inf if (between > 1 - 1e-14).any() else float((between / (1 - between)).sum())
+
+
+def neighbour_accuracy(scores: Any, groups: Any) -> float:
+    """Return the share of samples whose nearest neighbour, in standardised axes, is of their class.
+
+    The arguments are those of :func:`fisher_ratio`.
+    """
+    from scipy.spatial import KDTree
+
+    points, codes = _classified(scores, groups)
+    spread = points.std(axis=0)
+    points = points / np.where(spread > 0, spread, 1)
+    first, second = np.asarray(KDTree(points).query(points, k=2)[1]).T
+    neighbours = np.where(first == np.arange(len(points)), second, first)
+    return float(np.mean(codes[neighbours] == codes))
+
+
+def subspace_angle(first: Any, second: Any) -> float:
+    """Return the angle in degrees between two subspaces: arccos |det(AᵀB)| for orthonormal A, B.
+
+    Parameters
+    ----------
+    first, second
+        Views, whose loadings are used, or matrices (p, q) whose columns span the subspaces. If
+        one has fewer columns, the angle says how far it stands out of the other.
+    """
+    first, second = (_columns(space, "loadings", "feature") for space in (first, second))
+    if all(
+        isinstance(space, xr.DataArray) and "feature" in space.indexes for space in (first, second)
+    ):
+        if set(first.indexes["feature"]) != set(second.indexes["feature"]):
+            raise ValueError("The two subspaces must have the same features.")
+        second = second.sel(feature=first["feature"].values)
+    a, b = (as_floats(space, "A subspace").reshape(len(space), -1) for space in (first, second))
+    if len(a) != len(b):
+        raise ValueError(f"The subspaces have {len(a)} and {len(b)} features; give both as (p, q).")
+    known = np.isfinite(a).all(axis=1) & np.isfinite(b).all(axis=1)
+    small, large = sorted(
+        (_orthonormal(a[known]), _orthonormal(b[known])), key=lambda m: m.shape[1]
+    )
+    if not small.size:
+        raise ValueError("A subspace needs at least one column that is not all zeros.")
+    # Sines keep the digits of a small angle, which a cosine near 1 has lost.
+    sines = np.minimum(np.linalg.svdvals(small - large @ (large.T @ small)), 1)
+    with np.errstate(divide="ignore"):
+        log_cosine = np.log1p(-(sines**2)).sum() / 2
+    return float(np.degrees(np.arctan2(np.sqrt(-np.expm1(2 * log_cosine)), np.exp(log_cosine))))
+
+
+def _columns(given: Any, variable: str, dim: str) -> Any:
+    if isinstance(given, xr.Dataset):
+        if variable not in given:
+            raise ValueError(f"This dataset has no {variable}. Project it first, as with wb.pca.")
+        given = given[variable]
+    labelled = isinstance(given, xr.DataArray) and dim in given.dims
+    return given.transpose(dim, ...) if labelled else given
+
+
+def _orthonormal(columns: Array) -> Array:
+    lengths = np.linalg.norm(columns, axis=0)
+    left, singular, _ = np.linalg.svd(columns / np.where(lengths, lengths, 1), full_matrices=False)
+    return left[:, singular > max(columns.shape) * np.finfo(float).eps]
+
+
+def _classified(scores: Any, groups: Any) -> tuple[Array, Array]:
+    """Return the points (n, q) that have a position and a class, and their class numbers."""
+    if isinstance(groups, str):
+        source = (
+            scores.variables if isinstance(scores, xr.Dataset) else getattr(scores, "coords", {})
+        )
+        names = [name for name in source if source[name].dims == ("sample",)]
+        if groups not in names:
+            raise ValueError(f'There is no sample label "{groups}". The labels are {names}.')
+        groups = source[groups]
+    points = as_floats(_columns(scores, "scores", "sample"), "scores")
+    points, groups = points.reshape(len(points), -1), np.asarray(groups)
+    if groups.shape != (len(points),):
+        raise ValueError(
+            f"There are {len(points)} samples, but groups has the shape {groups.shape}."
+        )
+    known = np.isfinite(points).all(axis=1) & pd.notna(groups)
+    codes, classes = pd.factorize(groups[known])
+    if len(classes) < 2:
+        raise ValueError(f"Separation needs at least two classes, and there are {len(classes)}.")
+    return points[known], codes
