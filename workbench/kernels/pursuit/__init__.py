@@ -1,0 +1,1 @@
+"""Projection pursuit: views of a cloud whose kurtosis or skewness is extreme."""

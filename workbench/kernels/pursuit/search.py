@@ -1,0 +1,145 @@
+"""Searching for the best optimum at one γ, or at several in one batch."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from workbench.kernels.arrays import Stack, Vector
+from workbench.kernels.pursuit.descent import descend
+from workbench.kernels.pursuit.landscape import Landscape
+from workbench.kernels.pursuit.optima import SAME_HEIGHT, Optima, distinct
+from workbench.kernels.pursuit.quasi_power import quasi_power
+
+SEARCH_PRECISION: Any = np.float32  # finds the same basins at twice the speed
+SOLVERS = ("gradient", "quasi-power", "shifted-quasi-power")
+CONFIRMATIONS = 6  # independent starts that must reach the best optimum
+FIRST_STARTS = 200
+MOST_STARTS = 3200
+ROUND_STARTS = 2000  # drawn and merged at once
+HEAT_STEPS = 25  # enough to tell the promising starts from the rest
+BORROWED = 2  # optima offered to each neighbouring γ
+
+
+@dataclass(frozen=True)
+class Search:
+    """Draws starts for views of ``count`` axes on one landscape, and descends from them."""
+
+    landscape: Landscape
+    count: int
+    random: np.random.Generator
+    solver: str = "gradient"
+    report: Callable[[], None] = lambda: None  # called between batches; may raise to cancel
+
+    def starts(self, gamma: float, number: int) -> Stack:
+        """Draw frames (q, r, number) that range from isotropic to near the leading axes.
+
+        On wide data the best optimum is far more often reached from the leading axes, while
+        isotropic starts find clusters that hide in the weak ones.
+        """
+        cloud = self.landscape.cloud
+        frames = self.random.standard_normal(
+            (self.count, cloud.rank, number), dtype=SEARCH_PRECISION
+        )
+        shrinkage = self.landscape.shrinkage(np.array([gamma], float))
+        lean = np.maximum(self.random.uniform(-1 if gamma == 0 else -0.3, 2, number), 0)
+        frames *= np.sqrt(shrinkage) * np.arange(1.0, cloud.rank + 1)[:, None] ** -lean
+        if self.landscape.maximise:
+            # A maximum points at a far sample, so a share of the starts does too.
+            reach = cloud.whitened**2 @ shrinkage[:, 0] * np.sqrt(cloud.shares)
+            far = np.argsort(-reach, kind="stable")[: number // 4]
+            frames[0, :, : len(far)] = cloud.whitened[far].T * np.sqrt(shrinkage) + 1e-3
+        return frames
+
+    def explore(self, gammas: Vector, starts: int) -> list[Optima]:
+        """Return the optima that ``starts`` starts reach at each γ."""
+        found: list[list[Optima]] = [[] for _ in gammas]
+        for first in range(0, starts, ROUND_STARTS):
+            frames = [self.starts(gamma, min(ROUND_STARTS, starts - first)) for gamma in gammas]
+            solve = self.descend if self.solver == "gradient" else self._iterate
+            for earlier, ends in zip(found, solve(gammas, frames, hits=1), strict=True):
+                earlier[:] = [distinct(*earlier, ends)]
+        return [each[0] for each in found]
+
+    def confirm(self, gamma: float, known: Optima | None = None) -> Optima:
+        """Double the starts until enough of them agree on the best optimum."""
+        gammas = np.array([gamma])
+        if known is None:
+            found = self.explore(gammas, FIRST_STARTS)[0]
+        else:
+            found = distinct(known, *self.explore(gammas, FIRST_STARTS // 2))
+        while not confirmed(found) and found.hits.sum() < MOST_STARTS:
+            found = distinct(found, *self.explore(gammas, int(found.hits.sum())))
+        return found
+
+    def race(self, gammas: Vector, starts: int, finalists: int) -> list[Optima]:
+        """Find good optima at each γ cheaply: only the leaders of a short heat descend fully."""
+        frames = [self.starts(gamma, starts) for gamma in gammas]
+        heats = self.descend(gammas, frames, steps=HEAT_STEPS)
+        leaders = [heat.frames[..., np.argsort(heat.heights)[:finalists]] for heat in heats]
+        return [distinct(ends) for ends in self.descend(gammas, leaders)]
+
+    def share(self, gammas: Vector, found: Sequence[Optima], fresh: int = 0) -> list[Optima]:
+        """Start each γ from its neighbours' best optima until none gains.
+
+        A jump between neighbours is then real, and no missed optimum. The levels before
+        ``fresh`` have already shared with each other.
+        """
+        found = list(found)
+        changed = set(range(max(fresh - 1, 0), len(gammas)))
+        while True:
+            offers = {
+                level: [found[near].frames[..., :BORROWED] for near in donors]
+                for level in range(len(gammas))
+                if (donors := sorted({level - 1, level + 1} & changed))
+            }
+            if not offers:
+                return found
+            frames = [np.concatenate(offer, axis=-1) for offer in offers.values()]
+            changed = set()
+            for level, ends in zip(offers, self.descend(gammas[list(offers)], frames), strict=True):
+                if ends.heights.min() < found[level].heights[0] - SAME_HEIGHT / 10:
+                    found[level] = distinct(found[level], ends[np.argsort(ends.heights)[:1]])
+                    changed.add(level)
+
+    def polish(self, gammas: Vector, found: Sequence[Optima]) -> list[Optima]:
+        """Finish each optimum in double precision. The published iteration is left as it ended."""
+        if self.solver != "gradient":
+            return list(found)
+        ends = self.descend(gammas, [each.frames.astype(float) for each in found])
+        return [
+            Optima(end.frames, end.heights, end.converged, each.hits)
+            for end, each in zip(ends, found, strict=True)
+        ]
+
+    def descend(
+        self, gammas: Vector, frames: Sequence[Stack], *, hits: int = 0, steps: int | None = None
+    ) -> list[Optima]:
+        """Descend from each γ's frames, all as one batch."""
+        sizes = np.array([each.shape[-1] for each in frames])
+        batch = np.concatenate(frames, axis=-1), np.repeat(gammas, sizes)
+        ends = Optima(
+            *descend(self.landscape, *batch, steps, self.report), np.full(sizes.sum(), hits)
+        )
+        return [ends[last - size : last] for size, last in zip(sizes, sizes.cumsum(), strict=True)]
+
+    def _iterate(self, gammas: Vector, frames: Sequence[Stack], *, hits: int) -> list[Optima]:
+        landscape, found = self.landscape, []
+        options = {"maximise": landscape.maximise, "shifted": self.solver != "quasi-power"}
+        for gamma, starts in zip(gammas, frames, strict=True):
+            each_gamma = np.full(starts.shape[-1], gamma)
+            runs = []
+            for start in landscape.vectors(starts, each_gamma):
+                self.report()
+                runs.append(quasi_power(landscape.cloud, start, gamma, **options))
+            vectors, converged = (np.array(part) for part in zip(*runs, strict=True))
+            ends = landscape.frames(vectors, each_gamma)
+            heights = landscape(ends, each_gamma)[0]
+            found.append(Optima(ends, heights, converged, np.full(len(runs), hits)))
+        return found
+
+
+def confirmed(found: Optima) -> bool:
+    """Say whether enough starts reached the best height, at one optimum or at tied ones."""
+    return bool(found.hits[found.heights < found.heights[0] + SAME_HEIGHT].sum() >= CONFIRMATIONS)
