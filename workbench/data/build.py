@@ -37,7 +37,7 @@ def dataset(
         In place of ``sd``, an error covariance: (p, p) for all samples, (n, p, p) for each, or
         (n, p, n, p) across samples (up to 5,000 cells).
     samples, features
-        Names, or a numeric axis such as wavelengths. Repeated sample names go in the label ``name``.
+        Names, or a numeric axis such as wavelengths. Repeated sample names go in ``name``.
     **labels
         Further facts about each sample, such as ``origin=[...]``.
 
@@ -88,7 +88,7 @@ def _table_of(values: Any) -> Table:
     if array.ndim != 2 or not array.size:
         advice = " Turn a cube into a table with wb.unfold." if array.ndim > 2 else ""
         raise ValueError(
-            f"values must be a table of samples by features, but has the shape {array.shape}.{advice}"
+            f"values must be a table, samples by features, not of shape {array.shape}.{advice}"
         )
     coords = {
         dim: xr.Variable(dim, np.arange(size)) for dim, size in zip(CELLS, array.shape, strict=True)

@@ -1,6 +1,5 @@
 """Work out what the user did to a dataset with xarray since we returned it."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -71,7 +70,7 @@ def account_for_changes(
     added = [Entry(SELECT, _summary(selection, then)["selection"])] if selection else []
     if was_masked:
         added.append(Entry(MASK, {"cells": masked}))
-    return replace(record, entries=(*record.entries, *added))
+    return record.then(*added)
 
 
 def restarted(record: Record) -> Record:

@@ -79,6 +79,11 @@ class RankOne:
     u: Array
     v: Array
 
+    @classmethod
+    def centring(cls, width: int) -> RankOne:
+        """The map that subtracts each sample's mean."""
+        return cls(np.full((1, width), -1 / width), np.ones((1, width)))
+
     def times(self, columns: Array) -> Array:
         return columns + self.u[:, :, None] * (self.v[:, None, :] @ columns)
 

@@ -7,7 +7,9 @@ import pandas as pd
 import xarray as xr
 
 RESERVED = frozenset(
-    ["sample", "feature", "feature_", "component", "component_", "value", "value_sd", "scores", "scores_cov", "loadings", "projection", "offset", "explained", "chi2", "dof", "chi2_p_value", "p_value", "kurtosis", "objective", "gamma"]
+    {"sample", "feature", "feature_", "component", "component_", "value", "value_sd"}
+    | {"scores", "scores_cov", "loadings", "projection", "offset", "explained"}
+    | {"chi2", "dof", "chi2_p_value", "p_value", "kurtosis", "objective", "gamma"}
 )
 
 

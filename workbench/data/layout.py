@@ -177,8 +177,8 @@ def covariance(ds: xr.Dataset) -> xr.DataArray:
     count, width = table.values.shape
     if count * width**2 > MAX_COVARIANCE_CELLS:
         raise ValueError(
-            f"{count:,} covariances of {width:,} features would take {count * width**2 / 125e6:.1f} "
-            "GB, and the limit is 2 GB. Select first, as in wb.covariance(ds.isel(sample=[0]))."
+            f"{count:,} covariances of {width:,} features take more than the limit of 2 GB. "
+            "Select first, as in wb.covariance(ds.isel(sample=[0]))."
         )
     dense, missing = table.errors.dense(), np.isnan(table.values)
     dense[missing] = dense.mT[missing] = np.nan

@@ -7,7 +7,7 @@ It lives in attributes, which no selection touches and no join broadcasts: ``ste
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -29,6 +29,7 @@ class Entry:
     state: State = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     used_features: Array | None = None  # where some were wholly missing, the others' positions
+    borrowed: bool = False  # the state was fitted to other samples, and ``project`` applied it
 
     @property
     def chosen(self) -> dict[str, Any]:
@@ -50,6 +51,10 @@ class Record:
     entries: tuple[Entry, ...] = ()
     source_layout: str | None = None
     source_bytes: Array | None = None
+
+    def then(self, *entries: Entry) -> Record:
+        """Return this record with more entries."""
+        return replace(self, entries=(*self.entries, *entries))
 
     def source(self) -> xr.Dataset:
         """Return the dataset that the first step received. Its arrays are read-only."""

@@ -35,6 +35,9 @@ class Step:
     takes_missing: ClassVar[bool] = False
     annotates: ClassVar[bool] = False  # adds to the last step's results; new samples skip it
     declares_errors: ClassVar[bool] = False  # sees every cell, and may merge samples
+    weighs_by_errors: ClassVar[bool] = False  # ``apply`` gives other values without them
+    sees_empty: ClassVar[bool] = False  # wholly missing samples and features are left in
+    axes_turn: ClassVar[bool] = True  # a view's axes mean little by themselves, unlike sources
 
     def __init_subclass__(cls) -> None:
         if "call" in vars(cls):
@@ -51,6 +54,10 @@ class Step:
     def apply(self, table: Table, state: State) -> Table:
         """Return the new table and its results. This must hold for new samples too."""
         return table
+
+    def suits_new_samples(self, state: State) -> bool:
+        """For a step that declares errors: whether ``apply`` can give them to other samples."""
+        return False
 
     def describe(self, table: Table, state: State) -> Results:
         """Return the results that hold for the fitted samples only, given ``apply``'s table."""
@@ -155,7 +162,7 @@ def advance(step: Step, table: Table, fitted: Entry | None = None, *, refit: boo
     if not whole:
         result = _put_back(result, inner, table, samples, features)
     entry = Entry(step.call, vars(step), state, warned, None if features is ALL else features)
-    return replace(result, record=replace(table.record, entries=(*table.record.entries, entry)))
+    return replace(result, record=table.record.then(entry))
 
 
 def step_of(entry: Entry) -> Step:
@@ -170,7 +177,7 @@ def step_of(entry: Entry) -> Step:
 
 def _cells_to_use(step: Step, table: Table, fitted: Entry | None) -> tuple[Any, Any]:
     features: Any = ALL if fitted is None or fitted.used_features is None else fitted.used_features
-    if step.declares_errors or not np.isnan(table.values.sum()):
+    if step.declares_errors or step.sees_empty or not np.isnan(table.values.sum()):
         return ALL, features
     missing = np.isnan(table.values)
     if fitted is None and (empty := missing.all(axis=0)).any():
@@ -183,8 +190,8 @@ def _cells_to_use(step: Step, table: Table, fitted: Entry | None) -> tuple[Any, 
     gaps = missing & present[:, None] & used
     if gaps.any() and not step.takes_missing:
         raise ValueError(
-            f"{step.call} cannot take missing values, and there are {checks.name_cells(table, gaps)}"
-            " with none. Estimate them first with wb.mlpca(ds, rank), or drop them."
+            f"{step.call} cannot take the missing values in {checks.name_cells(table, gaps)}. "
+            "Estimate them first with wb.mlpca(ds, rank), or drop them."
         )
     return ALL if present.all() else np.flatnonzero(present), features
 

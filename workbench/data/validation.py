@@ -58,7 +58,7 @@ def declare_errors(table: Table, *, sd: Any = None, cov: Any = None) -> Table:
             "Give sd or cov, not both: a covariance has the variances on its diagonal."
         )
     if cov is not None:
-        return _with_covariance(table, cov)
+        return _with_covariance(table, covariance_array(table, cov))
     cells = None if sd is None else per_cell(table, sd, "sd")
     errors = None if cells is None else Errors.from_sd(cells)
     return replace(table, values=check_cells(table, cells), errors=errors)
@@ -87,7 +87,7 @@ def per_cell(table: Table, given: Any, name: str) -> Array:
         if count == width:
             raise ValueError(
                 f"{name} has {count} numbers, and there are {count} samples and {count} features. "
-                f"Say which: {name}[None, :] is one for each feature, {name}[:, None] for each sample."
+                f"Say which: {name}[None, :] goes by feature, and {name}[:, None] by sample."
             )
         array = array[:, None]
     try:
@@ -117,7 +117,8 @@ def _matched(table: Table, array: Array, indexes: list[Any], name: str) -> Array
     return array
 
 
-def _with_covariance(table: Table, given: Any) -> Table:
+def covariance_array(table: Table, given: Any) -> Array:
+    """Return a user's covariance as an array in the table's order."""
     count, width = table.values.shape
     cov = as_floats(given, "cov")
     if isinstance(given, pd.DataFrame):
@@ -134,13 +135,19 @@ def _with_covariance(table: Table, given: Any) -> Table:
     if cov.shape not in shapes:
         raise ValueError(
             f"cov has the shape {cov.shape}. For {count} samples and {width} features it must be "
-            f"{shapes[0]} if they share it, {shapes[1]} for one each, or {shapes[2]} across samples."
+            f"{shapes[0]} if they share it, {shapes[1]} for one each, "
+            f"or {shapes[2]} across samples."
         )
     if cov.ndim == 4 and count * width > MAX_COUPLED_CELLS:
         raise ValueError(
-            f"A covariance across samples can cover {MAX_COUPLED_CELLS:,} cells, and this table has "
-            f"{count * width:,}. Give each sample's own covariance, {shapes[1]}."
+            f"A covariance across samples can cover {MAX_COUPLED_CELLS:,} cells, and this table "
+            f"has {count * width:,}. Give each sample's own covariance, {shapes[1]}."
         )
+    return cov
+
+
+def _with_covariance(table: Table, cov: Array) -> Table:
+    count, width = table.values.shape
     matrices = cov.reshape(1, count * width, -1) if cov.ndim == 4 else cov.reshape(-1, width, width)
     variances = np.diagonal(matrices, axis1=1, axis2=2)
     unknown = np.isnan(variances)

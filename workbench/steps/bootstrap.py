@@ -1,0 +1,183 @@
+"""Add the model's own error to a view, by Monte Carlo."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import xarray as xr
+
+from workbench.data.changes import MASK, SELECT
+from workbench.data.checks import require_errors, whole_number
+from workbench.data.factors import Array
+from workbench.data.layout import to_table
+from workbench.data.record import Entry, State
+from workbench.data.repeats import repeat
+from workbench.data.step import Step, advance, run, step_of
+from workbench.data.table import Table
+from workbench.data.weights import sample_weights
+from workbench.steps.replay import follow, source_of
+
+SCORES, LOADINGS = ("sample", "component"), ("feature", "component")
+BATCH = 10  # draws summed by one task, so that memory does not grow with their number
+
+
+def bootstrap(result: xr.Dataset, *, draws: int = 200, seed: int = 0) -> xr.Dataset:
+    """Widen a view's error ellipses by the uncertainty of the fitted model.
+
+    Propagated errors take the loadings as exact, which flatters a small dataset. This redraws
+    the measurement errors, refits every step from the fitted solution with rank and γ fixed, and
+    turns each draw to match the view. The samples themselves are not resampled.
+
+    Parameters
+    ----------
+    result
+        A view of data with uncertainties.
+    draws
+        The number of refits; 100 or more give trustworthy ellipses.
+    seed
+        The same seed gives the same answer on any number of workers.
+
+    Returns
+    -------
+    xarray.Dataset
+        The same view with the wider ``scores_cov``, and ``loadings_sd`` (feature, component).
+    """
+    table = to_table(result)
+    require_errors(table, "bootstrap")
+    if "scores" not in table.results:
+        raise ValueError("bootstrap needs a view with scores, such as the result of wb.pca.")
+    step = Bootstrap(whole_number("draws", draws, least=20), whole_number("seed", seed, least=0))
+    return run(step, table)
+
+
+@dataclass(frozen=True)
+class Bootstrap(Step):
+    call = "bootstrap"
+    annotates = sees_empty = True
+    draws: int
+    seed: int
+
+    def fit(self, table: Table) -> State:
+        chain = _Chain.of(table)
+        sizes = [min(BATCH, self.draws - done) for done in range(0, self.draws, BATCH)]
+        sums = repeat(partial(_squared_departures, chain), sizes, seed=self.seed, label="bootstrap")
+        scores, loadings = (sum(parts) / self.draws for parts in zip(*sums, strict=True))
+        found = chain.view.with_results(
+            {
+                "scores_cov": ((*SCORES, "component_"), scores),
+                "loadings_sd": (LOADINGS, loadings**0.5),
+            }
+        )
+        for entry in chain.selections:
+            found = follow(entry, found)
+        shown = table.result("component", "component") - 1
+        return {
+            "scores_cov": found.results["scores_cov"].values[:, shown][:, :, shown],
+            "loadings_sd": found.results["loadings_sd"].values[:, shown],
+        }
+
+    def apply(self, table: Table, state: State) -> Table:
+        loadings = table.results["loadings"].copy()
+        loadings.attrs["ancillary_variables"] = "loadings_sd"
+        return table.with_results(
+            {
+                "component_": ("component_", table.result("component", "component")),
+                "scores_cov": ((*SCORES, "component_"), state["scores_cov"]),
+                "loadings": loadings,
+                "loadings_sd": (
+                    LOADINGS,
+                    state["loadings_sd"],
+                    {"long_name": "standard uncertainty"},
+                ),
+            }
+        )
+
+
+@dataclass(frozen=True)
+class _Chain:
+    """A record, cut where the errors were last declared and where the view was made."""
+
+    measured: Table
+    steps: list[Entry]  # the last one makes the view
+    selections: list[Entry]  # made after it
+    viewed: Table  # what the last step received
+    view: Table
+    weights: Array
+
+    @classmethod
+    def of(cls, table: Table) -> "_Chain":
+        entries = [e for e in table.record.entries if _selects(e) or not step_of(e).annotates]
+        fitted = [place for place, entry in enumerate(entries) if not _selects(entry)]
+        declared = [place for place in fitted if step_of(entries[place]).declares_errors]
+        start, end = max(declared, default=-1) + 1, max(fitted, default=-1) + 1
+        measured = source_of(table.record, "bootstrap")
+        for entry in entries[:start]:
+            measured = follow(entry, measured)
+        viewed = view = measured
+        for entry in entries[start:end]:
+            viewed, view = view, follow(entry, view)
+        scores = view.result("scores", *SCORES)
+        rows, columns = np.isfinite(scores).all(axis=1), np.isfinite(view.values).any(axis=0)
+        weights = np.zeros(len(scores))
+        weights[rows] = sample_weights(view.take(np.flatnonzero(rows), np.flatnonzero(columns)))
+        return cls(measured, entries[start:end], entries[end:], viewed, view, weights)
+
+
+def _selects(entry: Entry) -> bool:
+    return entry.call in (SELECT, MASK)
+
+
+def _squared_departures(chain: _Chain, draws: int, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Return the sums over some draws of Δt Δtᵀ (n, q, q) and Δv² (p, q)."""
+    assert chain.measured.errors is not None
+    scores, loadings = (
+        chain.view.result("scores", *SCORES),
+        chain.view.result("loadings", *LOADINGS),
+    )
+    step = step_of(chain.steps[-1])
+    score_sums, loading_sums = np.zeros((*scores.shape, scores.shape[1])), np.zeros(loadings.shape)
+    for _ in range(draws):
+        table = _refitted(chain, rng)
+        # Axes are a convention. The unperturbed data, seen by both fits, says how they differ.
+        seen = advance(step, chain.viewed, table.record.entries[-1]).result("scores", *SCORES)
+        turn, shift = _alignment(seen, scores, chain.weights, turns=step.axes_turn)
+        moved = table.result("scores", *SCORES) @ turn + shift - scores
+        score_sums += moved[:, :, None] * moved[:, None, :]
+        loading_sums += (table.result("loadings", *LOADINGS) @ turn - loadings) ** 2
+    return score_sums, loading_sums
+
+
+def _refitted(chain: _Chain, rng: np.random.Generator, tries: int = 20) -> Table:
+    """Redraw the errors and refit. A draw that a step refuses is one it could not have seen."""
+    assert chain.measured.errors is not None
+    for _ in range(tries):
+        noise = chain.measured.errors.draw(rng)
+        table = replace(chain.measured, values=chain.measured.values + noise)
+        try:
+            for entry in chain.steps:
+                table = follow(entry, table, refit=True)
+        except ValueError as error:
+            refusal = error
+        else:
+            return table
+    raise ValueError(
+        "The errors are too large to bootstrap these steps: with them redrawn, "
+        f"{tries} tries in a row failed. The last said: {refusal}"
+    )
+
+
+def _alignment(moved: Array, fixed: Array, weights: Array, *, turns: bool) -> tuple[Array, Array]:
+    """Return the turn (or reordering) and the shift that best take ``moved`` to ``fixed``."""
+    from scipy.optimize import linear_sum_assignment
+
+    known = (weights > 0) & np.isfinite(moved).all(axis=1)
+    moved, fixed, shares = moved[known], fixed[known], weights[known] / weights[known].sum()
+    centre, target = shares @ moved, shares @ fixed
+    overlap = (moved - centre).T * shares @ (fixed - target)
+    if turns:
+        left, _, right = np.linalg.svd(overlap)
+        turn = left @ right
+    else:
+        turn, pairs = np.zeros_like(overlap), linear_sum_assignment(np.abs(overlap), maximize=True)
+        turn[pairs] = np.where(overlap[pairs] < 0, -1, 1)
+    return turn, target - centre @ turn

@@ -1,0 +1,113 @@
+"""Take data through a record again: its own source, or new samples."""
+
+from dataclasses import replace
+
+import numpy as np
+import xarray as xr
+
+from workbench.data.changes import MASK, SELECT
+from workbench.data.checks import quoted
+from workbench.data.errors import Errors
+from workbench.data.factors import ALL
+from workbench.data.layout import to_dataset, to_table
+from workbench.data.record import Entry, Record
+from workbench.data.step import advance, step_of
+from workbench.data.table import Table
+
+
+def replay(result: xr.Dataset) -> xr.Dataset:
+    """Compute a result again from its record: the same source, selections, steps and seeds."""
+    final = to_table(result)
+    table = source_of(final.record, "replay")
+    # A step may have used a label that the user added after the first one.
+    added = {
+        name: final.labels[name].reset_coords(drop=True).reindex(sample=table.samples).variable
+        for name, label in final.labels.coords.items()
+        if label.dims == ("sample",) and name not in table.labels
+    }
+    table = replace(table, labels=table.labels.assign_coords(added))
+    for entry in final.record.entries:
+        table = follow(entry, table, afresh=True)
+    return to_dataset(replace(table, labels=final.labels))
+
+
+def project(result: xr.Dataset, new: xr.Dataset) -> xr.Dataset:
+    """Take new samples through the fitted steps of a result, with the training means and scales.
+
+    Parameters
+    ----------
+    result
+        The result of any chain of steps, also after ``save`` and ``load``.
+    new
+        Raw samples, as the training samples were before the first step. Features are matched by
+        name. If they have no errors, they take the training set's error model where it has one
+        that holds for all samples.
+
+    Returns
+    -------
+    xarray.Dataset
+        The new samples in the layout of ``result``. Nothing is refitted.
+    """
+    record, given = to_table(result).record, to_table(new)
+    source = source_of(record, "project")
+    if lost := record.origin.get("edited_after"):
+        raise ValueError(
+            f"The values were changed with xarray after {lost[-1]}, and the record cannot repeat "
+            "that on new samples. Use workbench steps all the way."
+        )
+    if done := [e.call for e in given.record.entries if _changes_values(e)]:
+        raise ValueError(
+            f"The new samples have been through {quoted(done)} already. "
+            "project does every step itself: give it the raw samples."
+        )
+    places = given.features.get_indexer(source.features)
+    if (places < 0).any():
+        raise ValueError(
+            f"The new samples lack features of the fit: {quoted(source.features[places < 0])}."
+        )
+    start = replace(given.take(features=places), results={}, record=Record())
+    if start.errors is None and source.errors is not None and source.errors.shared:
+        start = replace(start, errors=Errors(start.values.shape, source.errors.root))
+    table, brings_errors = start, given.errors is not None
+    trained_with_errors = source.errors is not None
+    for entry in record.entries:
+        if entry.call == SELECT and "feature" in entry.options:
+            table = follow(replace(entry, options={"feature": entry.options["feature"]}), table)
+        if entry.call in (SELECT, MASK) or (step := step_of(entry)).annotates:
+            continue
+        trained_with_errors |= step.declares_errors
+        if step.declares_errors and (brings_errors or not step.suits_new_samples(entry.state)):
+            continue
+        if step.weighs_by_errors and trained_with_errors and table.errors is None:
+            raise ValueError(
+                f"{step.call} weighed the training cells by their uncertainties, and the new "
+                "samples have none. Give them with wb.read(..., sd=...) or wb.with_errors."
+            )
+        table = follow(replace(entry, borrowed=True), table)
+    return to_dataset(table, source=start)
+
+
+def _changes_values(entry: Entry) -> bool:
+    return entry.call not in (SELECT, MASK) and not step_of(entry).declares_errors
+
+
+def source_of(record: Record, call: str) -> Table:
+    """Return the table that the first step received, with a record of no steps yet."""
+    if not record.entries:
+        raise ValueError(f"{call} needs the result of a step such as wb.pca, not raw data.")
+    return replace(to_table(record.source()), record=replace(record, entries=()))
+
+
+def follow(entry: Entry, table: Table, *, afresh: bool = False, refit: bool = False) -> Table:
+    """Take a table through one entry: as it was fitted, fitted afresh, or refitted from there."""
+    record = table.record.then(entry)
+    if entry.call == SELECT:
+        kept = {dim: choice["kept"] for dim, choice in entry.options.items()}
+        return replace(table.take(kept.get("sample", ALL), kept.get("feature", ALL)), record=record)
+    if entry.call == MASK:
+        values = np.where(entry.options["cells"], np.nan, table.values)
+        return replace(table, values=values, record=record)
+    step = step_of(entry)
+    if entry.borrowed:
+        return replace(advance(step, table, entry), record=record)
+    return advance(step, table, None if afresh else entry, refit=refit)
