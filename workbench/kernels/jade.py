@@ -158,7 +158,7 @@ def _skew(angles: Vector, count: int) -> Matrix:
 def _cayley(skew: Matrix) -> Matrix:
     """Return a rotation that agrees with exp(skew) to second order."""
     identity = np.eye(len(skew))
-    return np.linalg.solve(identity - skew / 2, identity + skew / 2)
+    return np.linalg.solve(identity - skew / 2, identity + skew / 2).astype(float)
 
 
 def _rotated(matrices: Stack, rotation: Matrix) -> Stack:

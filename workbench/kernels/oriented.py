@@ -31,7 +31,8 @@ def signal_block(values: Matrix) -> SignalBlock:
     """Centre the columns and the rows, and reduce the values to their rank."""
     deviations, mean, column_noise = centred(values)
     deviations, row_noise = row_centred(deviations)
-    singular, axes = principal_axes(deviations, min(values.shape), noise=column_noise + row_noise)
+    most = max(min(values.shape) - 1, 1)
+    singular, axes = principal_axes(deviations, most, noise=column_noise + row_noise)
     return SignalBlock(deviations @ axes, singular, axes, mean)
 
 
@@ -67,7 +68,7 @@ def oriented_sources(
     lengths = np.linalg.norm(sources, axis=0)
     # A group contrast that no signal follows has no signal part.
     sources = sources * upright_signs(sources) / np.where(lengths > 1e-10, lengths, np.inf)
-    projection = np.linalg.pinv(sources, rtol=1e-10).T
+    projection: Matrix = np.linalg.pinv(sources, rtol=1e-10).T.astype(float)
     along = block.singular[:, None] * (block.axes.T @ sources)
     explained = np.sum(along**2, axis=0) / np.sum(block.singular**2)
     order = np.argsort(-explained, kind="stable")
@@ -96,7 +97,7 @@ def _span(columns: Matrix) -> Matrix:
 
 
 def rao_f(wilks: float, samples: int, count: int, groups: int) -> float:
-    """Return Rao's F for Λ of ``count`` variables; exact for up to two variables or three groups."""
+    """Return Rao's F for Λ of ``count`` variables; exact up to two variables or three groups."""
     between = groups - 1
     spread = count**2 + between**2 - 5
     power = np.sqrt((count**2 * between**2 - 4) / spread) if spread > 0 else 1.0

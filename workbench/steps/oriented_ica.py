@@ -1,0 +1,142 @@
+"""ICA steered towards known groups, with the permutation test that it needs."""
+
+import numbers
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from workbench.data.checks import name_samples, one_of, whole_number, within_rank
+from workbench.data.record import State
+from workbench.data.repeats import repeat
+from workbench.data.step import run
+from workbench.data.table import Results, Table
+from workbench.kernels import oriented
+from workbench.steps.ica import ICA, METHODS, check_rank, check_size, checked_seed
+
+
+def oriented_ica(
+    ds: xr.Dataset,
+    n_components: int,
+    groups: str,
+    *,
+    permutations: int = 199,
+    weight: float = 1.0,
+    method: str = "jade",
+    seed: int = 0,
+) -> xr.Dataset:
+    """Find the source signals that tell known groups apart, and test whether they really do.
+
+    A block of group memberships is unmixed beside the signals; the proportions then come from the
+    signals alone. This separates any labels, even on noise, so read ``p_value`` before the picture.
+
+    Parameters
+    ----------
+    ds
+        Raw data or the result of any step. Its samples must be independent: average replicates.
+    n_components
+        The number of sources.
+    groups
+        The name of the label that holds each sample's group.
+    permutations
+        How often to shuffle the groups and refit. The least p-value is 1/(1 + permutations).
+    weight
+        The norm of the centred group block, as a multiple of that of the centred signals.
+    method, seed
+        As for ``ica``; the seed also fixes the shuffles.
+
+    Returns
+    -------
+    xarray.Dataset
+        What ``ica`` returns, with proportions measured from the mean sample; and ``wilks_lambda``,
+        its ``wilks_f``, the ``null_wilks_lambda`` of each shuffle, and ``p_value``.
+    """
+    if not isinstance(weight, numbers.Real) or not 0 <= float(weight) <= 1e6:
+        raise ValueError(f"weight must be a number from 0 to 1e6, not {weight!r}.")
+    step = OrientedICA(
+        whole_number("n_components", n_components),
+        one_of("method", method, METHODS),
+        checked_seed(seed),
+        groups,
+        whole_number("permutations", permutations),
+        float(weight),
+    )
+    return run(step, ds)
+
+
+@dataclass(frozen=True)
+class OrientedICA(ICA):
+    call = "oriented_ica"
+    prefix = "Oriented IC"
+    groups: str
+    permutations: int
+    weight: float
+
+    def fit(self, table: Table) -> State:
+        count = self.n_components
+        check_size(table, count, self.method)
+        members = oriented.memberships(group_codes(table, self.groups)[0])
+        block = oriented.signal_block(table.values)
+        check_rank(table, 1, len(block.singular))
+        # With more components than this, Wilks' Λ is 0 whatever the groups.
+        freedom = len(members) - members.shape[1]
+        within_rank("n_components", count, min(len(block.singular), freedom))
+        found = oriented.oriented_sources(
+            block, members, self.weight, count, method=self.method, seed=self.seed
+        )
+        return {
+            "projection": found.projection,
+            "loadings": found.sources,
+            "offset": block.mean,
+            "explained": found.explained,
+            "converged": self.reported(found.converged),
+        }
+
+    def describe(self, table: Table, state: State) -> Results:
+        members = oriented.memberships(group_codes(table, self.groups)[0])
+        # The shuffles need no axes, which would only be copied to every worker.
+        block = oriented.signal_block(table.values)._replace(axes=np.empty((0, 0)))
+        wilks = oriented.refitted_wilks(block, members, self.weight, self.n_components)
+        task = partial(self._shuffled_wilks, block, members)
+        null = np.array(repeat(task, range(self.permutations), seed=self.seed, label="Shuffling"))
+        p_value = (1 + np.sum(null <= wilks * (1 + 1e-9) + 1e-14)) / (1 + self.permutations)
+        ratio = oriented.rao_f(wilks, len(members), self.n_components, members.shape[1])
+        wording = {
+            "long_name": f'{self.permutations} permutations of "{self.groups}"',
+            "comment": "Oriented ICA separates any labels; only a small p shows a real difference.",
+        }
+        return {
+            **super().describe(table, state),
+            "wilks_lambda": ((), wilks, {"long_name": "Wilks' Λ"}),
+            "wilks_f": ((), ratio, {"long_name": "Rao's F", "comment": "F tables do not apply."}),
+            "null_wilks_lambda": ("permutation", null, {"long_name": "Wilks' Λ, groups shuffled"}),
+            "p_value": ((), p_value, wording),
+        }
+
+    def _shuffled_wilks(
+        self, block: oriented.SignalBlock, members: np.ndarray, _: int, rng: np.random.Generator
+    ) -> float:
+        shuffled = rng.permutation(members)
+        return oriented.refitted_wilks(block, shuffled, self.weight, self.n_components)
+
+
+def group_codes(table: Table, groups: str) -> tuple[np.ndarray, np.ndarray]:
+    """Return each sample's group number and the groups' names, if the label makes groups."""
+    if not isinstance(groups, str):
+        raise ValueError(
+            "groups must be the name of a label. Add one with "
+            'ds.assign_coords(group=("sample", values)), and pass "group".'
+        )
+    codes, names = pd.factorize(table.label(groups).values)
+    if (codes < 0).any():
+        raise ValueError(
+            f'"{groups}" is missing for {name_samples(table, codes < 0)}. Leave them out with '
+            f'ds.isel(sample=ds["{groups}"].notnull().values); wb.project can place them later.'
+        )
+    if len(names) < 2:
+        raise ValueError(f'Every sample has "{groups}" = "{names[0]}"; two groups are needed.')
+    if len(names) == len(codes):
+        raise ValueError(f'Every sample has its own "{groups}", so that label makes no groups.')
+    return codes, np.asarray(names)
