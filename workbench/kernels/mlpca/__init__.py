@@ -1,0 +1,1 @@
+"""Maximum likelihood PCA. ``fitting.fit`` and ``scoring.score`` are the ways in."""

@@ -1,0 +1,176 @@
+"""Fit the model by whichever route the errors allow."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from workbench.kernels.arrays import Matrix, Vector
+from workbench.kernels.mlpca.model import Model, Shape, canonical
+from workbench.kernels.mlpca.problem import Problem
+from workbench.kernels.mlpca.search import Found, Progress, polish, search
+from workbench.kernels.mlpca.weights import CellWeights
+from workbench.kernels.mlpca.whitening import Frame, Mask, Noise, whiten
+from workbench.kernels.principal import principal_axes
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A model, how well it fits, and how the search went."""
+
+    model: Model
+    chi2: float
+    dof: int
+    converged: bool
+    start_chi2: Vector
+    agreed: int
+
+
+def determined(seen: Mask, shape: Shape) -> tuple[Mask, Mask]:
+    """Return the rows and columns with enough cells, not counting cells of those that lack them."""
+    rows, columns = np.ones(seen.shape[0], dtype=bool), np.ones(seen.shape[1], dtype=bool)
+    if seen.all() and shape.rank <= shape.largest_rank(*seen.shape):
+        return rows, columns
+    while True:
+        rows = seen[:, columns].sum(axis=1) >= shape.per_row
+        before, columns = columns, columns & (seen[rows].sum(axis=0) >= shape.per_column)
+        if np.array_equal(before, columns):
+            return rows, columns
+
+
+def fit(
+    values: Matrix,
+    noise: Noise,
+    shape: Shape,
+    *,
+    starts: int | None = None,
+    seed: int = 0,
+    warm: Model | None = None,
+    progress: Progress = lambda share: None,
+) -> Fit:
+    """Minimise χ² for an (n, p) table that is NaN where missing. Some of it must be `determined`.
+
+    ``starts=None`` searches for as long as the starts disagree. From a ``warm`` model there is one
+    descent and no search; any components that it lacks begin as those of its residuals.
+    """
+    seen = ~np.isnan(values)
+    rows, columns = determined(seen, shape)
+    if not (rows.all() and columns.all()):
+        values, seen = values[np.ix_(rows, columns)], seen[np.ix_(rows, columns)]
+        noise = noise.take(rows, columns)
+    missing = seen.size - np.count_nonzero(seen)
+    values, mean = _levelled(values, seen if missing else None, noise.sd, shape)
+    frame = whiten(values, seen, noise, shape, tick=lambda: progress(0))
+    problem = Problem(
+        frame.table(values),
+        frame.weights,
+        shape.rank,
+        frame.forward(np.ones((int(shape.row), seen.shape[1]))),
+        np.tile(frame.rows, (int(shape.column), 1)),
+    )
+    start = None if warm is None else _warm_start(problem, frame, warm, columns, mean)
+    left, found = _solve(problem, frame.uniform, start, starts, seed, progress)
+    loadings, offset = canonical(left / frame.rows, frame.backward(found.right), shape)
+    arrays = (_spread(array, columns) for array in (loadings, offset + mean, 1 / frame.columns))
+    dof = shape.dof(len(seen), seen.shape[1] - frame.idle, int(missing))
+    model = Model(next(arrays), next(arrays), next(arrays), frame.floor)
+    return Fit(model, found.chi2, dof, found.converged, found.start_chi2, found.agreed)
+
+
+def _levelled(values: Matrix, seen: Mask | None, sd: Matrix, shape: Shape) -> tuple[Matrix, Vector]:
+    """Take out what the intercepts will absorb, so that an offset costs no digits.
+
+    Returns the table with 0 in missing cells, and what was taken from each row of it.
+    """
+    mean = np.zeros(values.shape[1])
+    values = values if seen is None else np.where(seen, values, 0.0)
+    if not (shape.row or shape.column):
+        return values, mean
+    usable = sd > 0 if seen is None else seen & (sd > 0)
+    weights = np.broadcast_to(np.where(usable, sd, np.inf) ** -2.0, values.shape)
+    if shape.column:
+        mean = np.average(values, axis=0, weights=weights)
+        values = values - mean
+    if shape.row:
+        levels = np.average(values, axis=1, weights=weights)
+        if shape.column:
+            mean = mean + levels.mean()
+        values = values - levels[:, None]
+    return values if seen is None else values * seen, mean
+
+
+def _warm_start(problem: Problem, frame: Frame, warm: Model, columns: Mask, mean: Vector) -> Matrix:
+    known = np.nan_to_num(np.vstack([warm.loadings[columns].T, warm.offset[columns] - mean]))
+    known = frame.forward(known)[:, None]
+    loadings, intercept = known[:-1], known[-1:]
+    if lacking := problem.rank - len(loadings):
+        smaller = replace(problem, rank=len(loadings))
+        right = smaller.orthonormal(smaller.right_factor(loadings, intercept))
+        residuals = problem.values - smaller.left_factor(right)[:, 0].T @ right[:, 0]
+        added = _leading_axes(residuals * np.sqrt(problem.weights.cells), lacking)
+        loadings = np.concatenate([loadings, added[:, None]])
+    return problem.right_factor(loadings, intercept)[:, 0]
+
+
+def _solve(
+    problem: Problem,
+    uniform: bool,
+    start: Matrix | None,
+    starts: int | None,
+    seed: int,
+    progress: Progress,
+) -> tuple[Matrix, Found]:
+    rows, columns = problem.values.shape
+    if uniform:
+        return _by_svd(problem)
+    if rows < columns and isinstance(problem.weights, CellWeights):
+        # The descent is shorter when it moves the smaller factor and solves for the larger.
+        cells = CellWeights(problem.weights.cells.T)
+        turned = Problem(
+            problem.values.T, cells, problem.rank, problem.fixed_left, problem.fixed_right
+        )
+        if start is not None:
+            start = _swapped(
+                problem, problem.left_factor(problem.orthonormal(start[:, None]))[:, 0]
+            )
+        left, found = _solve(turned, False, start, starts, seed, progress)
+        return _swapped(turned, found.right), replace(found, right=_swapped(turned, left))
+    if start is None:
+        found = search(problem, starts, seed, progress)
+    else:
+        found = polish(problem, start, progress)
+    return problem.left_factor(found.right[:, None])[:, 0], found
+
+
+def _swapped(problem: Problem, factor: Matrix) -> Matrix:
+    """Reorder a factor for the transposed problem, in which the intercepts trade places."""
+    first, last = problem.first, problem.last
+    return np.vstack([factor[last:], factor[first:last], factor[:first]])
+
+
+def _by_svd(problem: Problem) -> tuple[Matrix, Found]:
+    fixed_left, fixed_right = problem.fixed_left, problem.fixed_right
+    residuals = problem.values
+    intercept = fixed_left @ residuals / (fixed_left**2).sum(axis=1, keepdims=True)
+    residuals = residuals - fixed_left.T @ intercept
+    levels = fixed_right @ residuals.T / (fixed_right**2).sum(axis=1, keepdims=True)
+    residuals -= levels.T @ fixed_right
+    loadings = _leading_axes(residuals, problem.rank, fixed_right)
+    scores = loadings @ residuals.T
+    residuals -= scores.T @ loadings
+    chi2 = float(np.vdot(residuals, residuals))
+    right = np.vstack([fixed_right, loadings, intercept])
+    return np.vstack([levels, scores, fixed_left]), Found(right, chi2, True, np.array([chi2]), 1)
+
+
+def _leading_axes(table: Matrix, count: int, avoid: Matrix | None = None) -> Matrix:
+    """Return (count, p) orthonormal axes, arbitrary past the table's rank."""
+    avoid = np.empty((0, table.shape[1])) if avoid is None else avoid
+    axes = np.vstack([avoid, principal_axes(table, count)[1].T])
+    padded = np.pad(axes, ((0, len(avoid) + count - len(axes)), (0, 0)))
+    return np.linalg.qr(padded.T)[0].T[len(avoid) :]
+
+
+def _spread(array: Matrix, kept: Mask) -> Matrix:
+    whole = np.full((len(kept), *array.shape[1:]), np.nan)
+    whole[kept] = array
+    return whole

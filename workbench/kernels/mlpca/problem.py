@@ -1,0 +1,146 @@
+"""χ² as a function of the loadings alone, the scores being solved for (variable projection).
+
+Factors hold several starts at once: ``left`` is (K, starts, n) and ``right`` is (K, starts, p).
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from workbench.kernels.arrays import Matrix, Stack, Vector
+from workbench.kernels.mlpca import stacks
+from workbench.kernels.mlpca.weights import CellWeights, Solver, Weights
+
+EPSILON = float(np.finfo(float).eps)
+
+
+@dataclass(frozen=True)
+class Slope:
+    """What a descent needs to know of a point, for each start."""
+
+    chi2: Vector
+    downhill: Stack  # minus half the gradient in ``right[first:]``
+    alternate: Solver  # turns ``downhill`` into the step that alternating least squares takes
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Minimise the weighted squares of ``values - left.T @ right``.
+
+    An intercept is one more factor with a side fixed. The factors are ordered: row intercept,
+    the ``rank`` free ones, column intercept. The fixed sides were ones before the table was scaled.
+    """
+
+    values: Matrix
+    weights: Weights
+    rank: int
+    fixed_right: Matrix  # (1, p) with a row intercept, else (0, p)
+    fixed_left: Matrix  # (1, n) with a column intercept, else (0, n)
+
+    @property
+    def first(self) -> int:
+        """The first free factor: ``right[first:]`` is what a solver moves."""
+        return len(self.fixed_right)
+
+    @property
+    def last(self) -> int:
+        """One past the last free factor: ``right[:last]`` is the basis of the rows."""
+        return self.first + self.rank
+
+    @cached_property
+    def weighted(self) -> Matrix:
+        return self.weights.weigh(self.values[None])[0]
+
+    @cached_property
+    def column_totals(self) -> Vector:
+        return np.einsum("ij,ij->j", self.values, self.weighted)
+
+    @cached_property
+    def total(self) -> float:
+        """χ² of the model 0."""
+        return abs(float(self.column_totals.sum()))
+
+    def resolution(self, chi2: Vector, tolerance: float) -> Vector:
+        """Return the least change of χ² that counts, given the rounding in the residuals."""
+        rounding = 4 * EPSILON * np.sqrt(self.total)
+        return tolerance * chi2 + rounding * (np.sqrt(chi2 / self.values.size) + 100 * rounding)
+
+    def right_factor(self, loadings: Stack, intercept: Stack | float = 0.0) -> Stack:
+        """Return the right factor that has these (rank, starts, p) loadings."""
+        shape = loadings.shape[1:]
+        first = np.broadcast_to(self.fixed_right[:, None], (self.first, *shape))
+        last = np.broadcast_to(intercept, (len(self.fixed_left), *shape))
+        return np.concatenate([first, loadings, last])
+
+    def orthonormal(self, right: Stack) -> Stack:
+        """Return the same subspaces with orthonormal loadings, the intercept orthogonal to them."""
+        basis = np.linalg.qr(right[: self.last].transpose(1, 2, 0))[0]
+        intercept = right[self.last :]
+        intercept = intercept - _each(_each(intercept, basis), basis.swapaxes(1, 2))
+        return self.right_factor(basis.transpose(2, 0, 1)[self.first :], intercept)
+
+    def left_factor(self, right: Stack) -> Stack:
+        """Return the best left factor."""
+        basis = right[: self.last]
+        if len(self.fixed_left):
+            weighted = self.weights.weigh(self.values - self.fixed_left.T * right[-1][:, None])
+            sums = _each(basis, weighted.swapaxes(1, 2))
+        else:
+            sums = stacks.times(basis, self.weighted.T)
+        return self._with_fixed_left(self.weights.row_solver(basis)(sums))
+
+    def slope(self, right: Stack) -> Slope:
+        """Evaluate χ² and its gradient from the residuals."""
+        left = self.left_factor(right)
+        residuals = np.ascontiguousarray(left.transpose(1, 2, 0)) @ right.swapaxes(0, 1)
+        np.subtract(self.values, residuals, out=residuals)
+        pull, moved = self.weights.weigh(residuals), left[self.first :]
+        chi2 = np.abs(np.einsum("sij,sij->s", residuals, pull))
+        return Slope(chi2, _each(moved, pull), self.weights.column_solver(moved))
+
+    def quick_slope(self, right: Stack) -> Slope:
+        """Evaluate them from the normal equations alone; only for independent errors.
+
+        Never forming the residuals halves the time, but χ² is then good to ε · ``total`` only.
+        """
+        left = self.ridge_left_factor(right)
+        grams, sums = self.column_equations(left)
+        square = grams[stacks.positions(len(left))]
+        downhill = sums - np.einsum("absj,bsj->asj", square, right)
+        chi2 = np.abs(self.total - np.einsum("asj,asj->s", sums + downhill, right))
+        moved = len(left) - self.first
+        lower = stacks.cholesky(grams[self.first * len(left) :], moved)
+        return Slope(chi2, downhill[self.first :], lambda sums: stacks.solve(lower, sums))
+
+    def is_quick(self, chi2: float, tolerance: float) -> bool:
+        """Say whether `quick_slope` resolves this share of such a χ²."""
+        precise = 100 * EPSILON * self.total < tolerance * chi2
+        return precise and isinstance(self.weights, CellWeights)
+
+    def ridge_left_factor(self, right: Stack, ridge: Matrix | None = None) -> Stack:
+        """Return the best left factor for independent errors, under a (rank, starts) ridge."""
+        index = stacks.positions(len(right))
+        grams = self.weights.grams(right)
+        sums = stacks.times(right[: self.last], self.weighted.T)
+        if ridge is not None:
+            grams[np.diag(index)[self.first : self.last]] += ridge[:, :, None]
+        if len(self.fixed_left):
+            sums -= grams[index[-1, :-1]] * self.fixed_left
+            grams = grams[index[stacks.pairs(self.last)]]
+        return self._with_fixed_left(stacks.solve(stacks.cholesky(grams, self.last), sums))
+
+    def column_equations(self, left: Stack) -> tuple[Stack, Stack]:
+        """Return each column's packed normal matrix and right-hand side, for independent errors."""
+        grams = stacks.times(stacks.pair_products(left), self.weights.cells)
+        return grams, stacks.times(left, self.weighted)
+
+    def _with_fixed_left(self, scores: Stack) -> Stack:
+        if not len(self.fixed_left):
+            return scores
+        return np.concatenate([scores, np.broadcast_to(self.fixed_left, (1, *scores.shape[1:]))])
+
+
+def _each(factors: Stack, tables: Stack) -> Stack:
+    """Multiply each start's (k, starts, m) factor by that start's own table."""
+    return (factors.swapaxes(0, 1) @ tables).swapaxes(0, 1)

@@ -1,0 +1,64 @@
+"""Maximum likelihood projection of samples, old or new, on a fitted model."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from workbench.kernels.arrays import Matrix, Stack, Vector
+from workbench.kernels.mlpca.model import Model, Shape
+from workbench.kernels.mlpca.whitening import Noise, whiten
+
+
+@dataclass(frozen=True)
+class Scored:
+    """Each sample's estimate, ``coefficients @ basis.T + offset``: NaN if it is undetermined."""
+
+    basis: Matrix  # (p, k): the loadings, then ones if there is a row intercept
+    coefficients: Matrix  # (n, k)
+    roots: Stack  # (n, k, k): R Rᵀ is the covariance of the coefficients; 0 if undetermined
+    chi2: Vector  # (n,)
+    dof: Vector  # (n,): cells less coefficients
+
+
+def score(values: Matrix, noise: Noise, shape: Shape, model: Model) -> Scored:
+    """Project each row of a table that is NaN where missing, trusting each cell by its error."""
+    basis = np.hstack([model.loadings, np.ones((len(model.loadings), int(shape.row)))])
+    count, size = len(values), shape.per_row
+    scored = Scored(
+        basis,
+        np.full((count, size), np.nan),
+        np.zeros((count, size, size)),
+        np.full(count, np.nan),
+        np.full(count, np.nan),
+    )
+    columns = ~np.isnan(model.offset)
+    values = values if columns.all() else values[:, columns]
+    seen = ~np.isnan(values)
+    cells = np.count_nonzero(seen, axis=1)
+    rows = cells >= size
+    if not rows.any():
+        return scored
+    if not rows.all():
+        values, seen = values[rows], seen[rows]
+    values = values - model.offset[columns] if shape.column else values
+    values = values if seen.all() else np.where(seen, values, 0.0)
+    frame = whiten(
+        values,
+        seen,
+        noise.take(rows, columns),
+        shape,
+        typical=model.typical_sd[columns],
+        floor=model.floor,
+    )
+    # The loadings are orthonormal in the user's units, which may be far from the errors' own.
+    axes, triangle = np.linalg.qr(frame.forward(basis[columns].T).T)
+    table = frame.table(values)
+    scores, roots, known = frame.weights.score(table, axes.T)
+    table -= scores @ axes.T
+    chi2 = np.vecdot(table, frame.weights.weigh(table[None])[0])
+    back = np.linalg.inv(triangle)
+    places = np.flatnonzero(rows)[known]
+    scored.coefficients[places] = (scores @ back.T / frame.rows[:, None])[known]
+    scored.roots[places] = (back @ (roots / frame.rows[:, None, None]))[known]
+    scored.chi2[places], scored.dof[places] = np.abs(chi2[known]), cells[places] - size
+    return scored

@@ -1,0 +1,118 @@
+"""The search among local optima: rounds of random starts, until they agree or the effort is spent.
+
+Effort is counted in arithmetic, never in seconds, so a seed gives the same answer on any machine.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from workbench.kernels.arrays import Matrix, Stack, Vector
+from workbench.kernels.mlpca.annealing import anneal
+from workbench.kernels.mlpca.descent import Optima, descend
+from workbench.kernels.mlpca.problem import Problem
+from workbench.kernels.mlpca.weights import CellWeights
+
+AGREEMENT = 1e-5  # starts whose χ² are this close, relatively, found the same optimum
+RACE_TOLERANCE, RACE_STEPS = 1e-7, 200
+FINAL_TOLERANCE, FINAL_STEPS = 1e-12, 5000
+
+# Hot starts reach the best optimum most often; cold ones find those that hot ones never do.
+TEMPERATURES = (30.0, 1.0, 0.01, 10.0)
+COOLING = np.geomspace(1, 1 / 30, 4)
+
+Progress = Callable[[float], None]  # receives the share of the work done since the last call
+
+
+@dataclass(frozen=True)
+class Found:
+    """The best right factor (K, p), and how the search went."""
+
+    right: Matrix
+    chi2: float
+    converged: bool
+    start_chi2: Vector
+    agreed: int
+
+
+def search(problem: Problem, starts: int | None, seed: int, progress: Progress) -> Found:
+    """Search from so many starts, or from as many as the problem turns out to need."""
+    rng = np.random.default_rng(seed)
+    work = _work(problem)
+    batch = int(np.clip(2e6 / work, 3, 16))
+    most = starts or int(np.clip(8e6 / work, 12, 64))
+    rounds: list[Optima] = []
+    chi2 = np.empty(0)
+    while len(chi2) < most and (starts or not _settled(problem, chi2)):
+        numbers = np.arange(len(chi2), min(len(chi2) + batch, most))
+        right, reached = _annealed(problem, numbers, rng, lambda: progress(0))
+        rounds.append(_race(problem, right, reached, lambda: progress(0)))
+        chi2 = np.concatenate([chi2, rounds[-1].chi2])
+        progress(len(numbers) / (most + 1))
+    best = int(np.argmin(chi2))
+    right = np.concatenate([done.right for done in rounds], axis=1)[:, best]
+    found = polish(problem, right, progress, float(chi2[best]))
+    agreed = _agreeing(problem, chi2)
+    chi2[best] = found.chi2
+    return replace(found, start_chi2=chi2, agreed=agreed)
+
+
+def polish(problem: Problem, right: Matrix, progress: Progress, chi2: float = 0.0) -> Found:
+    """Descend from one right factor to full precision. ``chi2`` is about what to expect."""
+    end = descend(
+        problem,
+        right[:, None],
+        tolerance=FINAL_TOLERANCE,
+        steps=FINAL_STEPS,
+        quick=problem.is_quick(chi2, FINAL_TOLERANCE),
+        tick=lambda: progress(0),
+    )
+    return Found(end.right[:, 0], float(end.chi2[0]), bool(end.converged[0]), end.chi2, 1)
+
+
+def _work(problem: Problem) -> float:
+    """Return the rough cost of one step from one start, in units of about a nanosecond."""
+    size = problem.last + len(problem.fixed_left)
+    products = problem.weights.cost * size * (size + 3) / 16
+    return products + 5 * sum(problem.values.shape) * size**2
+
+
+def _agreeing(problem: Problem, chi2: Vector) -> int:
+    least = chi2.min(keepdims=True)
+    return int((chi2 <= least + 10 * problem.resolution(least, AGREEMENT / 10)).sum())
+
+
+def _settled(problem: Problem, chi2: Vector) -> bool:
+    """Say whether one optimum draws so many starts that a better one is unlikely."""
+    if not len(chi2):
+        return False
+    agreed = _agreeing(problem, chi2)
+    return agreed == len(chi2) or (agreed >= 9 and agreed >= 0.7 * len(chi2))
+
+
+def _annealed(
+    problem: Problem, numbers: Vector, rng: np.random.Generator, tick: Callable[[], None]
+) -> tuple[Stack, float]:
+    draws = rng.standard_normal((len(numbers), problem.rank, problem.values.shape[1]))
+    # Dealt out by a property of the columns, the draws do not depend on the columns' order.
+    places = np.argsort(np.argsort(problem.column_totals, kind="stable"))
+    right = problem.right_factor(draws.swapaxes(0, 1)[:, :, places])
+    temperatures = np.outer(COOLING, np.take(TEMPERATURES, numbers, mode="wrap"))
+    if isinstance(problem.weights, CellWeights):
+        right, chi2 = anneal(problem, right, temperatures, tick)
+        return right, float(chi2.min())
+    # Independent weights only resemble correlated ones, so some starts skip their guidance.
+    guide = replace(problem, weights=CellWeights(problem.weights.cells))
+    guided = anneal(guide, right, temperatures, tick)[0]
+    return np.where(numbers[:, None] % 4 == 3, right, guided), 0.0
+
+
+def _race(problem: Problem, right: Stack, chi2: float, tick: Callable[[], None]) -> Optima:
+    quick = problem.is_quick(chi2, RACE_TOLERANCE)
+    ends = descend(
+        problem, right, tolerance=RACE_TOLERANCE, steps=RACE_STEPS, quick=quick, tick=tick
+    )
+    if quick and not problem.is_quick(float(ends.chi2.min()), RACE_TOLERANCE):
+        return _race(problem, ends.right, 0.0, tick)
+    return ends

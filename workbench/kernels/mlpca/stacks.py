@@ -1,0 +1,88 @@
+"""Thousands of small symmetric systems, solved together.
+
+The systems lie along the *last* axes, so each step of the factorisation is one pass over
+contiguous memory: several times as fast as a LAPACK call for each. A symmetric matrix is
+*packed*: its lower triangle, column after column, along the first axis.
+"""
+
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from workbench.kernels.arrays import Matrix, Stack
+
+# A pivot below this share of its diagonal element is rounding: that unknown is undetermined.
+PIVOT_FLOOR = 1e-13
+
+
+@cache
+def pairs(size: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Return the column and the row of each element of a packed matrix."""
+    columns, rows = np.triu_indices(size)
+    return columns, rows
+
+
+@cache
+def positions(size: int) -> NDArray[np.intp]:
+    """Return the index that unpacks: ``packed[positions(size)]`` is (size, size, ...)."""
+    columns, rows = pairs(size)
+    index = np.empty((size, size), dtype=np.intp)
+    index[rows, columns] = index[columns, rows] = np.arange(len(rows))
+    return index
+
+
+def pair_products(factors: Stack) -> Stack:
+    """Return the packed outer products of (k, ...) factors."""
+    columns, rows = pairs(len(factors))
+    return factors[columns] * factors[rows]
+
+
+def times(factors: Stack, table: Matrix) -> Stack:
+    """Return ``factors @ table`` as one matrix product, however many leading axes there are."""
+    flat = factors.reshape(-1, len(table)) @ table
+    return flat.reshape(*factors.shape[:-1], table.shape[1])
+
+
+def cholesky(packed: Stack, size: int) -> Stack:
+    """Return the lower factors (size, size, ...) of packed matrices, their diagonals inverted.
+
+    An undetermined unknown gets 0 on the diagonal, and solves to 0. The upper triangle is unset.
+    """
+    lower = np.empty((size, size, *packed.shape[1:]), dtype=packed.dtype)
+    start = 0
+    for j in range(size):
+        column = packed[start : start + size - j]
+        start += size - j
+        floor = PIVOT_FLOOR * column[0]
+        if j:
+            column = column - np.einsum("ik...,k...->i...", lower[j:, :j], lower[j, :j])
+        pivot = np.where(column[0] > floor, column[0], np.inf)
+        np.divide(1, np.sqrt(pivot, out=pivot), out=lower[j, j])
+        np.multiply(column[1:], lower[j, j], out=lower[j + 1 :, j])
+    return lower
+
+
+def forward(lower: Stack, right: Stack) -> Stack:
+    """Return L⁻¹ b for right-hand sides (size, ...)."""
+    solved = np.empty_like(right, order="C")
+    solved[0] = right[0] * lower[0, 0]
+    for j in range(1, len(lower)):
+        known = np.einsum("k...,k...->...", lower[j, :j], solved[:j])
+        np.multiply(right[j] - known, lower[j, j], out=solved[j])
+    return solved
+
+
+def solve(lower: Stack, right: Stack) -> Stack:
+    """Return (L Lᵀ)⁻¹ b for right-hand sides (size, ...)."""
+    solved = forward(lower, right)
+    solved[-1] *= lower[-1, -1]
+    for j in range(len(lower) - 2, -1, -1):
+        solved[j] -= np.einsum("k...,k...->...", lower[j + 1 :, j], solved[j + 1 :])
+        solved[j] *= lower[j, j]
+    return solved
+
+
+def inverse_factor(lower: Stack) -> Stack:
+    """Return L⁻¹ (size, size, n) for factors (size, size, n)."""
+    return forward(lower, np.broadcast_to(np.eye(len(lower))[:, :, None], lower.shape))

@@ -1,0 +1,134 @@
+"""Tables of known low rank whose errors differ widely from cell to cell.
+
+Each has the truth beside it: ``true_value`` (sample, feature), ``true_loadings`` (feature,
+source), which span the true subspace, ``true_scores`` (sample, source) and ``true_offset``
+(feature). Where there are classes, they are the label ``group``.
+"""
+
+import numpy as np
+import xarray as xr
+from scipy.special import ndtri
+
+from workbench.data.build import dataset
+from workbench.data.checks import one_of, whole_number
+from workbench.data.factors import Array
+
+TRIANGLE_CORNERS = np.array([(-0.5, -1 / 12**0.5), (0.5, -1 / 12**0.5), (0.0, 1 / 3**0.5)])
+HARD_CENTRES = np.array([(-3, -3, 0, 0, 3, 3), (0, 3, -3, 3, 0, -3), (3, 0, 3, -3, -3, 0)])
+
+
+def triangle(
+    *,
+    samples: int = 300,
+    features: int = 20,
+    alpha: float = 0.5,
+    sigma_log: float = 0.5,
+    errors: str = "sample",
+    seed: int = 0,
+) -> xr.Dataset:
+    """Three classes at the corners of a unit triangle, which the worst measurements hide.
+
+    Parameters
+    ----------
+    samples, features
+        The size of the table. The classes, of spread 0.15, lie in a random plane.
+    alpha
+        The share of the sd that lie above 0.2.
+    sigma_log
+        The spread of log₁₀ sd. No sd is below 0.001.
+    errors
+        Draw one sd for each ``"sample"`` or for each ``"cell"``.
+    seed
+        Fixes the draw.
+    """
+    if not 0 < alpha < 1 or not 0 <= sigma_log < np.inf:
+        raise ValueError(
+            f"alpha must lie between 0 and 1, and sigma_log be 0 or more, not {alpha} and {sigma_log}."
+        )
+    rng = np.random.default_rng(seed)
+    groups = _groups(samples, 3)
+    scores = TRIANGLE_CORNERS[groups] + 0.15 * rng.standard_normal((samples, 2))
+    loadings = _rotation(whole_number("features", features, least=2), 2, rng)
+    width = 1 if one_of("errors", errors, ("sample", "cell")) == "sample" else features
+    sd = 0.2 * 10 ** (sigma_log * (rng.standard_normal((samples, width)) + ndtri(alpha)))
+    return _measured(scores, loadings, np.zeros(features), sd.clip(0.001), rng, groups)
+
+
+def line(*, samples: int = 40, seed: int = 0) -> xr.Dataset:
+    """Two classes on the line y = x + 5, with sd = 0.1 + exp(z): the picture of an intercept."""
+    rng = np.random.default_rng(seed)
+    groups = _groups(samples, 2)
+    x = 5 + 10 * groups + rng.standard_normal(samples)
+    sd = 0.1 + np.exp(rng.standard_normal((samples, 2)))
+    diagonal = np.full((2, 1), 0.5**0.5)
+    scores = 2**0.5 * x[:, None]
+    return _measured(scores, diagonal, np.array([0.0, 5.0]), sd, rng, groups, ["x", "y"])
+
+
+def hard(*, samples: int = 300, intercept: bool = False, seed: int = 0) -> xr.Dataset:
+    """Three classes in 6 of 12 dimensions, with sd = 0.1 + exp(2z): full of local optima.
+
+    ``intercept`` adds 1, 2, … 12 to the features.
+    """
+    rng = np.random.default_rng(seed)
+    groups = _groups(samples, 3)
+    scores = HARD_CENTRES[groups] + rng.standard_normal((samples, 6))
+    loadings = _rotation(12, 6, rng)
+    sd = 0.1 + np.exp(2 * rng.standard_normal((samples, 12)))
+    offset = np.arange(1.0, 13) * one_of("intercept", intercept, (False, True))
+    return _measured(scores, loadings, offset, sd, rng, groups)
+
+
+def tiny(
+    *,
+    samples: int = 6,
+    features: int = 5,
+    rank: int = 3,
+    intercept: str = "column",
+    seed: int = 0,
+) -> xr.Dataset:
+    """Standard normal factors with small errors, sd = 0.01 + |0.2z|, for studies of χ².
+
+    ``intercept`` is as in :func:`workbench.mlpca`. A row intercept is ``true_row_offset``.
+    """
+    rng = np.random.default_rng(seed)
+    shape = whole_number("samples", samples), whole_number("features", features)
+    one_of("intercept", intercept, ("none", "column", "row", "both"))
+    scores = rng.standard_normal((samples, whole_number("rank", rank)))
+    loadings = rng.standard_normal((features, rank))
+    offset = rng.standard_normal(features) * (intercept in ("column", "both"))
+    levels = rng.standard_normal(samples) if intercept in ("row", "both") else None
+    sd = 0.01 + np.abs(0.2 * rng.standard_normal(shape))
+    return _measured(scores, loadings, offset, sd, rng, levels=levels)
+
+
+def _groups(samples: int, classes: int) -> Array:
+    return np.arange(whole_number("samples", samples, least=classes)) * classes // samples
+
+
+def _rotation(features: int, rank: int, rng: np.random.Generator) -> Array:
+    return np.linalg.qr(rng.standard_normal((features, rank)))[0]
+
+
+def _measured(
+    scores: Array,
+    loadings: Array,
+    offset: Array,
+    sd: Array,
+    rng: np.random.Generator,
+    groups: Array | None = None,
+    features: list[str] | None = None,
+    levels: Array | None = None,
+) -> xr.Dataset:
+    truth = scores @ loadings.T + offset + (0.0 if levels is None else levels[:, None])
+    labels = {} if groups is None else {"group": np.array(["A", "B", "C"])[groups]}
+    values = truth + sd * rng.standard_normal(truth.shape)
+    ds = dataset(values, sd=np.broadcast_to(sd, truth.shape), features=features, **labels)
+    if levels is not None:
+        ds["true_row_offset"] = ("sample", levels)
+    # As coordinates, arrays with no sample axis keep their shape in concat and where.
+    return ds.assign(
+        true_value=(("sample", "feature"), truth), true_scores=(("sample", "source"), scores)
+    ).assign_coords(
+        true_loadings=(("feature", "source"), loadings), true_offset=("feature", offset)
+    )

@@ -1,0 +1,117 @@
+"""What MLPCA and the rank scan ask of a table, and its errors in the solver's terms."""
+
+from typing import Any
+
+import numpy as np
+
+from workbench.data.checks import name_cells, one_of, whole_number
+from workbench.data.factors import Array
+from workbench.data.table import Table
+from workbench.kernels.mlpca.fitting import determined
+from workbench.kernels.mlpca.model import Shape
+from workbench.kernels.mlpca.whitening import Noise
+
+INTERCEPTS = ("none", "column", "row", "both")
+MAX_COVARIANCE_CELLS = 25_000_000  # 200 MB, of which the solver holds two
+
+
+def shape_of(rank: int, intercept: str) -> Shape:
+    return Shape(rank, row=intercept in ("row", "both"), column=intercept in ("column", "both"))
+
+
+def search_options(intercept: Any, starts: Any, seed: Any) -> tuple[str, int | str, int]:
+    """Return the options that both calls have, checked."""
+    if isinstance(starts, str):
+        one_of("starts, if not a number,", starts, ["auto"])
+    return (
+        one_of("intercept", intercept, INTERCEPTS),
+        starts if isinstance(starts, str) else whole_number("starts", starts),
+        whole_number("seed", seed, least=0),
+    )
+
+
+def largest_rank(table: Table, intercept: str, at_most: int) -> int:
+    """Return the largest rank, up to ``at_most``, that the table has the cells for."""
+    seen = ~np.isnan(table.values)
+    rank = min(at_most, shape_of(0, intercept).largest_rank(*seen.shape))
+    while rank > 0 and not determined(seen, shape_of(rank, intercept))[0].any():
+        rank -= 1
+    return rank
+
+
+def check_rank(table: Table, rank: int, intercept: str) -> None:
+    """Refuse a rank that the table has too few cells for."""
+    if (largest := largest_rank(table, intercept, rank)) < rank:
+        model = "" if intercept == "none" else f' with intercept="{intercept}"'
+        rows, columns = table.values.shape
+        gaps = " and its missing cells" if np.isnan(table.values).any() else ""
+        raise ValueError(
+            f"rank={rank} is more than this {rows:,} × {columns:,} table{gaps} can bear{model}: "
+            f"the largest possible is {largest}."
+        )
+
+
+def noise_of(table: Table, unknown: Array | float = 1.0) -> Noise:
+    """Return the table's errors in their most compact form; the sd ``unknown`` if it has none."""
+    errors, (rows, columns) = table.errors, table.values.shape
+    if errors is None:
+        return Noise("cells", np.broadcast_to(unknown, (rows, columns)))
+    if errors.independent:
+        noise = Noise("cells", errors.sd)
+    elif errors.coupled:
+        noise = Noise("table", errors.joint().reshape(rows, columns, rows, columns))
+    elif errors.shared:
+        _check_shared_size(table)
+        noise = Noise("shared", errors.take(slice(1)).dense()[0])
+    else:
+        _check_size_by_sample(table)
+        noise = Noise("rows", errors.dense())
+    _check_positive(table, noise)
+    return noise
+
+
+def _check_shared_size(table: Table) -> None:
+    columns, missing = table.values.shape[1], int(np.isnan(table.values).sum())
+    if columns**2 > 2 * MAX_COVARIANCE_CELLS:
+        raise ValueError(
+            f"MLPCA can invert a covariance of {int((2 * MAX_COVARIANCE_CELLS) ** 0.5):,} features, "
+            f"and there are {columns:,}. Run mlpca first, before the steps that correlate the "
+            "errors, or select fewer features."
+        )
+    if missing * columns > 2 * MAX_COVARIANCE_CELLS:
+        raise ValueError(
+            f"With correlated errors and {columns:,} features, MLPCA can take "
+            f"{2 * MAX_COVARIANCE_CELLS // columns:,} missing cells, and there are {missing:,}. Drop "
+            "the emptiest features, or declare independent errors with wb.with_errors(ds, sd=...)."
+        )
+
+
+def _check_size_by_sample(table: Table) -> None:
+    rows, columns = table.values.shape
+    if rows * columns**2 > MAX_COVARIANCE_CELLS:
+        calls = [e.call for e in table.record.entries if e.call not in ("select", "mask")]
+        way_out = (
+            f"Run mlpca first, then {', '.join(calls)}: that carries the errors at any size."
+            if calls
+            else "Give one covariance for all samples, or select fewer samples or features."
+        )
+        raise ValueError(
+            "These errors are correlated and differ by sample. MLPCA takes such errors up to "
+            f"samples × features² = {MAX_COVARIANCE_CELLS:,}, and this table has {rows:,} × "
+            f"{columns:,}². {way_out}"
+        )
+
+
+def _check_positive(table: Table, noise: Noise) -> None:
+    if noise.sd.min() > 0:
+        return
+    seen = ~np.isnan(table.values)
+    zero = seen & (noise.sd == 0)
+    if noise.kind == "rows":  # a lone exact cell is one more null direction
+        uncertain = seen & ~zero
+        zero &= ~(uncertain.any(axis=0) & uncertain.any(axis=1, keepdims=True))
+    if zero.any():
+        raise ValueError(
+            f"The sd is 0 in {name_cells(table, zero)}. MLPCA needs a positive uncertainty: "
+            "drop the feature, or give it one with wb.with_errors(ds, ...)."
+        )
