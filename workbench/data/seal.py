@@ -30,7 +30,7 @@ class Finding(Enum):
 
 def _cell_hashes(values: Array, sd: Array | None) -> Array:
     hashes = np.empty(values.shape, np.uint32)
-    for rows in blocks(*values.shape, cells=2**15):
+    for rows in blocks(len(values), values.shape[1], 2**15):
         mixed = values[rows].view(np.uint64) * _VALUE_MIX
         if sd is not None:
             mixed += sd[rows].view(np.uint64) * _SD_MIX

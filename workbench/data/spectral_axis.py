@@ -2,10 +2,20 @@
 
 import numpy as np
 
+from workbench.data.checks import quoted
 from workbench.data.factors import Array
 from workbench.data.table import Table
 
 GAP = 3.5  # times the spacing nearby
+
+
+def cube_coordinates(table: Table) -> list[str]:
+    """Return the axes of a cube that ``unfold`` laid along the features."""
+    return [
+        str(name)
+        for name, coord in table.labels.coords.items()
+        if coord.dims == ("feature",) and "unfolded" in coord.attrs
+    ]
 
 
 def unbroken_runs(table: Table) -> list[Array]:
@@ -13,6 +23,11 @@ def unbroken_runs(table: Table) -> list[Array]:
 
     Features with names, not numbers, make one run in the order that they stand in.
     """
+    if len(axes := cube_coordinates(table)) > 1:
+        raise ValueError(
+            f"These features were unfolded from {quoted(axes)}, so a sample is not one curve. "
+            "Unfold along one axis to smooth it or to take its baseline."
+        )
     order = np.arange(len(table.features))
     if table.features.dtype.kind not in "fiu" or len(order) < 3:
         return [order]

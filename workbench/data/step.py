@@ -97,10 +97,10 @@ class LinearView(Step):
     def apply(self, table: Table, state: State) -> Table:
         projection, offset = state["projection"], state["offset"]
         scores = np.empty((len(table.values), projection.shape[1]))
-        for rows in blocks(*table.values.shape, cells=2**17):
+        for rows in blocks(len(scores), len(offset), 2**17):
             scores[rows] = (table.values[rows] - offset) @ projection
-        covariances = table.errors and table.errors.project(projection)
-        loadings = state.get("loadings", projection)
+        covariances = table.errors.project(projection) if table.errors else None
+        loadings: Array = state.get("loadings", projection)
         results = view_results(self.prefix, scores, covariances, loadings, state.get("explained"))
         linear = {
             "projection": (("feature", "component"), projection),
@@ -175,22 +175,40 @@ def step_of(entry: Entry) -> Step:
     return _STEPS[entry.call](**entry.options)
 
 
+def complete_table(ds: xr.Dataset, call: str) -> Table:
+    """Return the cells that a step would see, for a call that returns no table."""
+    table = to_table(ds)
+    return table.take(*_present(table, call, takes_missing=False))
+
+
 def _cells_to_use(step: Step, table: Table, fitted: Entry | None) -> tuple[Any, Any]:
-    features: Any = ALL if fitted is None or fitted.used_features is None else fitted.used_features
-    if step.declares_errors or step.sees_empty or not np.isnan(table.values.sum()):
-        return ALL, features
+    if step.declares_errors or step.sees_empty:
+        return ALL, ALL
+    if fitted is None:
+        return _present(table, step.call, takes_missing=step.takes_missing)
+    features = ALL if fitted.used_features is None else fitted.used_features
+    return _present(table, step.call, features, takes_missing=step.takes_missing)
+
+
+def _present(
+    table: Table, call: str, features: Any = None, *, takes_missing: bool
+) -> tuple[Any, Any]:
+    """Return the samples, and unless they are given the features, that are not wholly missing."""
+    if not np.isnan(table.values.sum()):
+        return ALL, ALL if features is None else features
     missing = np.isnan(table.values)
-    if fitted is None and (empty := missing.all(axis=0)).any():
-        features = np.flatnonzero(~empty)
+    if features is None:
+        empty = missing.all(axis=0)
+        features = np.flatnonzero(~empty) if empty.any() else ALL
     used = np.zeros(missing.shape[1], bool)
     used[features] = True
-    present = ~missing[:, used].all(axis=1)
+    present: Any = ~missing[:, used].all(axis=1)
     if not present.any():
-        raise ValueError(f"Every cell is missing, so {step.call} has nothing to work on.")
+        raise ValueError(f"Every cell is missing, so {call} has nothing to work on.")
     gaps = missing & present[:, None] & used
-    if gaps.any() and not step.takes_missing:
+    if gaps.any() and not takes_missing:
         raise ValueError(
-            f"{step.call} cannot take the missing values in {checks.name_cells(table, gaps)}. "
+            f"{call} cannot take the missing values in {checks.name_cells(table, gaps)}. "
             "Estimate them first with wb.mlpca(ds, rank), or drop them."
         )
     return ALL if present.all() else np.flatnonzero(present), features

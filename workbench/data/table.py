@@ -67,7 +67,7 @@ class Table:
         where = {"sample": samples, "feature": features}
         return replace(
             self,
-            values=self.values[samples][:, features],
+            values=np.ascontiguousarray(self.values[samples][:, features]),
             errors=self.errors and self.errors.take(samples, features),
             labels=self.labels.isel(where),
             results={

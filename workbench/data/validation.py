@@ -25,7 +25,7 @@ def as_floats(data: Any, name: str) -> Array:
         if np.iscomplexobj(data):
             raise TypeError("these are complex; take their real part or their magnitude")
         if isinstance(data, np.ma.MaskedArray):
-            return data.astype(float).filled(np.nan)
+            return np.ma.filled(data.astype(float), np.nan)
         return np.asarray(data, float)
     except (TypeError, ValueError) as cause:
         raise ValueError(f"{name} must be real numbers in rows of one length: {cause}") from None
@@ -163,7 +163,7 @@ def _with_covariance(table: Table, cov: Array) -> Table:
 
 
 def _check_matrices(table: Table, matrices: Array) -> None:
-    def refuse(faulty: Array, fault: str) -> None:
+    def refuse(faulty: Any, fault: str) -> None:
         if faulty.any():
             whose = f" of {name_samples(table, faulty)}" if len(faulty) > 1 else ""
             raise ValueError(f"The covariance{whose} {fault}.")

@@ -71,7 +71,7 @@ class Baseline(Transform):
         if self.method == "polynomial":
             basis = _polynomials(table, self.order)
             drift = table.values @ basis @ basis.T
-            smoother = table.errors and basis @ basis.T
+            smoother = basis @ basis.T if table.errors else None
         else:
             runs = unbroken_runs(table)
             drift, smoother = self._smoothed(table, runs, state["smoothness"])

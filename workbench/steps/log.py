@@ -37,8 +37,8 @@ def _positive(table: Table, shift: float) -> Array:
     values = table.values + shift
     if (bad := values <= 0).any():
         raise ValueError(
-            f"Cannot take the logarithm of 0 or less, as in {name_cells(table, bad)}. Drop them, or "
-            f"pass a shift above {0 - np.nanmin(table.values):.4g} to add to every value."
+            f"Cannot take the logarithm of 0 or less, as in {name_cells(table, bad)}. "
+            f"Drop them, or pass a shift above {0 - np.nanmin(table.values):.4g}."
         )
     return values
 

@@ -11,6 +11,7 @@ from workbench.data.errors import Errors
 from workbench.data.factors import ALL
 from workbench.data.layout import to_dataset, to_table
 from workbench.data.record import Entry, Record
+from workbench.data.spectral_axis import cube_coordinates
 from workbench.data.step import advance, step_of
 from workbench.data.table import Table
 
@@ -66,6 +67,9 @@ def project(result: xr.Dataset, new: xr.Dataset) -> xr.Dataset:
             f"The new samples lack features of the fit: {quoted(source.features[places < 0])}."
         )
     start = replace(given.take(features=places), results={}, record=Record())
+    for axis in cube_coordinates(source):
+        if not np.array_equal(start.labels.get(axis, []), source.labels[axis]):
+            raise ValueError(f'The new samples must have the same "{axis}" axis as the fit.')
     if start.errors is None and source.errors is not None and source.errors.shared:
         start = replace(start, errors=Errors(start.values.shape, source.errors.root))
     table, brings_errors = start, given.errors is not None

@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+import xarray as xr
+from tables import measured
+
+import workbench as wb
+from workbench.data.script import script
+
+
+def from_example():
+    oil = wb.examples.load("olive_oil").drop_sel(sample=[3, 5])
+    return wb.pca(wb.scale(oil, "pareto").isel(feature=slice(1, 6)), 3)
+
+
+def from_file():
+    air = wb.read(wb.examples.path("st_louis"), sd=wb.examples.path("st_louis", sd=True))
+    return wb.pca(wb.normalize(wb.mlpca(air.isel(sample=slice(60)), 3)), weighted=True)
+
+
+def from_memory():
+    ds = wb.with_errors(measured(samples=30), sd=np.random.default_rng(0).uniform(1, 2, (30, 15)))
+    ds = wb.center(ds.sortby("batch"))
+    return wb.scale(ds.where(ds["value"] < 2))
+
+
+def renumbered_example():
+    oil = wb.examples.load("olive_oil").isel(sample=slice(300, None))
+    return wb.pca(oil.assign_coords(sample=range(272)))
+
+
+def projected():
+    return wb.project(wb.pca(measured()), measured(seed=5))
+
+
+@pytest.mark.parametrize(
+    "make", [from_example, from_file, from_memory, renumbered_example, projected, measured]
+)
+def test_the_script_gives_the_same_dataset(make, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    result, names = make(), {}
+    printed = script(result)
+    for name, ds in printed.files.items():
+        wb.save(ds, name)
+    exec(printed.code, names)
+    xr.testing.assert_allclose(names["view"], result, rtol=1e-12)
+
+
+def test_the_script_reads_as_a_person_would_write_it():
+    assert script(from_example()).code.splitlines()[2:] == [
+        'data = wb.examples.load("olive_oil").drop_isel(sample=[3, 5])',
+        'view = wb.scale(data, method="pareto")',
+        "view = view.isel(feature=slice(1, 6))",
+        "view = wb.pca(view, n_components=3)",
+    ]
