@@ -50,7 +50,6 @@ STYLE: dict[Any, Any] = {
     "axes.formatter.limits": (-4, 5),
     "font.size": 9,
     "grid.color": RULE,
-    "legend.alignment": "left",
     "legend.frameon": False,
     "lines.linewidth": 1.3,
     "text.color": INK,
