@@ -1,0 +1,3 @@
+from browser_support import browser, lab, show
+
+__all__ = ["browser", "lab", "show"]

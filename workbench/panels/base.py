@@ -1,0 +1,105 @@
+"""What every panel shares: its script, its data, requests to the kernel and a static picture."""
+
+import base64
+import json
+from typing import Any, ClassVar
+
+import anywidget
+import traitlets
+from matplotlib.figure import Figure
+
+from workbench.panels import bundle, payload
+from workbench.plot.style import png
+from workbench.steps.transparency import check_choice
+
+PICTURE_DPI = 80
+
+
+class Choice(traitlets.Unicode):  # type: ignore[type-arg]
+    """A synced setting that is one of a few words, the first by default."""
+
+    def __init__(self, *choices: str, default: str | None = None) -> None:
+        super().__init__(default or choices[0])
+        self.choices = choices
+        self.tag(sync=True)
+
+    def validate(self, obj: Any, value: Any) -> Any:
+        check_choice(str(self.name), value, self.choices)
+        return value
+
+
+def _encoded(value: Any, _panel: Any) -> Any:
+    return payload.encode(value)
+
+
+class Panel(anywidget.AnyWidget):
+    """A widget drawn by ``js/<entry>.js``, and styled by ``js/<entry>.css`` if that exists.
+
+    A subclass names its ``entry``, passes what it shows as ``data``, declares each setting as a
+    synced trait and implements ``figure``. The browser's ``panel.ask("name", {...})`` is answered
+    by the method ``answer_name(...)``.
+    """
+
+    entry: ClassVar[str]
+    # The keys of ``data`` that hold measured values, which a report may be asked to leave out.
+    raw_data: ClassVar[tuple[str, ...]] = ("profiles",)
+
+    data = traitlets.Dict().tag(sync=True, to_json=_encoded)
+    request = traitlets.Unicode().tag(sync=True)
+    reply = traitlets.Dict().tag(sync=True, to_json=_encoded)
+    _colors = traitlets.Dict(payload.colors()).tag(sync=True)
+    _has_kernel = traitlets.Bool(True).tag(sync=True)
+
+    def __init__(self, *, data: payload.Payload, **settings: Any) -> None:
+        for name in settings:
+            check_choice("A setting", name, [*self.setting_names(), "layout"])
+        self._esm = bundle.widget_module(self.entry)
+        self._css = bundle.stylesheet([self.entry])
+        super().__init__(data=data, **settings)
+
+    @classmethod
+    def setting_names(cls) -> list[str]:
+        """Name the traits that the user may set."""
+        names = set(cls.class_trait_names(sync=True)) - set(Panel.class_trait_names())
+        return sorted(name for name in names if not name.startswith("_"))
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The present settings, as keywords that reproduce this view."""
+        return {name: getattr(self, name) for name in self.setting_names()}
+
+    def figure(self) -> Figure:
+        """Draw the present view as a matplotlib figure."""
+        raise NotImplementedError
+
+    def snapshot(self, *, profiles: bool = True) -> dict[str, Any]:
+        """Return the state with which the panel runs in a page that has no kernel."""
+        own = set(self.trait_names(sync=True)) - set(anywidget.AnyWidget.class_trait_names())
+        state = self.get_state(sorted(own - {"_esm", "_css", "_anywidget_id"}))
+        if not profiles:
+            state["data"] |= dict.fromkeys(self.raw_data)
+        return state | {"_has_kernel": False, "request": "", "reply": {}}
+
+    @traitlets.observe("data")
+    def _forget_replies(self, _change: Any) -> None:
+        self.request, self.reply = "", {}
+
+    @traitlets.observe("request")
+    def _answer(self, change: Any) -> None:
+        if not change.new:
+            return
+        kind, arguments = json.loads(change.new)
+        try:
+            answer = {"result": getattr(self, f"answer_{kind}")(**arguments)}
+        except ValueError as error:
+            answer = {"error": str(error)}
+        self.reply = {"request": change.new, **answer}
+
+    def __repr__(self) -> str:
+        return f"<{self.entry} panel>"
+
+    def _repr_mimebundle_(self, **options: Any) -> Any:
+        """Add a picture, for viewers that run no widgets."""
+        formats, metadata = super()._repr_mimebundle_(**options) or ({}, {})
+        picture = base64.b64encode(png(self.figure(), dpi=PICTURE_DPI)).decode("ascii")
+        return formats | {"image/png": picture}, metadata

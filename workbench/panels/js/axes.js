@@ -1,0 +1,117 @@
+// A pair of labelled axes.
+
+import { stroke, write } from "./chart.js";
+import { ticks } from "./format.js";
+
+/** @typedef {import("./chart.js").Chart} Chart */
+
+const SLANT = -0.7;
+const LONGEST_NAME = 76;
+
+/**
+ * Leave room for the ticks and titles, and return what remains for the data.
+ * @param {CanvasRenderingContext2D} context
+ * @param {{width: number, height: number}} size
+ * @param {Axis} x
+ * @param {Axis} y
+ * @returns {Frame}
+ */
+export function layOutAxes(context, { width, height }, x, y) {
+  const labels = widest(context, marks(y, height - 50, 50));
+  const left = 8 * Math.ceil((Math.max(labels, 24) + (y.title ? 30 : 10)) / 8);
+  const right = width - 14;
+  const drop = slanted(context, x, right - left) ? 0.65 * widest(context, marks(x, width, 80)) : 0;
+  const [top, bottom] = [8, Math.round(height - (x.title ? 40 : 22) - drop)];
+  const across = (right - left) / (x.domain[1] - x.domain[0]);
+  const up = (top - bottom) / (y.domain[1] - y.domain[0]);
+  return {
+    left,
+    top,
+    right,
+    bottom,
+    x: (value) => left + (value - x.domain[0]) * across,
+    y: (value) => bottom + (value - y.domain[0]) * up,
+    xAt: (pixel) => x.domain[0] + (pixel - left) / across,
+    yAt: (pixel) => y.domain[0] + (pixel - bottom) / up,
+  };
+}
+
+/**
+ * Draw the axes, with faint lines through zero.
+ * @param {CanvasRenderingContext2D} context
+ * @param {Chart} chart
+ * @param {Axis} x
+ * @param {Axis} y
+ * @returns {Frame}
+ */
+export function drawAxes(context, chart, x, y) {
+  const frame = layOutAxes(context, chart, x, y);
+  const { left, top, right, bottom } = frame;
+  const { ink, muted, fontFamily } = chart.panel.theme;
+  /** @param {number} pixel */
+  const crisp = (pixel) => Math.round(pixel) + 0.5;
+  context.save();
+  context.globalAlpha = 0.22;
+  const [zeroX, zeroY] = [crisp(frame.x(0)), crisp(frame.y(0))];
+  if (!x.names && zeroX > left + 1 && zeroX < right) {
+    stroke(context, muted, [zeroX, top], [zeroX, bottom]);
+  }
+  if (!y.names && zeroY > top && zeroY < bottom) {
+    stroke(context, muted, [left, zeroY], [right, zeroY]);
+  }
+  context.globalAlpha = 1;
+  stroke(context, muted, [left - 0.5, top], [left - 0.5, bottom + 0.5], [right, bottom + 0.5]);
+
+  const slant = slanted(context, x, right - left);
+  const spacing = Math.max(80, widest(context, marks(x, right - left, 80)) + 40);
+  for (const { value, text } of marks(x, right - left, spacing)) {
+    const at = crisp(frame.x(value));
+    stroke(context, muted, [at, bottom], [at, bottom + 4]);
+    const look = { color: muted, room: x.names ? LONGEST_NAME : undefined };
+    if (slant) write(context, text, [at, bottom + 10], { ...look, align: "right", angle: SLANT });
+    else write(context, text, [at, bottom + 13], look);
+  }
+  for (const { value, text } of marks(y, bottom - top, 50)) {
+    const at = crisp(frame.y(value));
+    stroke(context, muted, [left - 4, at], [left, at]);
+    write(context, text, [left - 7, at], { color: muted, align: "right", room: LONGEST_NAME });
+  }
+  context.font = `12px ${fontFamily}`;
+  const [middleX, middleY] = [(left + right) / 2, (top + bottom) / 2];
+  write(context, x.title ?? "", [middleX, chart.height - 9], { color: ink, room: right - left });
+  const upright = { color: ink, angle: -Math.PI / 2, room: 2 * middleY };
+  write(context, y.title ?? "", [10, middleY], upright);
+  context.restore();
+  return frame;
+}
+
+/**
+ * @param {Axis} axis
+ * @param {number} length in pixels
+ * @param {number} spacing between numbers, in pixels
+ */
+function marks({ domain, names }, length, spacing) {
+  if (!names) return ticks(domain, length / spacing);
+  const every = Math.ceil((17 * names.length) / Math.max(length, 17));
+  return names.map((text, value) => ({ value, text })).filter(({ value }) => value % every === 0);
+}
+
+/**
+ * @param {CanvasRenderingContext2D} context
+ * @param {{text: string}[]} labels
+ */
+function widest(context, labels) {
+  const widths = labels.map(({ text }) => context.measureText(text).width);
+  return Math.min(LONGEST_NAME, Math.max(0, ...widths));
+}
+
+/**
+ * Whether an axis's names would collide if they stood upright.
+ * @param {CanvasRenderingContext2D} context
+ * @param {Axis} axis
+ * @param {number} length
+ */
+function slanted(context, axis, length) {
+  const labels = marks(axis, length, 80);
+  return Boolean(axis.names) && (widest(context, labels) + 6) * labels.length > length;
+}

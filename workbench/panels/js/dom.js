@@ -1,0 +1,46 @@
+// Building elements. Strings always become text, never HTML.
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Record<string, any>} attributes a function, as in `onclick`, becomes a listener
+ * @param {(Node | string | null | false | undefined)[]} children
+ * @returns {HTMLElementTagNameMap[Tag]}
+ */
+export function h(tag, attributes = {}, ...children) {
+  const element = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (typeof value === "function") element.addEventListener(name.slice(2), value);
+    else if (value !== undefined && value !== null) element.setAttribute(name, value);
+  }
+  for (const child of children) if (child) element.append(child);
+  return element;
+}
+
+/**
+ * An icon that takes the text's colour.
+ * @param {string} outline SVG path data, in a box of 16 by 16
+ * @param {string} [fill] paints the shape instead of stroking it
+ */
+export function icon(outline, fill) {
+  const namespace = "http://www.w3.org/2000/svg";
+  const svg = document.createElementNS(namespace, "svg");
+  const path = svg.appendChild(document.createElementNS(namespace, "path"));
+  svg.setAttribute("viewBox", "0 0 16 16");
+  svg.setAttribute("class", "wb-icon");
+  svg.setAttribute("aria-hidden", "true");
+  path.setAttribute("d", outline);
+  if (fill) Object.assign(path.style, { fill, stroke: "none" });
+  return svg;
+}
+
+/**
+ * Where a pointer is, in an element's own CSS pixels.
+ * @param {MouseEvent} event
+ * @param {Element} element
+ * @returns {Pair}
+ */
+export function pointerIn(event, element) {
+  const { left, top } = element.getBoundingClientRect();
+  return [event.clientX - left, event.clientY - top];
+}

@@ -1,0 +1,33 @@
+// 95% error ellipses.
+
+/** The radius, in standard deviations, that holds 95% of a 2-D Gaussian. */
+const RADIUS = Math.sqrt(-2 * Math.log(0.05));
+/** A canvas is slow to stroke, and wrong, far beyond its edges. */
+const LONGEST_SEMI_AXIS = 1e5;
+
+/**
+ * Start a path around a sample's error ellipse, as the camera sees it.
+ * @param {CanvasRenderingContext2D} context
+ * @param {Cloud} cloud
+ * @param {Camera} camera
+ * @param {number} row
+ * @param {Pair} centre
+ */
+export function traceEllipse(context, { dims, cov }, { across, down }, row, [x, y]) {
+  context.beginPath();
+  if (!cov) return;
+  let [xx, xy, yy] = [0, 0, 0];
+  for (let a = 0; a < dims; a++) {
+    for (let b = 0; b < dims; b++) {
+      const entry = cov[(row * dims + a) * dims + b];
+      xx += across[a] * entry * across[b];
+      xy += across[a] * entry * down[b];
+      yy += down[a] * entry * down[b];
+    }
+  }
+  const [mean, gap] = [(xx + yy) / 2, Math.hypot((xx - yy) / 2, xy)];
+  const [major, minor] = [mean + gap, mean - gap].map((variance) =>
+    Math.min(LONGEST_SEMI_AXIS, RADIUS * Math.sqrt(Math.max(variance, 0))),
+  );
+  context.ellipse(x, y, major, minor, Math.atan2(2 * xy, xx - yy) / 2, 0, 2 * Math.PI);
+}

@@ -1,0 +1,113 @@
+// Numbers, dates and labels as text, and where to put an axis's ticks.
+
+/**
+ * @param {number} value
+ * @param {number} digits significant digits; those before the decimal point are always kept
+ */
+export function formatNumber(value, digits = 3) {
+  if (!Number.isFinite(value)) return "–";
+  const size = Math.abs(value);
+  const rounded = Number(value.toPrecision(digits));
+  let text = String(size >= 10 ** digits ? Math.round(value) : rounded);
+  if (size && (size < 1e-3 || size >= 1e6)) {
+    const short = rounded.toExponential().replace("e+", "e");
+    if (short.length < text.length) text = short;
+  }
+  return text.replaceAll("-", "−");
+}
+
+/** @param {number} milliseconds of wall-clock time since 1970 */
+export function formatDate(milliseconds) {
+  const text = new Date(milliseconds).toISOString().slice(0, 19).replace("T", " ");
+  return text.replace(/( 00:00)?:00$/, "");
+}
+
+/**
+ * @param {number} count
+ * @param {string} noun in the singular
+ */
+export function counted(count, noun) {
+  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/**
+ * @param {Label} label
+ * @param {number} value
+ */
+export function formatValue(label, value) {
+  if (label.kind === "date") return formatDate(value);
+  return Number.isInteger(value) ? String(value) : formatNumber(value, 6);
+}
+
+/**
+ * One sample's value of a label.
+ * @param {Label} label
+ * @param {number} row
+ */
+export function labelText(label, row) {
+  if (label.codes[row] < 0) return "–";
+  return label.values ? formatValue(label, label.values[row]) : label.classes[label.codes[row]];
+}
+
+/**
+ * @param {Samples} samples
+ * @param {number} row
+ */
+export function sampleName({ labels }, row) {
+  const text = labelText(labels[labels.length - 1], row);
+  return /^\d+$/.test(text) ? `Sample ${text}` : text;
+}
+
+/**
+ * Round values within a domain.
+ * @param {Pair} domain
+ * @param {number} about how many are wanted
+ * @returns {{value: number, text: string}[]}
+ */
+export function ticks(domain, about) {
+  const [low, high] = [Math.min(...domain), Math.max(...domain)];
+  const rough = (high - low) / Math.max(about, 2);
+  if (!(rough > 0 && rough < Infinity)) return [];
+  const decade = 10 ** Math.floor(Math.log10(rough));
+  const step = decade * ([1, 2, 5].find((factor) => factor * 1.45 * decade >= rough) ?? 10);
+  const first = Math.ceil(low / step);
+  const count = Math.floor(high / step) - first + 1;
+  const values = Array.from({ length: count }, (_, i) => (first + i) * step);
+  return values.map((value) => ({ value, text: formatNumber(value, 14) }));
+}
+
+/**
+ * The least and the greatest of the finite values; [Infinity, -Infinity] if there are none.
+ * @param {Numbers} values
+ * @returns {Pair}
+ */
+export function extent(values) {
+  let [low, high] = [Infinity, -Infinity];
+  for (let i = 0; i < values.length; i++) {
+    if (!Number.isFinite(values[i])) continue;
+    if (values[i] < low) low = values[i];
+    if (values[i] > high) high = values[i];
+  }
+  return [low, high];
+}
+
+/**
+ * Widen a range by a share of itself at each end; an empty or a single value gets some room too.
+ * @param {Pair} range
+ * @param {number} share
+ * @returns {Pair}
+ */
+export function padded([low, high], share) {
+  if (low > high) return [-1, 1];
+  const margin = high > low ? share * (high - low) : Math.abs(low) || 1;
+  return [low - margin, high + margin];
+}
+
+/**
+ * @param {number} value
+ * @param {number} low
+ * @param {number} high
+ */
+export function clamp(value, low, high) {
+  return Math.min(high, Math.max(low, value));
+}

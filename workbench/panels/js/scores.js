@@ -1,0 +1,137 @@
+// The scores panel.
+
+import { cloudOf } from "./cloud.js";
+import { segmented, select } from "./controls.js";
+import { h } from "./dom.js";
+import { Fading } from "./fading.js";
+import { legend, seriesKey } from "./legend.js";
+import { LinePlot } from "./line_plot.js";
+import { definePanel } from "./panel.js";
+import { census, pointControls, toolControls, transparencyControls } from "./point_controls.js";
+import { showProfiles } from "./profiles.js";
+import { ScatterView } from "./scatter.js";
+import { Styling } from "./styling.js";
+
+/** @typedef {import("./controls.js").Options} Options */
+/** @typedef {import("./panel.js").Panel} Panel */
+
+const DETAIL_HEIGHT = 170;
+const MOST_BARS = 40;
+
+export const render = definePanel((panel) => {
+  /** @type {View} */
+  const view = panel.data.view;
+  const styling = new Styling(panel);
+  const fading = new Fading(panel, cloudOf(view, panel.get("components")));
+  const scatter = new ScatterView(panel, { styling, fading });
+  panel.watch(["components"], () => {
+    fading.setCloud(cloudOf(view, panel.get("components")));
+    scatter.setCloud(fading.cloud);
+  });
+  const plot = h(
+    "div",
+    { class: "wb-plot" },
+    legend(panel, styling),
+    scatter.el,
+    view.note && h("p", { class: "wb-note" }, view.note),
+    census(scatter),
+  );
+  const side = h(
+    "div",
+    { class: "wb-side" },
+    transparencyControls(panel, fading),
+    pointControls(panel, { errors: Boolean(view.cov) }),
+  );
+  panel.root.append(
+    h("div", { class: "wb-toolbar" }, axisControls(panel, view), toolControls(panel, [scatter])),
+    h("div", { class: "wb-main" }, plot, side),
+    ...details(panel, view, styling),
+  );
+});
+
+/**
+ * @param {Panel} panel
+ * @param {View} view
+ */
+function axisControls(panel, { names }) {
+  /** @type {Options} */
+  const options = names.map((name, position) => [position, name]);
+  const lists = ["X", "Y", "Z"].slice(0, names.length).map((text, axis) => {
+    /** @param {number | undefined} choice */
+    const write = (choice) => {
+      /** @type {number[]} */
+      const before = panel.get("components");
+      const spare = before[axis] ?? names.findIndex((_, each) => !before.includes(each));
+      // Choosing a component that is on another axis swaps the two.
+      const swapped = before.map((each) => (each === choice ? spare : each));
+      const components = choice === undefined ? before.slice(0, axis) : swapped;
+      if (choice !== undefined) components[axis] = choice;
+      const tool = components.length === 3 ? "pan" : "lasso";
+      const resized = components.length !== before.length;
+      panel.set({ components, limits: null, ...(resized && { cutoffs: null, tool }) });
+    };
+    /** @type {Options} */
+    const choices = axis ? [...options, [undefined, "None"]] : options;
+    const read = () => panel.get("components")[axis];
+    return select(panel, "components", text, choices, { read, write });
+  });
+  panel.follow(["components"], () =>
+    lists.forEach((list, axis) => (list.hidden = axis > panel.get("components").length)),
+  );
+  return h("div", { class: "wb-row" }, ...lists);
+}
+
+/**
+ * Tabs for the profiles and the loadings, as far as the result has them.
+ * @param {Panel} panel
+ * @param {View} view
+ * @param {Styling} styling
+ */
+function details(panel, view, styling) {
+  /** @type {(name: string, text: string) => {name: string, text: string, plot: LinePlot, caption: HTMLElement}} */
+  const tab = (name, text) => ({
+    name,
+    text,
+    plot: new LinePlot(panel, { label: text, height: DETAIL_HEIGHT }),
+    caption: h("div", { class: "wb-muted" }),
+  });
+  const profiles = panel.data.value_title && tab("profiles", "Profiles");
+  const loadings = panel.data.loadings && tab("loadings", "Loadings");
+  if (profiles) showProfiles(panel, styling, profiles.plot, profiles.caption);
+  if (loadings) showLoadings(panel, view, loadings.plot, loadings.caption);
+  const tabs = [profiles, loadings].filter(Boolean);
+  if (!tabs.length) return [];
+  panel.follow(["detail"], () => {
+    const open = tabs.find(({ name }) => name === panel.get("detail")) ?? tabs[0];
+    for (const each of tabs) each.plot.el.hidden = each.caption.hidden = each !== open;
+  });
+  /** @type {Options} */
+  const options = tabs.map(({ name, text }) => [name, text]);
+  const captions = tabs.map(({ caption }) => caption);
+  const bar = h("div", { class: "wb-row" }, segmented(panel, "detail", "Show", options), ...captions);
+  return [h("div", { class: "wb-detail" }, bar, ...tabs.map(({ plot }) => plot.el))];
+}
+
+/**
+ * @param {Panel} panel
+ * @param {View} view
+ * @param {LinePlot} plot
+ * @param {HTMLElement} caption
+ */
+function showLoadings(panel, view, plot, caption) {
+  const { features, loadings } = panel.data;
+  const size = features.positions.length;
+  panel.follow(["components"], () => {
+    /** @type {number[]} */
+    const components = panel.get("components");
+    const series = components.map((at, slot) => ({
+      name: view.names[at],
+      color: panel.colors.palette[slot],
+      values: loadings.value.subarray(at * size, (at + 1) * size),
+      sd: loadings.sd?.subarray(at * size, (at + 1) * size),
+    }));
+    const bars = Boolean(features.names) && size <= MOST_BARS;
+    plot.show({ x: features, title: loadings.title, series, bars });
+    caption.replaceChildren(seriesKey(series));
+  });
+}

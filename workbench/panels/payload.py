@@ -1,0 +1,101 @@
+"""What a panel sends to the browser: JSON, with each array as ``{view, dtype, shape}``."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from matplotlib.colors import to_hex
+from numpy.typing import ArrayLike, NDArray
+
+from workbench.plot import style
+from workbench.plot.labels import label_names, read_label
+from workbench.steps.shown import check_view, shown
+
+Payload = dict[str, Any]
+
+MOST_SAMPLES = 1_000_000
+MOST_VIEW_MEGABYTES = 400
+MOST_EMBEDDED_PROFILE_BYTES = 2_000_000
+TYPED_ARRAYS = ("uint8", "int32", "float32", "float64")
+
+
+def encode(tree: Any) -> Any:
+    """Make nested dicts, lists and arrays ready to send. ``decode`` in ``panel.js`` undoes it."""
+    if isinstance(tree, np.ndarray) and tree.ndim and tree.dtype.kind in "biuf":
+        nearest = {"b": "uint8", "i": "int32", "u": "int32", "f": "float64"}[tree.dtype.kind]
+        dtype = tree.dtype.name if tree.dtype.name in TYPED_ARRAYS else nearest
+        flat = np.ascontiguousarray(tree, dtype=dtype).ravel()
+        return {"view": memoryview(flat.view(np.uint8)), "dtype": dtype, "shape": list(tree.shape)}
+    if isinstance(tree, np.ndarray | np.generic):
+        return encode(tree.tolist())
+    if isinstance(tree, Mapping):
+        return {str(key): encode(value) for key, value in tree.items()}
+    if isinstance(tree, list | tuple):
+        return [encode(item) for item in tree]
+    return None if isinstance(tree, float) and not math.isfinite(tree) else tree
+
+
+def compact(values: ArrayLike) -> NDArray[np.floating[Any]]:
+    """Halve an array's size, unless single precision would show in a plot of it."""
+    array = np.asarray(values, dtype=float)
+    known = array[np.isfinite(array)]
+    largest = np.abs(known).max(initial=0)
+    if largest and not (1e-30 < largest < 1e30 and np.ptp(known) > 1e-3 * largest):
+        return array
+    return array.astype(np.float32)
+
+
+def colors() -> Payload:
+    """The figures' colours, so that a panel and its figure agree."""
+    ramp = [to_hex(style.RAMP(step)) for step in range(style.RAMP.N)]
+    return {"palette": style.PALETTE, "ramp": ramp, "missing": style.MISSING}
+
+
+def samples_payload(ds: xr.Dataset) -> Payload:
+    """The samples and their labels: ``Samples`` in ``types.d.ts``."""
+    count = ds.sizes["sample"]
+    if count > MOST_SAMPLES:
+        raise ValueError(
+            f"A panel shows up to {MOST_SAMPLES:,} samples, and this has {count:,}. Thin them "
+            f"first, as in ds.isel(sample=slice(None, None, {-(-count // MOST_SAMPLES)}))."
+        )
+    return {"count": count, "labels": [vars(read_label(ds, name)) for name in label_names(ds)]}
+
+
+def view_payload(view: xr.Dataset) -> Payload:
+    """The scores of every component, with their covariances and titles: ``View``."""
+    check_view(view)
+    count, rank = view.sizes["sample"], view.sizes["component"]
+    megabytes = 8e-6 * count * rank * (1 + rank * ("scores_cov" in view))
+    if megabytes > MOST_VIEW_MEGABYTES:
+        raise ValueError(
+            f"{rank} components of {count:,} samples take {megabytes:,.0f} MB, and a panel holds "
+            f"{MOST_VIEW_MEGABYTES} MB. Keep fewer, as in view.isel(component=slice(3))."
+        )
+    cloud = shown(view, range(rank))
+    return {
+        "scores": cloud.scores,
+        "cov": cloud.cov,
+        "names": style.component_names(view),
+        "titles": style.component_titles(view),
+        "note": style.p_value_note(view),
+    }
+
+
+def features_payload(ds: xr.Dataset) -> Payload:
+    """The feature axis of a line plot: ``Features``."""
+    positions, names = style.feature_positions(ds)
+    return {"positions": positions, "names": names, "title": style.axis_title(ds["feature"])}
+
+
+def profiles_payload(ds: xr.Dataset, rows: Sequence[int] | None = None) -> Payload | None:
+    """The values and sd of some samples; or of all, if they are small enough to embed."""
+    names = [name for name in ("value", "value_sd") if name in ds]
+    if rows is None and 4 * sum(ds[name].size for name in names) > MOST_EMBEDDED_PROFILE_BYTES:
+        return None
+    chosen = slice(None) if rows is None else list(rows)
+    return {
+        name: compact(ds[name].isel(sample=chosen).transpose("sample", "feature")) for name in names
+    }
