@@ -41,10 +41,10 @@ def triangle(
     seed
         Fixes the draw.
     """
-    if not 0 < alpha < 1 or not 0 <= sigma_log < np.inf:
-        raise ValueError(
-            f"alpha must lie between 0 and 1, and sigma_log be 0 or more, not {alpha} and {sigma_log}."
-        )
+    if not 0 < alpha < 1:
+        raise ValueError(f"alpha must lie between 0 and 1, not {alpha!r}.")
+    if not 0 <= sigma_log < np.inf:
+        raise ValueError(f"sigma_log must be 0 or more, not {sigma_log!r}.")
     rng = np.random.default_rng(seed)
     groups = _groups(samples, 3)
     scores = TRIANGLE_CORNERS[groups] + 0.15 * rng.standard_normal((samples, 2))

@@ -17,7 +17,7 @@ from workbench.data.table import Results, Table
 from workbench.kernels.mlpca.fitting import fit
 from workbench.kernels.mlpca.model import Model
 from workbench.kernels.mlpca.scoring import score
-from workbench.steps.mlpca_input import check_rank, noise_of, search_options, shape_of
+from workbench.steps.mlpca_input import check_rank, noise_of, plan_of, search_options, shape_of
 
 
 def mlpca(
@@ -86,8 +86,7 @@ class MLPCA(Step):
                 table.values,
                 noise_of(table),
                 shape_of(self.rank, self.intercept),
-                starts=None if isinstance(self.starts, str) else self.starts,
-                seed=self.seed,
+                plan_of(self.starts, self.seed),
                 warm=warm,
                 progress=advance,
             )

@@ -9,14 +9,20 @@ from workbench.data.factors import Array
 from workbench.data.table import Table
 from workbench.kernels.mlpca.fitting import determined
 from workbench.kernels.mlpca.model import Shape
+from workbench.kernels.mlpca.search import Plan
 from workbench.kernels.mlpca.whitening import Noise
 
 INTERCEPTS = ("none", "column", "row", "both")
 MAX_COVARIANCE_CELLS = 25_000_000  # 200 MB, of which the solver holds two
+MAX_SHARED_FEATURES = 6_000
 
 
 def shape_of(rank: int, intercept: str) -> Shape:
     return Shape(rank, row=intercept in ("row", "both"), column=intercept in ("column", "both"))
+
+
+def plan_of(starts: int | str, seed: int, effort: float = 1.0) -> Plan:
+    return Plan(None if isinstance(starts, str) else starts, seed, effort)
 
 
 def search_options(intercept: Any, starts: Any, seed: Any) -> tuple[str, int | str, int]:
@@ -72,17 +78,17 @@ def noise_of(table: Table, unknown: Array | float = 1.0) -> Noise:
 
 def _check_shared_size(table: Table) -> None:
     columns, missing = table.values.shape[1], int(np.isnan(table.values).sum())
-    if columns**2 > 2 * MAX_COVARIANCE_CELLS:
+    if columns > MAX_SHARED_FEATURES:
         raise ValueError(
-            f"MLPCA can invert a covariance of {int((2 * MAX_COVARIANCE_CELLS) ** 0.5):,} features, "
-            f"and there are {columns:,}. Run mlpca first, before the steps that correlate the "
-            "errors, or select fewer features."
+            f"MLPCA can invert a covariance of {MAX_SHARED_FEATURES:,} features, and there are "
+            f"{columns:,}. Run mlpca first, before the steps that correlate the errors, or select "
+            "fewer features."
         )
-    if missing * columns > 2 * MAX_COVARIANCE_CELLS:
+    if missing > (most := MAX_COVARIANCE_CELLS // columns):
         raise ValueError(
-            f"With correlated errors and {columns:,} features, MLPCA can take "
-            f"{2 * MAX_COVARIANCE_CELLS // columns:,} missing cells, and there are {missing:,}. Drop "
-            "the emptiest features, or declare independent errors with wb.with_errors(ds, sd=...)."
+            f"With correlated errors and {columns:,} features, MLPCA can take {most:,} missing "
+            f"cells, and there are {missing:,}. Drop the emptiest features, or declare independent "
+            "errors with wb.with_errors(ds, sd=...)."
         )
 
 

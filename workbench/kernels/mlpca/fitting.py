@@ -7,7 +7,7 @@ import numpy as np
 from workbench.kernels.arrays import Matrix, Vector
 from workbench.kernels.mlpca.model import Model, Shape, canonical
 from workbench.kernels.mlpca.problem import Problem
-from workbench.kernels.mlpca.search import Found, Progress, polish, search
+from workbench.kernels.mlpca.search import Found, Plan, Progress, polish, search
 from workbench.kernels.mlpca.weights import CellWeights
 from workbench.kernels.mlpca.whitening import Frame, Mask, Noise, whiten
 from workbench.kernels.principal import principal_axes
@@ -41,16 +41,15 @@ def fit(
     values: Matrix,
     noise: Noise,
     shape: Shape,
+    plan: Plan,
     *,
-    starts: int | None = None,
-    seed: int = 0,
     warm: Model | None = None,
     progress: Progress = lambda share: None,
 ) -> Fit:
     """Minimise χ² for an (n, p) table that is NaN where missing. Some of it must be `determined`.
 
-    ``starts=None`` searches for as long as the starts disagree. From a ``warm`` model there is one
-    descent and no search; any components that it lacks begin as those of its residuals.
+    From a ``warm`` model there is one descent and no search; any components that it lacks begin as
+    those of its residuals.
     """
     seen = ~np.isnan(values)
     rows, columns = determined(seen, shape)
@@ -68,7 +67,7 @@ def fit(
         np.tile(frame.rows, (int(shape.column), 1)),
     )
     start = None if warm is None else _warm_start(problem, frame, warm, columns, mean)
-    left, found = _solve(problem, frame.uniform, start, starts, seed, progress)
+    left, found = _solve(problem, frame.uniform, start, plan, progress)
     loadings, offset = canonical(left / frame.rows, frame.backward(found.right), shape)
     arrays = (_spread(array, columns) for array in (loadings, offset + mean, 1 / frame.columns))
     dof = shape.dof(len(seen), seen.shape[1] - frame.idle, int(missing))
@@ -115,8 +114,7 @@ def _solve(
     problem: Problem,
     uniform: bool,
     start: Matrix | None,
-    starts: int | None,
-    seed: int,
+    plan: Plan,
     progress: Progress,
 ) -> tuple[Matrix, Found]:
     rows, columns = problem.values.shape
@@ -132,10 +130,10 @@ def _solve(
             start = _swapped(
                 problem, problem.left_factor(problem.orthonormal(start[:, None]))[:, 0]
             )
-        left, found = _solve(turned, False, start, starts, seed, progress)
+        left, found = _solve(turned, False, start, plan, progress)
         return _swapped(turned, found.right), replace(found, right=_swapped(turned, left))
     if start is None:
-        found = search(problem, starts, seed, progress)
+        found = search(problem, plan, progress)
     else:
         found = polish(problem, start, progress)
     return problem.left_factor(found.right[:, None])[:, 0], found

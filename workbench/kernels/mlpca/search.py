@@ -15,6 +15,7 @@ from workbench.kernels.mlpca.problem import Problem
 from workbench.kernels.mlpca.weights import CellWeights
 
 AGREEMENT = 1e-5  # starts whose χ² are this close, relatively, found the same optimum
+BUDGET = 4.5e6  # for one step of all starts, in the units of `_work`
 RACE_TOLERANCE, RACE_STEPS = 1e-7, 200
 FINAL_TOLERANCE, FINAL_STEPS = 1e-12, 5000
 
@@ -23,6 +24,15 @@ TEMPERATURES = (30.0, 1.0, 0.01, 10.0)
 COOLING = np.geomspace(1, 1 / 30, 4)
 
 Progress = Callable[[float], None]  # receives the share of the work done since the last call
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How hard to search: a fixed number of ``starts``, or up to a share of the usual most."""
+
+    starts: int | None = None
+    seed: int = 0
+    effort: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -36,15 +46,15 @@ class Found:
     agreed: int
 
 
-def search(problem: Problem, starts: int | None, seed: int, progress: Progress) -> Found:
-    """Search from so many starts, or from as many as the problem turns out to need."""
-    rng = np.random.default_rng(seed)
-    work = _work(problem)
-    batch = int(np.clip(2e6 / work, 3, 16))
-    most = starts or int(np.clip(8e6 / work, 12, 64))
+def search(problem: Problem, plan: Plan, progress: Progress) -> Found:
+    """Search from the planned starts, or from as many as the problem turns out to need."""
+    rng = np.random.default_rng(plan.seed)
+    affordable = BUDGET / _work(problem)
+    most = plan.starts or int(plan.effort * np.clip(affordable, 12, 256))
     rounds: list[Optima] = []
     chi2 = np.empty(0)
-    while len(chi2) < most and (starts or not _settled(problem, chi2)):
+    while len(chi2) < most and (plan.starts or not _settled(problem, chi2)):
+        batch = int(np.clip(affordable / 3, 3, 80 if rounds else 16))
         numbers = np.arange(len(chi2), min(len(chi2) + batch, most))
         right, reached = _annealed(problem, numbers, rng, lambda: progress(0))
         rounds.append(_race(problem, right, reached, lambda: progress(0)))

@@ -1,0 +1,162 @@
+"""MLPCA at a series of ranks, to choose one."""
+
+from collections.abc import Iterable
+from functools import partial
+
+import numpy as np
+import xarray as xr
+
+from workbench.data import checks
+from workbench.data.factors import Array
+from workbench.data.layout import to_table
+from workbench.data.repeats import progress, repeat
+from workbench.data.table import Table
+from workbench.kernels.mlpca import rank_choice
+from workbench.kernels.mlpca.fitting import Fit, fit
+from workbench.kernels.mlpca.model import Model
+from workbench.kernels.mlpca.search import Plan
+from workbench.kernels.mlpca.whitening import Noise
+from workbench.steps.mlpca import chi2_p_value
+from workbench.steps.mlpca_input import (
+    check_rank,
+    largest_rank,
+    noise_of,
+    plan_of,
+    search_options,
+    shape_of,
+)
+
+FIRST_RANKS, MORE_RANKS, MOST_RANKS = 10, 5, 30
+EFFORT = 0.25  # a choice of rank does not hang on the last 0.1% of χ²
+
+
+def rank_scan(
+    ds: xr.Dataset,
+    ranks: int | Iterable[int] | None = None,
+    *,
+    intercept: str = "none",
+    starts: int | str = "auto",
+    seed: int = 0,
+) -> xr.Dataset:
+    """Fit MLPCA at each rank, and suggest one.
+
+    The suggestion is the last rank that lowers χ² by more than a component of pure noise would,
+    so the errors need to be right only up to a common factor.
+
+    Parameters
+    ----------
+    ds
+        Raw data, or the result of any step. With no errors known, all cells count alike.
+    ranks
+        The ranks to fit, or the highest one. By default 1 to 10, and on up to 30 while each rank
+        still gains much.
+    intercept, starts, seed
+        As in :func:`mlpca`. ``"auto"`` tries at most a quarter as many starts as it does there.
+
+    Returns
+    -------
+    xarray.Dataset
+        ``suggested_rank``, with the reason as its ``comment``, and along ``rank``: ``chi2``,
+        ``dof``, ``reduced_chi2``, ``chi2_p_value``, ``converged``, the ``gain`` over the rank
+        before (about 1 for noise) and the ``gain_limit`` that noise seldom passes. With no errors
+        known, ``residual_sd`` stands in for everything about χ².
+    """
+    intercept, starts, seed = search_options(intercept, starts, seed)
+    table = _without_empty(to_table(ds))
+    wanted = _default_ranks(table, intercept) if ranks is None else _checked_ranks(ranks)
+    check_rank(table, wanted[-1], intercept)
+    noise = noise_of(table)
+    task = partial(_fit_rank, table.values, noise, intercept, plan_of(starts, seed, EFFORT))
+    fits: dict[int, Fit] = {}
+    batch, rest = (wanted[:FIRST_RANKS], wanted[FIRST_RANKS:]) if ranks is None else (wanted, [])
+    while batch:
+        for rank, found in zip(
+            batch, repeat(task, batch, seed=seed, label="rank scan"), strict=True
+        ):
+            if fits and found.chi2 > (below := fits[max(fits)]).chi2:
+                found = task(rank, None, below.model)  # a local optimum: the rank below is better
+            fits[rank] = found
+        scan = _summary(table, noise, intercept, fits)
+        if not scan["gain"].values[-1] > rank_choice.IMPERFECT:
+            break
+        batch, rest = rest[:MORE_RANKS], rest[MORE_RANKS:]
+    if unsettled := [rank for rank, found in fits.items() if not found.converged]:
+        checks.warn(
+            f"MLPCA did not converge at rank {', '.join(map(str, unsettled))}, so χ² is a little "
+            "too high there.",
+            checks.ConvergenceWarning,
+        )
+    return scan
+
+
+def _without_empty(table: Table) -> Table:
+    seen = ~np.isnan(table.values)
+    if not seen.any():
+        raise ValueError("Every cell is missing, so rank_scan has nothing to work on.")
+    if seen.all():
+        return table
+    return table.take(np.flatnonzero(seen.any(axis=1)), np.flatnonzero(seen.any(axis=0)))
+
+
+def _default_ranks(table: Table, intercept: str) -> list[int]:
+    """Return the ranks that leave some degrees of freedom, or else rank 1."""
+    missing = int(np.isnan(table.values).sum())
+    ranks = range(1, largest_rank(table, intercept, MOST_RANKS) + 1)
+    return [r for r in ranks if shape_of(r, intercept).dof(*table.values.shape, missing)] or [1]
+
+
+def _checked_ranks(ranks: int | Iterable[int]) -> list[int]:
+    if isinstance(ranks, str) or not isinstance(ranks, Iterable):
+        return list(range(1, checks.whole_number("ranks", ranks) + 1))
+    if not (wanted := sorted({checks.whole_number("Each rank", rank) for rank in ranks})):
+        raise ValueError("ranks is empty. Give some, such as range(1, 9), or leave it out.")
+    return wanted
+
+
+def _fit_rank(
+    values: Array,
+    noise: Noise,
+    intercept: str,
+    plan: Plan,
+    rank: int,
+    _: np.random.Generator | None,
+    warm: Model | None = None,
+) -> Fit:
+    """Each rank takes the user's own seed, and so begins with the starts that `mlpca` would."""
+    with progress("MLPCA", 1.0) as advance:
+        return fit(values, noise, shape_of(rank, intercept), plan, warm=warm, progress=advance)
+
+
+def _summary(table: Table, noise: Noise, intercept: str, fits: dict[int, Fit]) -> xr.Dataset:
+    ranks = np.array(list(fits))
+    chi2, dof, converged = (
+        np.array([getattr(found, name) for found in fits.values()])
+        for name in ("chi2", "dof", "converged")
+    )
+    p_values = chi2_p_value(chi2, dof if table.errors else 0 * dof)
+    # Once a rank fits exactly, what is left of χ² is rounding, and its falls mean nothing.
+    rounding = 1e-26 * np.nansum((table.values / np.where(noise.sd > 0, noise.sd, np.inf)) ** 2)
+    shape, (rows, columns) = shape_of(0, intercept), table.values.shape
+    gain, limit = rank_choice.gains(
+        ranks, chi2.clip(rounding + 1e-300), dof, rows - shape.column, columns - shape.row
+    )
+    rank, reason = rank_choice.suggest(ranks, gain, limit, p_values)
+    reduced = chi2 / np.where(dof > 0, dof, np.nan)
+    misfit = (
+        {
+            "chi2": ("rank", chi2, {"long_name": "χ²"}),
+            "reduced_chi2": ("rank", reduced, {"long_name": "χ² per degree of freedom"}),
+            "chi2_p_value": ("rank", p_values),
+        }
+        if table.errors
+        else {"residual_sd": ("rank", np.sqrt(reduced), {"long_name": "Residual sd"})}
+    )
+    variables = {
+        "suggested_rank": ((), rank, {"comment": reason}),
+        **misfit,
+        "dof": ("rank", dof),
+        "gain": ("rank", gain, {"long_name": "Fall in χ², relative to noise"}),
+        "gain_limit": ("rank", limit),
+        "converged": ("rank", converged),
+    }
+    return xr.Dataset(variables, {"rank": ranks}, {"intercept": intercept})
