@@ -11,7 +11,7 @@ from workbench.data.checks import one_of, whole_number
 from workbench.data.repeats import repeat
 from workbench.data.table import Table
 from workbench.kernels import sources
-from workbench.steps.complete import complete_table
+from workbench.data.step import complete_table
 from workbench.steps.ica import METHODS, check_rank, check_size, checked_seed
 
 DEFAULT_MOST = 12
