@@ -49,6 +49,7 @@ class ICA(LinearView):
     call = "ica"
     prefix = "IC"
     centres_rows = True
+    axes_turn = False
     n_components: int
     method: str
     seed: int
@@ -65,14 +66,6 @@ class ICA(LinearView):
             "converged": self.reported(found.converged),
         }
 
-    def refit(self, table: Table, state: State) -> State:
-        """Fit afresh, and give the sources the order and signs that they had."""
-        new = self.fit(table)
-        order, correlation = sources.paired(_signals(state), _signals(new))
-        signs = np.where(correlation < 0, -1.0, 1.0)
-        aligned = {key: new[key][:, order] * signs for key in {"projection", "loadings"} & set(new)}
-        return new | aligned | {"explained": new["explained"][order]}
-
     def apply(self, table: Table, state: State) -> Table:
         view = super().apply(table, state)
         view.results["scores"].attrs["long_name"] = "Proportion"
@@ -80,7 +73,8 @@ class ICA(LinearView):
         return view
 
     def describe(self, table: Table, state: State) -> Results:
-        return source_figures(_signals(state)) | {"converged": state["converged"]}
+        signals = table.result("loadings", "feature", "component")
+        return _source_figures(signals) | {"converged": state["converged"]}
 
     def reported(self, converged: bool) -> bool:
         """Warn if the search did not settle."""
@@ -94,11 +88,7 @@ class ICA(LinearView):
         return converged
 
 
-def _signals(state: State) -> np.ndarray:
-    return state.get("loadings", state["projection"])
-
-
-def source_figures(signals: np.ndarray) -> dict[str, xr.Variable]:
+def _source_figures(signals: np.ndarray) -> dict[str, xr.Variable]:
     """Say how far from a Gaussian the values of each column of ``signals`` (p, m) are."""
     figures = {
         "kurtosis": (sources.kurtosis(signals), "kurtosis of the source signal (Gaussian: 3)"),

@@ -9,9 +9,9 @@ import xarray as xr
 
 from workbench.data.checks import one_of, whole_number
 from workbench.data.repeats import repeat
+from workbench.data.step import complete_table
 from workbench.data.table import Table
 from workbench.kernels import sources
-from workbench.data.step import complete_table
 from workbench.steps.ica import METHODS, check_rank, check_size, checked_seed
 
 DEFAULT_MOST = 12

@@ -53,7 +53,7 @@ def match(result: xr.Dataset, library: Any) -> xr.Dataset:
     if overlap.max() < LEAST_POINTS:
         features = result.get_index("feature")
         raise ValueError(
-            f"The library shares fewer than {LEAST_POINTS} points with the features, which run from "
+            f"The library shares fewer than {LEAST_POINTS} points with the features, from "
             f'"{features[0]}" to "{features[-1]}". Check that its spectra are rows, and that the '
             "axes have the same units or names."
         )
@@ -178,8 +178,7 @@ def _landscapes(library: xr.Dataset, axes: list[Axis]) -> np.ndarray:
         cube = cube.assign_coords({axis.dim: cube[axis.dim].values})
         exact = cube.reindex(ticks)
         cube = exact.fillna(cube.interp(ticks)) if _numeric(axis.ticks) else exact
-    cells = cube.transpose("sample", *ours).values
-    return cells[(slice(None), *(axis.places for axis in axes))]
+    return cube.transpose(*ours, "sample").values[tuple(axis.places for axis in axes)].T
 
 
 def _correlations(signals: np.ndarray, spectra: np.ndarray, known: np.ndarray) -> np.ndarray:

@@ -73,8 +73,8 @@ def unfold(
     coords: dict[Hashable, xr.Variable] = {}
     for new, old in groups.items():
         for dim in old:
-            name = new if len(old) == 1 else free_name(dim, coords)
-            coords[name] = flat(_marked(values, dim, shared=len(old) > 1))
+            label = new if len(old) == 1 else free_name(dim, coords)
+            coords[label] = flat(_marked(values, dim, shared=len(old) > 1))
     for name, coord in values.coords.items():
         if name not in values.dims and coord.ndim:
             coords[free_name(name, coords)] = flat(coord.variable)
@@ -97,7 +97,7 @@ def _measurement(cube: Any) -> tuple[xr.DataArray, dict[Hashable, xr.Variable]]:
     names = ["value"] if "value" in cube else [n for n in cube.data_vars if cube[n].ndim == most]
     if len(names) != 1:
         raise ValueError(
-            f"Say which variable to unfold, as in wb.unfold(cube[name]). There are: {quoted(names)}."
+            f"Say which variable to unfold, as in wb.unfold(cube[name]), of {quoted(names)}."
         )
     values = cube[names[0]]
     # What varies with fewer of the cube's axes, such as a class map, is a label.
@@ -166,7 +166,7 @@ def _covers(sd: xr.DataArray, values: xr.DataArray) -> bool:
 
 
 def cube_axes(data: xr.Dataset | xr.DataArray, along: str) -> list[Axis]:
-    """Return the axes that were unfolded into ``"sample"`` or ``"feature"``, in the cube's order."""
+    """Return the axes that were unfolded into ``"sample"`` or ``"feature"``, in order."""
     axes = []
     for name, coord in data.coords.items():
         if coord.dims != (along,) or MARK not in coord.attrs:
