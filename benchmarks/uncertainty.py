@@ -1,0 +1,52 @@
+"""Carrying uncertainty: memory, agreement with chemotools, and the coverage of ``bootstrap``."""
+
+import sys
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from chemotools.derivative import SavitzkyGolay
+from chemotools.scatter import MultiplicativeScatterCorrection, StandardNormalVariate
+from timing import peak_megabytes, timed
+
+import workbench as wb
+
+sys.path.append(str(Path(__file__).parent.parent / "tests"))
+import coverage_study
+
+CHAIN = """
+import numpy as np, workbench as wb
+rng = np.random.default_rng(0)
+ds = wb.dataset(rng.normal(size=(1000, 2000)), sd=rng.uniform(1, 2, (1000, 2000)))
+ds.pipe(wb.savgol).pipe(wb.snv).pipe(wb.center).pipe(wb.pca)
+"""
+
+
+def agreement() -> None:
+    coffee = wb.examples.load("coffee")
+    values, width = coffee["value"].values, coffee.sizes["feature"]
+    derivative = SavitzkyGolay(window_length=11, polyorder=2, deriv=1, mode="interp")
+    for name, ours, peer, factor in [
+        ("snv", wb.snv, StandardNormalVariate(), np.sqrt((width - 1) / width)),
+        ("msc", wb.msc, MultiplicativeScatterCorrection(), 1),
+        ("savgol", partial(wb.savgol, derivative=1), derivative, 1),
+    ]:
+        gap = np.abs(ours(coffee)["value"].values - factor * peer.fit_transform(values)).max()
+        print(f"{name}: largest difference from chemotools {gap:.0e}")
+
+
+def coverage() -> None:
+    for simulate in (coverage_study.triangle, coverage_study.mixtures):
+        (plain, wide), _ = coverage_study.bootstrap_coverage(50, 100, simulate, 3)
+        print(
+            f"{simulate.__name__}, 50 sets of 30: ellipses cover {plain:.1%}, bootstrapped {wide:.1%}"
+        )
+
+
+if __name__ == "__main__":
+    seconds, _ = timed(lambda: exec(CHAIN), 1)
+    print(
+        f"savgol → snv → center → pca, 1,000 × 2,000: {peak_megabytes(CHAIN):.0f} MB, {seconds:.1f} s"
+    )
+    agreement()
+    coverage()

@@ -1,0 +1,54 @@
+import joblib
+import numpy as np
+import pytest
+from coverage_study import bootstrap_coverage, triangle
+from tables import assert_close, measured
+
+import workbench as wb
+
+
+def test_ellipses_cover_where_the_plain_ones_fall_short():
+    (plain, wide), _ = bootstrap_coverage(12, 100, triangle, 3)
+    assert plain < 0.91 and 0.93 <= wide <= 0.97
+
+
+def test_loading_errors_agree_with_perturbation_theory():
+    ds = measured("equal", samples=40)
+    view = wb.bootstrap(wb.pca(ds, 3), draws=400)
+    loadings, singular = view["loadings"].values, np.linalg.norm(view["scores"], axis=0)
+    expected = 0.01 * np.sqrt(1 - (loadings**2).sum(axis=1))[:, None] / singular
+    np.testing.assert_allclose(view["loadings_sd"], expected, rtol=0.2)
+    assert_close(view["scores_cov"].mean("sample"), 1e-4 * np.eye(3), 0.1)
+
+
+def test_the_view_stays_and_the_answer_repeats_on_any_workers(tmp_path):
+    view = wb.pca(wb.normalize(wb.with_errors(measured("none"), proportional=0.02)))
+    wide = wb.bootstrap(view, draws=30)
+    assert wide["scores"].equals(view["scores"])
+    wb.save(view, tmp_path / "view.nc")
+    with joblib.parallel_config(backend="threading", n_jobs=2):
+        assert wb.bootstrap(wb.load(tmp_path / "view.nc"), draws=30).equals(wide)
+    assert "loadings_sd" not in wb.pca(wide)
+
+
+def test_selections_and_empty_samples_keep_their_places():
+    raw = measured()
+    view = wb.pca(raw.where(raw["sample"] != "s2"), 3)
+    part = {"sample": [5, 2, 0], "feature": [3, 1], "component": [2], "component_": [2]}
+    whole, selected = wb.bootstrap(view, draws=20), wb.bootstrap(view.isel(part), draws=20)
+    for name in ("scores_cov", "loadings_sd"):
+        assert_close(selected[name], whole.isel(part)[name])
+    assert selected["scores_cov"].isnull().sum() == 1
+
+
+@pytest.mark.parametrize(
+    ("result", "message"),
+    [
+        (wb.pca(measured("none")), "needs uncertainties"),
+        (wb.center(measured()), "needs a view"),
+        (wb.pca(wb.log(measured(size=50))), "too large to bootstrap.*logarithm"),
+    ],
+)
+def test_bad_input_is_named(result, message):
+    with pytest.raises(ValueError, match=message):
+        wb.bootstrap(result)
