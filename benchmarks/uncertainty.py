@@ -39,14 +39,14 @@ def coverage() -> None:
     for simulate in (coverage_study.triangle, coverage_study.mixtures):
         (plain, wide), _ = coverage_study.bootstrap_coverage(50, 100, simulate, 3)
         print(
-            f"{simulate.__name__}, 50 sets of 30: ellipses cover {plain:.1%}, bootstrapped {wide:.1%}"
+            f"{simulate.__name__}, 50 sets of 30: coverage {plain:.1%}, bootstrapped {wide:.1%}"
         )
 
 
 if __name__ == "__main__":
     seconds, _ = timed(lambda: exec(CHAIN), 1)
     print(
-        f"savgol → snv → center → pca, 1,000 × 2,000: {peak_megabytes(CHAIN):.0f} MB, {seconds:.1f} s"
+        f"savgol, snv, center, pca on 1,000 × 2,000: {peak_megabytes(CHAIN):.0f} MB, {seconds:.1f} s"
     )
     agreement()
     coverage()

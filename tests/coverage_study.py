@@ -15,7 +15,7 @@ def covered(view, truth):
 
 
 def bootstrap_coverage(sets, draws, simulate, rank, **options):
-    """Return the coverage, plain and bootstrapped, with the truth in the view and in its own PCA."""
+    """Return the plain and bootstrapped coverage of the truth: in the view, and in its own PCA."""
     hits = []
     for seed in range(sets):
         ds = simulate(seed)

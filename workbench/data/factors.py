@@ -177,6 +177,14 @@ def row_squares(root: Root, shape: tuple[int, int]) -> Array:
         case (Shared(matrix), Diagonal(scale)):
             return (matrix**2 @ (scale**2).T).T
     squares = np.empty(shape)
+    match root:
+        case (Shared(np.ndarray() as matrix), PerSample(matrices)):
+            for rows in blocks(shape[0], shape[1] * matrices.shape[2], 2**16):
+                sources = matrices[rows].mT
+                part = sources.reshape(-1, matrix.shape[1]) @ matrix.T
+                part = part.reshape(len(sources), -1, shape[1])
+                np.einsum("ikj,ikj->ij", part, part, out=squares[rows])
+            return squares
     banded = all(isinstance(f, Diagonal) or (isinstance(f, Shared) and f.sparse) for f in root)
     if banded and shape[1] > 100:
         # For a single sample every factor is shared, and the product stays sparse.
