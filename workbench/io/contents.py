@@ -1,0 +1,112 @@
+"""What every format's reader hands over, and the dataset made from it."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from workbench.data.build import labelled
+from workbench.data.labels import free_name
+
+from . import vocabulary
+from .grid import Array, missing_numbers, spelled
+from .options import Options
+from .source import Unreadable, listed
+
+
+@dataclass
+class Contents:
+    """The measurements in a file, samples in rows."""
+
+    values: Array
+    sd: Array | None = None
+    below: Array | None = None  # cells under a detection limit
+    samples: Array | None = None
+    features: Array | None = None
+    named: bool = False  # whether `samples` are names, and not a count of the rows
+    labels: dict[str, Array] = field(default_factory=dict)
+    feature_labels: dict[str, Array] = field(default_factory=dict)
+    value_attrs: dict[str, str] = field(default_factory=dict)
+    feature_attrs: dict[str, str] = field(default_factory=dict)
+    sample_attrs: dict[str, str] = field(default_factory=dict)
+    multiples: set[float] = field(default_factory=set)  # what the stated errors were divided by
+    notes: list[str] = field(default_factory=list)  # what was left out
+
+    def name_axis(self, name: str) -> None:
+        """Describe the feature axis from a header such as ``Wavelength (nm)``."""
+        long_name, unit = vocabulary.split_unit(name)
+        if vocabulary.UNIT.fullmatch(name.strip("()")):
+            long_name, unit = "", name.strip("()")
+        self.feature_attrs |= {k: v for k, v in (("long_name", long_name), ("units", unit)) if v}
+
+    def choose_columns(self, options: Options) -> None:
+        """Apply ``labels=`` and ``features=`` to an array, whose columns are all numeric."""
+        names = [spelled(name) for name in self.names("feature").tolist()]
+        if absent := [
+            n
+            for n in (*options.labels, *(options.features or ()))
+            if n not in names and n not in self.labels
+        ]:
+            raise Unreadable(f"It has no column {listed(absent)}. Its columns are {listed(names)}.")
+        aside = [j for j, name in enumerate(names) if name in options.labels]
+        self.labels |= {names[j]: self.values[:, j] for j in aside}
+        kept = np.isin(names, options.features or names) & ~np.isin(names, options.labels)
+        if not kept.all():
+            self.features, self.values = (
+                self.names("feature").to_numpy()[kept],
+                self.values[:, kept],
+            )
+            self.sd = None if self.sd is None else self.sd[:, kept]
+            self.feature_labels = {key: label[kept] for key, label in self.feature_labels.items()}
+        if options.missing:
+            self.values = np.where(
+                np.isin(self.values, missing_numbers(options)), np.nan, self.values
+            )
+
+    def to_dataset(self, source: str) -> xr.Dataset:
+        """Build the dataset, with a summary of the reading in its attributes."""
+        sd = self.sd
+        if sd is not None and self.below is not None:
+            sd = np.where(self.below, self.values * 5 / 3, sd)  # 5L/6, the value being L/2
+        try:
+            ds = labelled(
+                self.values, sd=sd, samples=self.samples, features=self.features, labels=self.labels
+            )
+        except ValueError as error:
+            raise Unreadable(str(error)) from None
+        summary: dict[str, Any] = {"source": source}
+        if labels := [
+            str(name) for name in ds.coords if name != "sample" and ds[name].dims == ("sample",)
+        ]:
+            summary["label_columns"] = ", ".join(labels)
+        summary["missing_cells"] = int(np.isnan(ds["value"].values).sum())
+        if self.below is not None:
+            ds["below_limit"] = (
+                ("sample", "feature"),
+                self.below,
+                {"long_name": "below detection limit"},
+            )
+            summary["cells_below_limit"] = int(self.below.sum())
+        if self.multiples - {1}:
+            multiples = sorted(self.multiples)
+            summary["coverage"] = multiples[0] if len(multiples) == 1 else multiples
+        if self.notes:
+            summary["ignored"] = "; ".join(self.notes)
+        for name, values in self.feature_labels.items():
+            ds.coords[free_name(name, ds.variables)] = "feature", values
+        ds["value"].attrs |= self.value_attrs
+        if sd is not None and "units" in self.value_attrs:
+            ds["value_sd"].attrs["units"] = self.value_attrs["units"]
+        ds["feature"].attrs |= self.feature_attrs
+        ds["sample"].attrs |= self.sample_attrs
+        ds.attrs = summary | ds.attrs
+        return ds
+
+    def names(self, dim: str) -> "pd.Index[Any]":
+        """The names along ``"sample"`` or ``"feature"``; positions if the file has none."""
+        given = self.samples if dim == "sample" else self.features
+        return (
+            pd.RangeIndex(self.values.shape[dim == "feature"]) if given is None else pd.Index(given)
+        )

@@ -1,0 +1,152 @@
+"""A rectangle of classified cells: the one form that text files and worksheets are read into."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from . import cells
+from .options import Options
+from .source import Unreadable, check_cells
+
+Array: TypeAlias = NDArray[Any]
+Index: TypeAlias = slice | Sequence[int] | Array
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Cells as parallel matrices, so that a large table is judged without a Python loop."""
+
+    kind: Array  # see cells.py
+    number: Array
+    error: Array | None  # None if no cell has one
+    code: Array  # position in `words`; 0 for an empty cell, or a number whose spelling is lost
+    words: list[str]
+    rows: Array  # where each row and column is in the file, counted from 1
+    columns: Array
+    turned: bool = False
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.kind.shape
+
+    def take(self, rows: Index = slice(None), columns: Index = slice(None)) -> "Grid":
+        rows, columns = _as_slice(rows), _as_slice(columns)
+        return replace(
+            self,
+            kind=self.kind[rows][:, columns],
+            number=self.number[rows][:, columns],
+            error=None if self.error is None else self.error[rows][:, columns],
+            code=self.code[rows][:, columns],
+            rows=self.rows[rows],
+            columns=self.columns[columns],
+        )
+
+    def transposed(self) -> "Grid":
+        error = None if self.error is None else self.error.T
+        matrices = self.kind.T, self.number.T, error, self.code.T
+        return Grid(*matrices, self.words, self.columns, self.rows, not self.turned)
+
+    def text(self, row: int, column: int) -> str:
+        if self.code[row, column] or self.kind[row, column] == cells.EMPTY:
+            return self.words[self.code[row, column]]
+        return spelled(self.number[row, column])
+
+    def row(self, row: int) -> list[str]:
+        return [self.text(row, column) for column in range(self.shape[1])]
+
+    def column(self, column: int) -> list[str]:
+        codes = self.code[:, column].tolist()
+        return [self.words[c] if c else self.text(row, column) for row, c in enumerate(codes)]
+
+    def place(self, row: int, column: int) -> str:
+        line, across = self.rows[row], self.columns[column]
+        return f"line {across}, column {line}" if self.turned else f"line {line}, column {across}"
+
+
+def spelled(value: Any) -> str:
+    """Write a cell that a library has already converted, without loss."""
+    if isinstance(value, float):
+        return "" if np.isnan(value) else repr(float(value)).removesuffix(".0")
+    return str(value)
+
+
+def padded(rows: Sequence[Sequence[str]]) -> Array:
+    """Return ragged rows as a matrix of text."""
+    width = max(map(len, rows), default=0)
+    check_cells(len(rows) * width)
+    text = np.full((len(rows), width), "", dtype=object)
+    for i, row in enumerate(rows):
+        text[i, : len(row)] = row
+    return text
+
+
+def classified(text: Array, decimal: str, options: Options) -> Grid:
+    """Classify a matrix of text, each distinct spelling once."""
+    code, distinct = pd.factorize(np.append("", text.ravel()))
+    code = code[1:].reshape(text.shape).astype(np.int32)
+    words = [cells.tidy(word) for word in distinct]
+    missing = {mark.casefold() for mark in options.missing}
+    kind, number, error = np.array([cells.parse(word, decimal, missing) for word in words]).T
+    flagged = np.isin(number, missing_numbers(options)) & (kind == cells.NUMBER)
+    kind[flagged], number[flagged] = cells.MISSING, np.nan
+    return Grid(
+        kind.astype(np.uint8)[code],
+        number[code],
+        error[code] if (kind == cells.UNCERTAIN).any() else None,
+        code,
+        words,
+        np.arange(1, text.shape[0] + 1),
+        np.arange(1, text.shape[1] + 1),
+    )
+
+
+def missing_numbers(options: Options) -> list[float]:
+    """Return the user's numeric marks for a missing cell, such as -999."""
+    return [cells.number(mark, ".") for mark in options.missing]
+
+
+def decimal_mark(text: Array, separator: str = "") -> str:
+    """Decide between 1.5 and 1,5, and refuse where 1,234 could be either."""
+    words = [cells.tidy(word) for word in pd.unique(text.ravel())]
+    if not any("," in word for word in words) and separator != ";":
+        return "."
+    votes = cells.decimal_votes(words)
+    either = [word for word in words if cells.EITHER_MARK.fullmatch(word)]
+    if any(votes.values()):
+        mark = max(votes, key=votes.__getitem__)
+        doubtful = [word for word in either if mark not in word] if all(votes.values()) else []
+    else:
+        mark = "," if any("," in word for word in either or words) and separator == ";" else "."
+        doubtful = [word for word in either if mark not in word]
+        if separator == ";" and not doubtful and _beside_small_integers(text):
+            doubtful = either
+    if doubtful:
+        raise Unreadable(
+            f'In "{doubtful[0]}" the mark could stand for decimals or for thousands. '
+            'Name the decimal mark with decimal="." or decimal=",".'
+        )
+    return mark
+
+
+def _beside_small_integers(text: Array) -> bool:
+    """Whether a column reads like 987 and 1.234, as grouped whole numbers do."""
+    return any(
+        any(cells.EITHER_MARK.fullmatch(cell.strip()) for cell in column)
+        and any(re.fullmatch(r"[1-9]\d\d", cell.strip()) for cell in column[1:])
+        for column in text.T
+    )
+
+
+def _as_slice(index: Index) -> Any:
+    """A run of positions as a slice, which takes a view and not a copy."""
+    if isinstance(index, slice):
+        return index
+    index = np.asarray(index, dtype=np.intp)
+    if len(index) and (np.diff(index) == 1).all():
+        return slice(index[0], index[-1] + 1)
+    return index

@@ -1,0 +1,194 @@
+"""Whether a table has its samples in rows or in columns, and turning it if need be."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from . import vocabulary
+from .cells import EMPTY, NUMBER, WORD
+from .grid import Array, Grid
+from .header import Table, evenly_spaced, is_unit_row, monotonic
+from .source import Unreadable
+
+_SAY_WHICH = 'Say which with samples="rows" or samples="columns".'
+
+
+def is_counter(numbers: Array) -> bool:
+    """Whether a column only counts the rows, from 0 or 1."""
+    return bool(numbers[0] in (0, 1) and (np.diff(numbers) == 1).all())
+
+
+def has_samples_in_columns(table: Table) -> bool:
+    """Judge by the words in the table. Where only the numbers suggest it, ask."""
+    body, data = table.body, _data_columns(table)
+    if _axis_column(table) is not None:
+        return True
+    if not table.headed or not len(data) or body.shape[0] < 2:
+        return False
+    first = _name_column(table)
+    corner, headers = vocabulary.plain(table.names[first]), [table.names[j] for j in data]
+    if first in data:
+        return False
+    for row in range(table.extra.shape[0] if table.extra else 0):
+        assert table.extra is not None
+        text = table.extra.row(row)
+        if vocabulary.CLASS.fullmatch(vocabulary.plain(text[first])):
+            return True
+        if (table.extra.kind[row, data] == WORD).all() and not is_unit_row(text, data):
+            raise Unreadable(
+                f"Line {table.extra.rows[row]} has words under the header. They could be the groups "
+                f"of samples in columns, or notes on features. {_SAY_WHICH}"
+            )
+    names = body.take(slice(0, 500)).column(first)
+    if vocabulary.FEATURE.fullmatch(corner) or re.fullmatch(r"(?i)class|groups?|label", names[0]):
+        return names[0] not in names[1:]
+    if _share(headers, re.compile(r"(?i)(sample|probe|specimen)[ _.-]?(\d+|[a-z])\b.*")) > 0.5:
+        return True
+    if len(set(names)) < len(names) or _share(headers, vocabulary.ELEMENT) > 0.3:
+        return False
+    axis = table.numbers[data][np.isfinite(table.numbers[data])]
+    if monotonic(axis) and not is_counter(axis):  # spectra, perhaps of pure elements
+        return False
+    if _share(names, vocabulary.ELEMENT) > 0.7 and sum(len(name) > 1 for name in names) > 1:
+        return True
+    numbered = _stems(headers) <= len(headers) / 2 and _stems(names) > 0.7 * len(names)
+    if numbered and np.isnan(table.numbers[data]).all() and _rows_differ_in_size(body, data):
+        raise Unreadable(
+            f'The columns ("{headers[0]}", ...) look like samples and the rows ("{names[0]}", ...) '
+            f"like features, but nothing in the file says so. {_SAY_WHICH}"
+        )
+    return False
+
+
+def turned(table: Table) -> Table:
+    """Return the table with one row for each of its columns of numbers."""
+    first = _axis_column(table)
+    first = _name_column(table) if first is None else first
+    body = table.body
+    textual = (body.kind[:, first] == WORD).any()
+    has_names = (
+        textual
+        or monotonic(body.number[:, first])
+        or (table.headed and not table.names[first])
+        or vocabulary.AXIS.search(table.names[first])
+    )
+    data = _data_columns(table)
+    if has_names:
+        axes = [j for j in data if j <= first or _repeats_axis(table, j, first)]
+        data = np.setdiff1d(data, axes)
+    if not len(data):
+        raise Unreadable("It has an axis, but no column of values beside it.")
+    names = body.column(first) if has_names else [""] * body.shape[0]
+    numbers = np.where(body.kind[:, first] == NUMBER, body.number[:, first], np.nan)
+    result = body.take(columns=data).transposed()
+    if table.extra is not None:
+        rows = [r for r in range(table.extra.shape[0]) if not is_unit_row(table.extra.row(r), data)]
+        groups = table.extra.take(rows)
+        result = _beside(groups.take(columns=data).transposed(), result)
+        names = [name or "group" for name in groups.column(first)] + names
+    if table.headed:
+        result = _beside(_text_column(table, data, result), result)
+        names = ["sample", *names]
+    added = len(names) - len(numbers)
+    numbers = np.append(np.full(added, np.nan), numbers if has_names else numbers * np.nan)
+    return replace(
+        table,
+        names=names,
+        numbers=numbers,
+        body=result,
+        headed=bool(has_names),
+        extra=None,
+        axis_name=table.names[first] if has_names and not textual else "",
+    )
+
+
+def _data_columns(table: Table) -> Array:
+    kind = table.body.kind
+    return np.flatnonzero((kind >= NUMBER).sum(axis=0) > (kind == WORD).sum(axis=0))
+
+
+def _name_column(table: Table) -> int:
+    """The first column that is more than a row counter."""
+    counts = is_counter(table.body.number[:, 0]) and len(table.names) > 2
+    return int(counts and (table.body.kind[:, 1] == WORD).all())
+
+
+def _axis_column(table: Table) -> int | None:
+    """A leading column of wavelengths or the like."""
+    body = table.body
+    for j, name in enumerate(table.names[: min(2, len(table.names) - 1)]):
+        axis = body.number[:, j]
+        if vocabulary.AXIS.search(name) and monotonic(axis, strictly=False):
+            # Concentrations and retention times can rise down a table of samples too.
+            if j == 0 or is_counter(body.number[:, 0]):
+                return j
+    axis, name = body.number[:, 0], table.names[0]
+    if len(table.names) < 2 or len(axis) < 20 or not monotonic(axis) or is_counter(axis):
+        return None
+    if name.casefold() not in ("", "x") or monotonic(table.numbers[_data_columns(table)[1:]]):
+        return None
+    whole = (axis == np.round(axis)).all()
+    if len(table.names) == 2 and not table.headed:
+        return 0
+    if evenly_spaced(axis) and not whole:
+        return 0
+    if evenly_spaced(axis) or not whole:
+        raise Unreadable(
+            f"The first column ({axis[0]:g} to {axis[-1]:g}) could number the samples, or be the "
+            f"axis of spectra in columns. {_SAY_WHICH}"
+        )
+    return None
+
+
+def _repeats_axis(table: Table, column: int, axis: int) -> bool:
+    """Some programs write the axis again beside each spectrum; others add a second axis."""
+    numbers = table.body.number
+    if numbers[0, column] == numbers[0, axis] and (numbers[:, column] == numbers[:, axis]).all():
+        return True
+    if table.names[axis] and table.names[column] == table.names[axis]:
+        raise Unreadable(
+            f'The columns headed "{table.names[axis]}" differ, so the spectra do not share an axis. '
+            "Export them on one axis."
+        )
+    return bool(vocabulary.AXIS.search(table.names[column])) and monotonic(numbers[:, column])
+
+
+def _share(names: list[str], pattern: re.Pattern[str]) -> float:
+    return float(np.mean([bool(pattern.fullmatch(name)) for name in names]))
+
+
+def _stems(names: list[str]) -> int:
+    return len({re.sub(r"\d+", "", name) for name in names})
+
+
+def _rows_differ_in_size(body: Grid, data: Array) -> bool:
+    """Features differ by orders of magnitude far more often than samples do."""
+    size = np.ma.log10(np.ma.masked_invalid(np.abs(body.take(slice(0, 500), data).number)))
+    if not size.count():
+        return False
+    return bool(size.mean(axis=1).std() > max(0.3, 2 * size.mean(axis=0).std()))
+
+
+def _text_column(table: Table, data: Array, like: Grid) -> Grid:
+    """The headers of ``data`` as a column of cells."""
+    names, numbers = [table.names[j] for j in data], table.numbers[data, None]
+    kind = np.where(np.isnan(numbers), WORD, NUMBER).astype(np.uint8)
+    kind[[not name for name in names]] = EMPTY
+    code = len(like.words) + np.arange(len(names), dtype=np.int32)[:, None]
+    return Grid(kind, numbers, None, code, like.words + names, like.rows, np.array([1]), True)
+
+
+def _beside(left: Grid, right: Grid) -> Grid:
+    """Join two grids; the words of ``left`` begin with those of ``right``."""
+    error = right.error
+    if error is not None:
+        error = np.hstack([np.full(left.shape, np.nan), error])
+    return replace(
+        left,
+        kind=np.hstack([left.kind, right.kind]),
+        number=np.hstack([left.number, right.number]),
+        error=error,
+        code=np.hstack([left.code, right.code]),
+        columns=np.append(left.columns, right.columns),
+    )

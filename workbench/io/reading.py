@@ -1,0 +1,268 @@
+"""``read``: from a user's file to a dataset."""
+
+import hashlib
+import io
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from workbench.data.layout import with_origin
+
+from . import netcdf
+from .arrays import choose_variable, netcdf_contents, open_netcdf
+from .contents import Contents
+from .delimited import read_delimited
+from .excel import Workbook, in_sheet
+from .grid import spelled
+from .jcamp import read_jcamp
+from .matching import attach_errors
+from .matlab import MatlabFile
+from .options import Options
+from .source import File, Source, Unreadable, listed, naming, open_source
+from .stacking import files_in, stack_eems, stack_rows
+from .tables import read_grid
+
+Names = str | float | Iterable[str | float]
+
+
+def read(
+    path: File | Sequence[File],
+    *,
+    sd: File | None = None,
+    labels: Names = (),
+    features: Names | None = None,
+    samples: str = "auto",
+    coverage: float | None = None,
+    sheet: str | int | None = None,
+    variable: str | None = None,
+    header_line: int | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    missing: Names = (),
+    encoding: str | None = None,
+    name: str | None = None,
+) -> xr.Dataset:
+    """Read measurements, with their labels and uncertainties, from a file as it was saved.
+
+    The format is judged by the contents: delimited text, Excel, MATLAB, NetCDF or JCAMP-DX. Where
+    a file can be read in two ways, the error names the keyword that settles it.
+
+    Parameters
+    ----------
+    path
+        A path, bytes, an open file or an entry of ``ipywidgets.FileUpload``; or a folder or a list
+        of files that share their features. A file may have up to 1 GB and 100 million cells.
+    sd
+        The uncertainties: a second file, or the name of a sheet or variable in the first. Errors
+        in paired columns (``Fe Error``) or in the cells (``1.23 ± 0.04``) need no keyword.
+    labels
+        Numeric columns that describe the samples and are not measurements.
+    features
+        The measured columns. All others become labels.
+    samples
+        Whether the samples lie in ``"rows"`` or ``"columns"``.
+    coverage
+        How many standard deviations the stated errors are. By default what the file says, or 1.
+    sheet, variable
+        The sheet of a workbook (a name, or a position from 0); the array of a MATLAB or NetCDF file.
+    header_line
+        The line that holds the column names, counted from 1, or 0 if there is none.
+    separator, decimal, encoding
+        For text: the character between cells, the decimal mark, and an encoding other than UTF-8,
+        UTF-16 or Western Windows text.
+    missing
+        Further marks for a missing cell, such as ``-999`` or ``"lost"``.
+    name
+        What to call uploaded bytes, in messages and in the dataset.
+
+    Returns
+    -------
+    xarray.Dataset
+        ``value``; ``value_sd`` if errors are given; ``below_limit`` if a cell is under a detection
+        limit. Its attributes say what was read and what was ignored. An array of three dimensions
+        or more, or several EEMs, come back as a cube for :func:`unfold`.
+    """
+    options = Options(
+        labels=_texts(labels),
+        features=None if features is None else _texts(features),
+        samples=samples,
+        coverage=coverage,
+        sheet=sheet,
+        variable=variable,
+        header_line=header_line,
+        separator=separator,
+        decimal=decimal,
+        missing=_texts(missing),
+        encoding=encoding,
+    )
+    if isinstance(sd, int | float) or hasattr(sd, "__array__"):
+        raise ValueError(
+            "sd names a file, a sheet or a variable. For numbers use wb.with_errors(ds, sd)."
+        )
+    title, sources = _open(path, name)
+    with naming(title):
+        if len(sources) == 1:
+            found, error_file = _read_one(sources[0], sd, options)
+        else:
+            found, error_file = _read_many(sources, options), sd
+        if isinstance(found, xr.Dataset):
+            if error_file is not None:
+                raise Unreadable("It holds a cube or a saved result, which takes no sd file.")
+            return found
+    if error_file is not None:
+        sources.append(open_source(error_file))
+        _add_error_file(found, sources[-1], options)
+    with naming(title):
+        if coverage not in (None, 1) and found.sd is None:
+            raise Unreadable("coverage= is given, but there are no uncertainties to divide.")
+        ds = found.to_dataset(title)
+    return _with_origin(ds, path, sd, sources, options)
+
+
+def _texts(names: Names) -> tuple[str, ...]:
+    several = names if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+    return tuple(spelled(np.asarray(name).item()) for name in several)
+
+
+def _open(path: Any, name: str | None) -> tuple[str, list[Source]]:
+    """Return what to call the input, and its files."""
+    if isinstance(path, str | os.PathLike) and (folder := Path(path).expanduser()).is_dir():
+        name = name or folder.resolve().name
+        with naming(name):
+            path = files_in(folder)
+    if not isinstance(path, list | tuple):
+        source = open_source(path, name)
+        return source.name, [source]
+    if not path:
+        raise ValueError("The list of files is empty.")
+    sources = [open_source(file) for file in path]
+    more = f" and {len(sources) - 1} more" if len(sources) > 1 else ""
+    return name or sources[0].name + more, sources
+
+
+def _read_one(
+    source: Source, sd: File | None, options: Options
+) -> tuple[Contents | xr.Dataset, File | None]:
+    """Return the contents, and ``sd`` unless it named a part of this file."""
+    format = source.format
+    for keyword, formats in (("sheet", ["workbook"]), ("variable", ["matlab", "netcdf"])):
+        if getattr(options, keyword) is not None and format not in formats:
+            raise Unreadable(f"This is a {format} file, which has no {keyword} to choose.")
+    if format == "text":
+        return read_grid(*read_delimited(source.text(options.encoding), options), options), sd
+    if format == "workbook":
+        return _read_workbook(Workbook(source.data, options), sd, options)
+    # A string that is no file's path names a variable.
+    inner = sd if isinstance(sd, str) and not Path(sd).expanduser().is_file() else None
+    found: Contents | xr.Dataset
+    if format == "matlab":
+        found = _read_matlab(MatlabFile(source.data), inner, options)
+    elif format == "netcdf":
+        found = _read_netcdf(source, inner, options)
+    else:
+        spectra = read_jcamp(source.text(options.encoding))
+        found, inner = stack_rows([(source.name, spectrum) for spectrum in spectra]), None
+    if isinstance(found, Contents):
+        found.choose_columns(options)
+    return found, None if inner else sd
+
+
+def _read_workbook(
+    book: Workbook, sd: File | None, options: Options
+) -> tuple[Contents, File | None]:
+    errors = book.find(sd) if isinstance(sd, str) else None
+    if isinstance(sd, str) and errors is None and not Path(sd).expanduser().is_file():
+        raise Unreadable(f'"{sd}" is neither a file nor one of its sheets, {listed(book.names)}.')
+    sheet = book.value_sheet(options.sheet, errors)
+    with in_sheet(sheet):
+        contents = read_grid(book.grid(sheet), None, options)
+    if sd is None and contents.sd is None:
+        errors = book.error_sheet(sheet)
+    if errors is not None:
+        with in_sheet(errors):
+            stated = read_grid(book.grid(errors), None, _for_errors(options))
+            attach_errors(contents, stated, options.coverage, errors)
+    if others := [name for name in book.names if name not in (sheet, errors)]:
+        contents.notes.append(f"sheets {listed(others)}")
+    return contents, None if errors else sd
+
+
+def _read_matlab(file: MatlabFile, sd: str | None, options: Options) -> Contents | xr.Dataset:
+    name = file.choose(options.variable, sd)
+    if file.array(name).ndim == 2:
+        return file.contents(name, sd, options)
+    return file.cube(name, sd, options)
+
+
+def _read_netcdf(source: Source, sd: str | None, options: Options) -> Contents | xr.Dataset:
+    ds = open_netcdf(source.data)
+    if netcdf.VERSION in ds.attrs:
+        if options != Options() or sd is not None:
+            raise Unreadable("It was written by wb.save and is read whole: leave out the keywords.")
+        return netcdf.load(source.path or io.BytesIO(source.data))
+    name, sd = choose_variable(ds, options.variable, sd)
+    if ds[name].ndim == 2:
+        return netcdf_contents(ds, name, sd, options)
+    rivals = [
+        key for key in ds.data_vars if key not in (name, sd) and ds[key].ndim >= ds[name].ndim
+    ]
+    ds = ds.drop_vars(rivals)
+    if sd is None:
+        return ds
+    ds = ds.rename({name: "value", sd: "value_sd"})
+    return ds.assign(value_sd=ds["value_sd"] / (options.coverage or 1))
+
+
+def _read_many(sources: list[Source], options: Options) -> Contents | xr.Dataset:
+    parts = []
+    for source in sources:
+        with naming(source.name):
+            found, _ = _read_one(source, None, options)
+            if isinstance(found, xr.Dataset):
+                raise Unreadable("It holds a cube or a saved result, and must be read alone.")
+        parts.append((source.name, found))
+    if all(part.sample_attrs.get("long_name") == "emission" for _, part in parts):
+        return stack_eems(parts)
+    return stack_rows(parts)
+
+
+def _for_errors(options: Options) -> Options:
+    """A table of errors is matched to the values' features, so it needs no choice of its own."""
+    return replace(options, labels=(), features=None, coverage=None, for_errors=True)
+
+
+def _add_error_file(contents: Contents, source: Source, options: Options) -> None:
+    with naming(source.name):
+        stated, _ = _read_one(
+            source, None, replace(_for_errors(options), sheet=None, variable=None)
+        )
+        if isinstance(stated, xr.Dataset):
+            raise Unreadable("It holds a cube or a saved result, not a table of uncertainties.")
+        attach_errors(contents, stated, options.coverage)
+
+
+def _with_origin(
+    ds: xr.Dataset, path: Any, sd: File | None, sources: list[Source], options: Options
+) -> xr.Dataset:
+    """Record the call that reads the same data again, and a checksum of its files."""
+    checksums = [source.checksum for source in sources]
+    if len(checksums) > 1:
+        checksums = ["sha256:" + hashlib.sha256(" ".join(checksums).encode()).hexdigest()]
+    if any(source.path is None for source in sources):
+        return with_origin(
+            ds, call=None, arguments={"path": ds.attrs["source"]}, checksum=checksums[0]
+        )
+    many = isinstance(path, list | tuple)
+    arguments: dict[str, Any] = {"path": [str(file) for file in path] if many else str(path)}
+    if sd is not None:
+        arguments["sd"] = str(sd)
+    defaults = asdict(Options())
+    for key, value in asdict(options).items():
+        if value != defaults[key]:
+            arguments[key] = np.asarray(value).tolist()
+    return with_origin(ds, call="read", arguments=arguments, checksum=checksums[0])

@@ -1,0 +1,154 @@
+"""The bytes of a user's file, wherever they came from, and what kind of file they are."""
+
+import hashlib
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any, TypeAlias
+
+from bs4.dammit import UnicodeDammit
+
+File: TypeAlias = (
+    str | os.PathLike[str] | bytes | bytearray | memoryview | IO[Any] | Mapping[str, Any]
+)
+
+MAX_BYTES = 1_000_000_000
+MAX_CELLS = 100_000_000
+
+_SIGNATURES = {
+    b"PK\x03\x04": "workbook",
+    b"\xd0\xcf\x11\xe0": "workbook",
+    b"MATLAB ": "matlab",
+    b"\x89HDF": "netcdf",
+    b"CDF\x01": "netcdf",
+    b"CDF\x02": "netcdf",
+}
+_FOREIGN = {
+    b"%PDF": "a PDF document",
+    b"\x89PNG": "a PNG image",
+    b"\xff\xd8\xff": "a JPEG image",
+    b"\x1f\x8b": "a gzip archive (unpack it first)",
+    b"\x93NUMPY": "a NumPy array (use wb.dataset(numpy.load(...)))",
+    b"{\\rtf": "a rich-text document",
+}
+FORMATS = "wb.read takes delimited text, Excel, MATLAB, NetCDF and JCAMP-DX files."
+
+
+class Unreadable(ValueError):
+    """The cause of a failed read. `naming` puts the file's name before it."""
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file's name and contents. ``path`` is None for an upload or an open file."""
+
+    name: str
+    data: bytes
+    path: Path | None = None
+
+    @property
+    def checksum(self) -> str:
+        return "sha256:" + hashlib.sha256(self.data).hexdigest()
+
+    @property
+    def format(self) -> str:
+        """Judged by the contents, since extensions lie."""
+        if not self.data or self.data.isspace():
+            raise Unreadable("The file is empty.")
+        for signature, format in _SIGNATURES.items():
+            if self.data.startswith(signature):
+                if format != "matlab" or b"MAT-file" in self.data[:30]:
+                    return format
+        for signature, what in _FOREIGN.items():
+            if self.data.startswith(signature):
+                raise Unreadable(f"This is {what}, not a table. {FORMATS}")
+        if re.match(rb"(\xef\xbb\xbf)?\s*(\$\$.*\s+)?##\s*(TITLE|JCAMP.?DX)\s*=", self.data, re.I):
+            return "jcamp"
+        return "text"
+
+    def text(self, encoding: str | None = None) -> str:
+        """Return the contents as text with plain line ends."""
+        encodings = [encoding] if encoding else ["utf-8", "windows-1252"]
+        text = UnicodeDammit(self.data, user_encodings=encodings).unicode_markup or ""
+        start = text[:4000]
+        if len(re.findall(r"[\x00-\x08\x0e-\x19\ufffd]", start)) > len(start) / 20:
+            raise Unreadable(
+                f"The contents are binary, not a table. {FORMATS} If it is text, name its "
+                'encoding, as in encoding="utf-16-le".'
+            )
+        if re.match(r"\s*(<[!?]|<html|<table|[\[{]\s*[\[{\"])", start, re.I):
+            raise Unreadable(f"This is HTML, XML or JSON, not a table. {FORMATS}")
+        return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def open_source(file: File, name: str | None = None) -> Source:
+    """Load a path, bytes, an open file or an entry of an ipywidgets ``FileUpload``."""
+    if isinstance(file, str | os.PathLike):
+        path = Path(file).expanduser()
+        if not path.is_file():
+            raise FileNotFoundError(
+                f'There is no file "{file}" (looked in {path.parent.resolve()}).'
+            )
+        _check_bytes(path.stat().st_size, path.name)
+        return Source(name or path.name, path.read_bytes(), path)
+    if isinstance(file, Mapping) and "content" in file:
+        return open_source(file["content"], name or file.get("name"))
+    if hasattr(file, "read"):
+        name = name or Path(str(getattr(file, "name", "the open file"))).name
+        content = file.read()
+        file = content.encode("utf-8") if isinstance(content, str) else content
+    if not isinstance(file, bytes | bytearray | memoryview):
+        raise ValueError(
+            f"wb.read takes a path, bytes or an open file, not a {type(file).__name__}. "
+            "For data in memory use wb.dataset."
+        )
+    name = name or "the upload"
+    _check_bytes(len(file), name)
+    return Source(name, bytes(file))
+
+
+def check_cells(count: int) -> None:
+    """Refuse a table that is too large, before its memory is taken."""
+    if count > MAX_CELLS:
+        raise Unreadable(
+            f"The table spans {count:,} cells, and the limit is {MAX_CELLS:,}. "
+            "Save the part that you need."
+        )
+
+
+def _check_bytes(size: int, name: str) -> None:
+    if size > MAX_BYTES:
+        raise ValueError(
+            f'Cannot read "{name}". It has {size / 1e6:,.0f} MB, and the limit is '
+            f"{MAX_BYTES / 1e6:,.0f} MB. Save the part that you need."
+        )
+
+
+@contextmanager
+def naming(name: str) -> Iterator[None]:
+    """Turn `Unreadable` into an error that names the file."""
+    try:
+        yield
+    except Unreadable as cause:
+        raise ValueError(f'Cannot read "{name}". {cause}') from cause.__cause__
+
+
+@contextmanager
+def parsing(what: str) -> Iterator[None]:
+    """Report a library's failure on a broken file, which may be an exception of any type."""
+    try:
+        yield
+    except (Unreadable, MemoryError):
+        raise
+    except Exception as error:
+        raise Unreadable(f"It is cut short, damaged or not {what} ({error}).") from error
+
+
+def listed(names: Iterable[object], most: int = 8) -> str:
+    """Quote the first few names for a message."""
+    quoted = [f'"{str(name)[:60]}"' for name in names]
+    rest = f" and {len(quoted) - most} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + rest
