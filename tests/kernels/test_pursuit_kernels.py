@@ -12,9 +12,10 @@ from workbench.kernels.pursuit.cloud import reduce
 from workbench.kernels.pursuit.descent import descend
 from workbench.kernels.pursuit.landscape import Landscape, orthonormal
 from workbench.kernels.pursuit.optima import Optima, distinct
-from workbench.kernels.pursuit.pursue import Goal, Method, pursue
+from workbench.kernels.pursuit.pursue import pursue
 from workbench.kernels.pursuit.quasi_power import quasi_power
 from workbench.kernels.pursuit.stability import alignments, procrustes_map, settle
+from workbench.kernels.pursuit.terms import Goal, Method
 
 seeds = st.integers(0, 2**16)
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from workbench.kernels.arrays import Matrix, Vector
+from workbench.kernels.arrays import Matrix, Vector, fixed_signs
 from workbench.kernels.principal import centred, principal_axes
 
 # A direction in which the features cancel to this share holds only rounding (of float32, or of a
@@ -21,6 +21,7 @@ class Cloud:
     shares: Vector  # (n,) sample weights, summing to 1
     axes: Matrix  # (p, r) orthonormal, in the user's features
     projection: Matrix  # (p, r) from centred values to coordinates; the axes, until deflated
+    total_variance: float  # of the data, before any compression or deflation
 
     @property
     def rank(self) -> int:
@@ -37,13 +38,8 @@ class Cloud:
 
     def leading(self, count: int) -> "Cloud":
         """Keep the first ``count`` principal axes."""
-        return Cloud(
-            self.whitened[:, :count],
-            self.spread[:count],
-            self.shares,
-            self.axes[:, :count],
-            self.projection[:, :count],
-        )
+        names = ("whitened", "spread", "axes", "projection")
+        return replace(self, **{name: getattr(self, name)[..., :count] for name in names})
 
     def deflated(self, vector: Vector, deflation: str) -> "Cloud":
         """Remove the unit ``vector`` (r,), or the score along it, and so lose one rank."""
@@ -53,13 +49,15 @@ class Cloud:
             removed = covariance / (covariance @ vector)
         remainder = np.eye(self.rank) - np.outer(vector, removed)
         left, spread, right = np.linalg.svd(self.spread[:, None] * remainder)
-        turn = right[:-1].T
+        signs = fixed_signs(self.axes @ right[:-1].T)
+        turn = right[:-1].T * signs
         return Cloud(
-            self.whitened @ left[:, :-1],
+            self.whitened @ (left[:, :-1] * signs),
             spread[:-1],
             self.shares,
             self.axes @ turn,
             self.projection @ (remainder @ turn),
+            self.total_variance,
         )
 
     def redrawn(self, random: np.random.Generator) -> "Cloud":
@@ -80,7 +78,7 @@ def reduce(
     scaled = np.sqrt(shares)[:, None] * deviations
     wanted = min(compress or count, count - 1)
     spread, axes = principal_axes(scaled, max(wanted, 1), noise=noise / np.sqrt(count))
-    without_cancelling = np.sqrt(np.einsum("np,np->p", scaled, scaled) @ axes**2)
-    real = spread > CANCELLATION * without_cancelling
+    variances = np.einsum("np,np->p", scaled, scaled)
+    real = spread > CANCELLATION * np.sqrt(variances @ axes**2)
     spread, axes = spread[real], axes[:, real]
-    return Cloud(deviations @ (axes / spread), spread, shares, axes, axes), mean
+    return Cloud(deviations @ (axes / spread), spread, shares, axes, axes, variances.sum()), mean

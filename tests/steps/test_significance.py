@@ -1,0 +1,78 @@
+import joblib
+import numpy as np
+import pursuit_data
+import pytest
+import scipy.stats
+import xarray as xr
+
+import workbench as wb
+
+
+@pytest.fixture(scope="module")
+def view():
+    return wb.projection_pursuit(pursuit_data.olive_oil())
+
+
+def test_olive_oil_is_not_one_gaussian_cloud(view):
+    tested = wb.significance(view, draws=19)
+    assert tested["p_value"] == 1 / 20
+    assert tested["statistic"] == pytest.approx(view["objective"].item())
+    assert "not Gaussian" in tested["p_value"].attrs["comment"]
+    xr.testing.assert_equal(tested["scores"].variable, view["scores"].variable)
+    assert "p_value" not in wb.pca(tested)
+
+
+def test_salmon_is_flagged_and_each_draw_chooses_its_gamma(test_data):
+    tested = wb.significance(wb.projection_pursuit(pursuit_data.salmon(test_data)), draws=19)
+    assert tested["p_value"] == 1 / 20
+    assert len(np.unique(tested["null_gamma"])) > 1
+
+
+@pytest.mark.parametrize(
+    ("shape", "options"),
+    [((60, 3), {}), ((12, 30), {"gamma": 0.3, "seek": "outliers"})],
+)
+def test_p_is_uniform_on_noise(shape, options):
+    """With three draws, each of the four possible p is as likely as any other."""
+    ranks = []
+    for seed in range(60):
+        noise = np.random.default_rng(seed).normal(size=shape) * np.linspace(1, 4, shape[1])
+        found = wb.projection_pursuit(wb.dataset(noise), 1, starts=20, **options)
+        ranks.append(round(4 * wb.significance(found, draws=3, seed=100 + seed)["p_value"].item()))
+    assert scipy.stats.chisquare(np.bincount(ranks, minlength=5)[1:]).pvalue > 0.01
+
+
+def test_perfect_false_clusters_are_not_significant():
+    noise = wb.dataset(np.random.default_rng(0).normal(size=(20, 60)))
+    found = wb.projection_pursuit(noise, gamma=0, mode="stepwise", starts=20)
+    np.testing.assert_allclose(found["kurtosis"], 1)
+    assert wb.significance(found, draws=9)["p_value"] == 1
+
+
+@pytest.mark.parametrize("seek", ["outliers", ["outliers", "clusters"], ["clusters", "outliers"]])
+def test_either_direction_counts_as_extreme(seek):
+    found = wb.projection_pursuit(pursuit_data.olive_oil(), seek=seek, mode="stepwise")
+    tested = wb.significance(found, draws=9)
+    assert tested["p_value"] == 0.1 and tested["null_gamma"].dims == ("draw", "component")
+
+
+def test_the_workers_do_not_change_the_answer(view):
+    with joblib.parallel_config(backend="threading", n_jobs=2):
+        shared = wb.significance(view, draws=4)
+    xr.testing.assert_equal(
+        shared["null_statistic"], wb.significance(view, draws=4)["null_statistic"]
+    )
+
+
+def test_only_the_fitted_view_can_be_tested(view):
+    raw = wb.examples.load("olive_oil")
+    for other, message in [
+        (wb.pca(view), "result of wb.projection_pursuit"),
+        (raw, "result of wb.projection_pursuit"),
+        (view.isel(sample=slice(99)), "needs all the samples"),
+        (view.isel(component=[0]), "needs all the samples"),
+        (wb.project(view, raw), "wb.project"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            wb.significance(other)
+    assert wb.significance(view.sortby("area"), draws=3)["p_value"] == 0.25

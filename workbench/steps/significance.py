@@ -1,0 +1,105 @@
+"""Could one Gaussian cloud have given this view?"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import xarray as xr
+
+from workbench.data.checks import whole_number
+from workbench.data.factors import Array
+from workbench.data.record import State
+from workbench.data.repeats import repeat
+from workbench.data.step import Step, run
+from workbench.data.table import Results, Table
+from workbench.kernels.pursuit.cloud import Cloud
+from workbench.kernels.pursuit.pursue import pursue
+from workbench.kernels.pursuit.terms import Goal, Method
+from workbench.steps.pursuit import Pursuit
+from workbench.steps.pursuit_options import fitted_input
+
+MOST_DRAWS = 100_000
+TIE = 2e-5  # the relative precision of a null draw's objective; closer than this is as extreme
+WORDING = {
+    "long_name": "against one Gaussian cloud",
+    "comment": "A small p means “not Gaussian”, which need not mean “clustered”.",
+}
+
+
+def significance(result: xr.Dataset, *, draws: int = 99, seed: int = 0) -> xr.Dataset:
+    """Test whether one Gaussian cloud could have given a pursuit view.
+
+    Each draw is a Gaussian cloud with the data's size, singular values and sample weights. It gets
+    the same search, the choice of γ included. A small p means "not Gaussian", and not "clustered":
+    a uniform cloud, designed mixtures or normalised noise give one too.
+
+    Parameters
+    ----------
+    result
+        From :func:`projection_pursuit`.
+    draws
+        The number of null clouds. The smallest possible p is 1/(1 + draws).
+    seed
+        Fixes the draws, whatever workers ``joblib.parallel_config`` gives them to.
+
+    Returns
+    -------
+    xarray.Dataset
+        The result with ``p_value``, its ``statistic`` (the objective; for stepwise axes, their
+        geometric mean), and each draw's ``null_statistic`` and ``null_gamma``.
+    """
+    if whole_number("draws", draws) > MOST_DRAWS:
+        raise ValueError(f"draws may be at most {MOST_DRAWS:,}, not {draws:,}.")
+    fitted_input(result, Pursuit.call, "significance")
+    return run(Significance(int(draws), whole_number("seed", seed, least=0)), result)
+
+
+@dataclass(frozen=True)
+class Significance(Step):
+    call = "significance"
+    annotates = True
+    draws: int
+    seed: int
+
+    def fit(self, table: Table) -> State:
+        entry = [each for each in table.record.entries if each.call == Pursuit.call][-1]
+        pursuit = Pursuit(**entry.options)
+        goals = [replace(goal, optimum=0) for goal in pursuit.goals]
+        task = partial(_null_draw, pursuit.cloud(table)[0], goals, pursuit.method)
+        null = np.array(repeat(task, range(self.draws), seed=self.seed, label="significance"))
+        # Axes that seek the opposite of the first count by their reciprocals.
+        powers = np.array([1 if goal.maximise == goals[0].maximise else -1 for goal in goals])
+        observed, statistics = (
+            np.exp(np.log(objectives) @ powers / len(goals))
+            for objectives in (np.atleast_1d(entry.state["objective"]), null[:, 0])
+        )
+        lead = np.log(statistics / observed) * (1 if goals[0].maximise else -1)
+        name = pursuit.objective_name + (" with ridge" if null[:, 1].any() else "")
+        return {
+            "p_value": (1 + np.count_nonzero(lead > -TIE)) / (1 + self.draws),
+            "statistic": observed,
+            "null_statistic": statistics,
+            "null_gamma": pursuit.by_search(list(null[:, 1].T)).T,
+            "attrs": {
+                "long_name": name + ("" if len(goals) == 1 else ", geometric mean of the axes"),
+                "extreme": "high" if goals[0].maximise else "low",
+            },
+        }
+
+    def describe(self, table: Table, state: State) -> Results:
+        gammas = state["null_gamma"]
+        return {
+            "p_value": ((), state["p_value"], WORDING),
+            "statistic": ((), state["statistic"], state["attrs"]),
+            "null_statistic": ("draw", state["null_statistic"], state["attrs"]),
+            "null_gamma": (("draw", "component")[: gammas.ndim], gammas),
+        }
+
+
+def _null_draw(
+    cloud: Cloud, goals: Sequence[Goal], method: Method, _: int, random: np.random.Generator
+) -> Array:
+    """Return the objective and the γ (2, searches) that the search finds in a Gaussian cloud."""
+    outcomes = pursue(cloud.redrawn(random), goals, method, random, exact=False)
+    return np.array([(each.view.objective[0], each.gamma) for each in outcomes]).T
