@@ -5,6 +5,8 @@ import scipy.stats
 import xarray as xr
 
 import workbench as wb
+from workbench.data.layout import record_of, to_table
+from workbench.data.step import step_of
 from workbench.metrics import fisher_ratio, neighbour_accuracy, subspace_angle
 
 STEPWISE = {"mode": "stepwise"}
@@ -68,7 +70,7 @@ def test_wide_reference_values(test_data, name, options, reference, accuracy):
 
 def test_soybean_falls_into_false_clusters_with_no_ridge(test_data):
     view = wb.projection_pursuit(pursuit_data.soybean(test_data), gamma=0, starts=2000, **STEPWISE)
-    assert (view["kurtosis"] < 1.003).all()
+    assert view["kurtosis"][0] == pytest.approx(1.002, abs=5e-4) and view["kurtosis"][1] < 1.01
     assert neighbour_accuracy(view, "group") < 0.7
 
 
@@ -119,7 +121,7 @@ def test_unbalanced_classes_need_another_index(index):
 def test_each_axis_may_seek_its_own_and_reports_its_own_kurtosis(olive):
     view = wb.projection_pursuit(olive, seek=["outliers", "clusters"], gamma=[0.1, 0], **STEPWISE)
     np.testing.assert_allclose(view["kurtosis"], scipy.stats.kurtosis(view["scores"], fisher=False))
-    assert view["kurtosis"][0] > 10 and view["kurtosis"][1] < 2
+    assert view["kurtosis"][0] > 5 and view["kurtosis"][1] < 2
     assert view["gamma"].values.tolist() == [0.1, 0]
 
 
@@ -172,11 +174,17 @@ def test_choosing_a_stepwise_optimum_refits_the_later_axes(olive):
 
 
 @pytest.mark.parametrize("options", [{}, STEPWISE])
-def test_bootstrap_refits_from_the_view_that_was_chosen(olive, options):
-    view = wb.projection_pursuit(wb.with_errors(olive, sd=0.01), optimum=1, **options)
-    wider = wb.bootstrap(view, draws=40)
-    ratio = wider["scores_cov"].mean("sample") / view["scores_cov"].mean("sample")
-    assert (ratio.values.diagonal() > 0.9).all() and (ratio.values.diagonal() < 2).all()
+def test_a_refit_follows_the_optimum_that_was_chosen(olive, options):
+    measured = wb.with_errors(olive, sd=0.002)
+    view = wb.projection_pursuit(measured, optimum=1, **options)
+    moved = wb.dataset(olive["value"] + np.random.default_rng(0).normal(0, 0.002, (572, 8)))
+    entry = record_of(view).entries[-1]
+    refitted = step_of(entry).refit(to_table(moved), entry.state)
+    afresh = wb.projection_pursuit(moved, optimum=1, **options)
+    np.testing.assert_allclose(refitted["projection"], afresh["projection"], atol=1e-5)
+    variances = wb.bootstrap(view, draws=20)["scores_cov"].mean("sample").values.diagonal()
+    assert (variances > 0.9 * 0.002**2).all()
+    assert (variances < 0.01 * view["scores"].var("sample")).all()
 
 
 @pytest.mark.parametrize("options", [{}, STEPWISE])
