@@ -1,7 +1,7 @@
 // A pair of labelled axes.
 
 import { stroke, write } from "./chart.js";
-import { ticks } from "./format.js";
+import { logTicks, ticks } from "./format.js";
 
 /** @typedef {import("./chart.js").Chart} Chart */
 
@@ -53,10 +53,10 @@ export function drawAxes(context, chart, x, y) {
   context.save();
   context.globalAlpha = 0.22;
   const [zeroX, zeroY] = [crisp(frame.x(0)), crisp(frame.y(0))];
-  if (!x.names && zeroX > left + 1 && zeroX < right) {
+  if (!x.names && !x.log && zeroX > left + 1 && zeroX < right) {
     stroke(context, muted, [zeroX, top], [zeroX, bottom]);
   }
-  if (!y.names && zeroY > top && zeroY < bottom) {
+  if (!y.names && !y.log && zeroY > top && zeroY < bottom) {
     stroke(context, muted, [left, zeroY], [right, zeroY]);
   }
   context.globalAlpha = 1;
@@ -90,10 +90,13 @@ export function drawAxes(context, chart, x, y) {
  * @param {number} length in pixels
  * @param {number} spacing between numbers, in pixels
  */
-function marks({ domain, names }, length, spacing) {
+function marks({ domain, names, log }, length, spacing) {
+  if (log) return logTicks(domain, length / spacing);
   if (!names) return ticks(domain, length / spacing);
   const every = Math.ceil((17 * names.length) / Math.max(length, 17));
-  return names.map((text, value) => ({ value, text })).filter(({ value }) => value % every === 0);
+  return names
+    .map((text, value) => ({ value, text }))
+    .filter(({ value }) => value % every === 0 && (value - domain[0]) * (value - domain[1]) <= 0);
 }
 
 /**

@@ -87,8 +87,7 @@ export class HeatMap {
     const { left, top, right, bottom } = frame;
     this.el.dataset.box = [left + this.#indent, top, right + this.#indent, bottom].join();
     const { domain = padded(extent(heat.values), 0), ramp = panel.colors.ramp } = heat;
-    const picture = paint(heat, frame, ratio, domain, ramp);
-    if (picture) context.drawImage(picture, left, top, right - left, bottom - top);
+    drawCells(context, { ...heat, domain, ramp }, frame, ratio);
     drawColorBar(context, frame, panel.theme, heat.title, domain, ramp);
     heat.overlay?.(context, frame);
     drawMarks(context, frame, heat);
@@ -167,24 +166,23 @@ function neighbour({ x, y, marks = [], downward }, [across, down]) {
 
 /**
  * Colour each device pixel by its cell, so that uneven axes come out right and edges stay sharp.
- * @param {Heat} heat
- * @param {Frame} frame
- * @param {number} ratio
- * @param {Pair} domain
- * @param {string[]} ramp
+ * @param {CanvasRenderingContext2D} context
+ * @param {Omit<Heat, "title"> & {ramp: string[]}} heat
+ * @param {Box} box
+ * @param {number} ratio device pixels to one CSS pixel
  */
-function paint({ x, y, values }, { left, top, right, bottom, xAt, yAt }, ratio, [low, high], ramp) {
+export function drawCells(context, heat, { left, top, right, bottom }, ratio) {
+  const { x, y, values, ramp, domain: [low, high] = extent(values) } = heat;
   const [width, height] = [right - left, bottom - top].map((side) => Math.round(side * ratio));
-  if (width < 1 || height < 1) return null;
+  if (width < 1 || height < 1) return;
   const image = new ImageData(width, height);
   const pixels = new Uint32Array(image.data.buffer);
   const colors = new Uint32Array(Uint8Array.from(ramp.flatMap((hex) => [...rgbOf(hex), 255])).buffer);
-  const columns = Int32Array.from({ length: width }, (_, i) =>
-    nearest(x.positions, xAt(left + (i + 0.5) / ratio)),
-  );
+  const [columns, rows] = [cellsAlong(x, width), cellsAlong(y, height)];
+  if (!heat.downward) rows.reverse();
   const steps = colors.length / (high - low || 1);
   for (let line = 0; line < height; line++) {
-    const start = nearest(y.positions, yAt(top + (line + 0.5) / ratio)) * x.positions.length;
+    const start = rows[line] * x.positions.length;
     for (let i = 0; i < width; i++) {
       const step = clamp(Math.floor((values[start + columns[i]] - low) * steps), 0, colors.length - 1);
       if (!Number.isNaN(step)) pixels[line * width + i] = colors[step];
@@ -192,7 +190,19 @@ function paint({ x, y, values }, { left, top, right, bottom, xAt, yAt }, ratio, 
   }
   const canvas = new OffscreenCanvas(width, height);
   canvas.getContext("2d")?.putImageData(image, 0, 0);
-  return canvas;
+  context.drawImage(canvas, left, top, right - left, bottom - top);
+}
+
+/**
+ * The cell under each of the pixels that span an axis.
+ * @param {Features} features
+ * @param {number} length
+ */
+function cellsAlong(features, length) {
+  const [first, last] = axisOf(features, false).domain;
+  return Int32Array.from({ length }, (_, i) =>
+    nearest(features.positions, first + ((i + 0.5) / length) * (last - first)),
+  );
 }
 
 /**

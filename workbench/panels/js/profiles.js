@@ -7,6 +7,7 @@ import { thinned } from "./picking.js";
 /** @typedef {{values: Numbers, sd: Numbers | undefined}} Profile */
 
 const MOST_PROFILES = 40;
+const HINT = "Click or lasso some points to see their profiles.";
 
 /**
  * Some samples' values and sd: from the panel's data if they are embedded, or else from the kernel.
@@ -29,22 +30,23 @@ export function profilesOf(panel, rows) {
  * Keep a line plot on the selected samples' profiles.
  * @param {Panel} panel
  * @param {import("./styling.js").Styling} styling
- * @param {import("./line_plot.js").LinePlot} plot
+ * @param {Pick<import("./line_plot.js").LinePlot, "show">} plot
  * @param {HTMLElement} caption
+ * @param {string} hint shown while nothing is selected
  */
-export function showProfiles(panel, styling, plot, caption) {
+export function showProfiles(panel, styling, plot, caption, hint = HINT) {
   const { features, profiles: embedded, value_title: title } = panel.data;
   if (!embedded && !panel.hasKernel) {
     return plot.show("The profiles are not in this page. Open the panel in Jupyter to see them.");
   }
   let latest = {};
-  panel.follow(["selection", "color", ...(embedded ? ["hover"] : [])], () => {
+  panel.follow(["selection", "color", "log_profiles", ...(embedded ? ["hover"] : [])], () => {
     const turn = (latest = {});
     const [selection, hover] = [panel.get("selection"), embedded ? panel.get("hover") : null];
     const chosen = thinned(selection, MOST_PROFILES);
     const rows = hover === null ? chosen : [...chosen.filter((row) => row !== hover), hover];
     caption.textContent = "";
-    if (!rows.length) return plot.show("Click or lasso some points to see their profiles.");
+    if (!rows.length) return plot.show(hint);
 
     /** @param {Profile[]} profiles */
     const show = (profiles) => {
@@ -56,7 +58,7 @@ export function showProfiles(panel, styling, plot, caption) {
         width: row === hover ? 2.2 : 1.2,
         alpha: row === hover || rows.length === 1 ? 1 : hover === null ? 0.7 : 0.3,
       }));
-      plot.show({ x: features, title, series });
+      plot.show({ x: features, title, series, log: Boolean(panel.get("log_profiles")) });
       let what = rows.length === 1 ? series[0].name : counted(rows.length, "sample");
       if (chosen.length < selection.length) {
         what = `${chosen.length} of ${counted(selection.length, "sample")}`;

@@ -10,11 +10,12 @@ import { listenToGestures } from "./gestures.js";
 import { memo } from "./panel.js";
 import { thinned } from "./picking.js";
 import { Raster } from "./raster.js";
+import { EQUAL } from "./transparency.js";
 
 /** @typedef {import("./fading.js").Fading} Fading */
 /** @typedef {import("./styling.js").Styling} Styling */
 
-export const MOST_ELLIPSES = 2000;
+const MOST_ELLIPSES = 2000;
 const MOST_TIP_LABELS = 6;
 /** @type {Pair} */
 const ROTATION = [-55, 22];
@@ -138,6 +139,7 @@ export class ScatterView {
     /** @type {[string, string][]} */
     const rows = labels.map((label) => [label.title, labelText(label, row)]);
     titles.forEach((title, axis) => {
+      if (axis === 0 && this.cloud.names) return;
       const variance = cov?.[(row * dims + axis) * dims + axis];
       const error = variance ? ` ± ${formatNumber(Math.sqrt(variance), 2)}` : "";
       rows.push([title, formatNumber(scores[row * dims + axis]) + error]);
@@ -149,7 +151,9 @@ export class ScatterView {
   /** @param {CanvasRenderingContext2D} context */
   #draw(context) {
     const { chart, panel, styling, fading, limits } = this;
+    /** @type {Axis[]} */
     const [x, y] = limits.map((domain, axis) => ({ domain, title: this.cloud.titles[axis] }));
+    x.names = this.cloud.names;
     const flat = this.cloud.dims < 3;
     const whole = { left: 0, top: 0, right: chart.width, bottom: chart.height };
     const { left, top, right, bottom } = flat ? layOutAxes(context, chart, x, y) : whole;
@@ -216,7 +220,7 @@ export class ScatterView {
     if (mode === "all") outline([...tau.keys()], (row) => 0.5 * (1 - tau[row]));
     if (mode === "all" || mode === "selected") {
       const selection = panel.get("selection");
-      outline(selection, (row) => (selection.length > 10 ? 0.55 - 0.4 * tau[row] : 0.9));
+      outline(selection, (row) => (selection.length > 10 ? 0.55 : 1) * (0.9 - 0.6 * tau[row]));
     }
     if (mode !== "none" && panel.get("hover") !== null) outline([panel.get("hover")], () => 1, 0.12);
     context.globalAlpha = 1;
@@ -243,10 +247,16 @@ export class ScatterView {
 }
 
 /**
- * The limits that hold every point that the default cut-offs leave visible.
+ * The limits that hold the points that the default cut-offs fade by half at most, and fainter
+ * ones nearby.
  * @param {Cloud} cloud
  * @param {import("./transparency.js").Assessment | null} assessment null frames every point
  */
 export function reliableFrame(cloud, assessment) {
-  return frameOf(cloud, (row) => !assessment || assessment.qualities[row] <= assessment.automatic[1]);
+  if (!assessment) return frameOf(cloud, () => true);
+  const { qualities, automatic } = assessment;
+  const halfway = Math.sqrt(automatic[0]) * Math.sqrt(automatic[1]) * (1 + EQUAL);
+  /** @param {number} limit */
+  const upTo = (limit) => (/** @type {number} */ row) => qualities[row] <= limit;
+  return frameOf(cloud, upTo(halfway), upTo(automatic[1]));
 }

@@ -56,6 +56,8 @@ interface Cloud {
   scores: Float64Array;
   cov: Float64Array | null;
   titles: string[];
+  /** Where the first axis holds classes, the names of its positions 0, 1, 2, ... */
+  names?: string[] | null;
 }
 
 /** With `names`, the positions are 0, 1, 2, ... */
@@ -65,9 +67,10 @@ interface Features {
   title: string;
 }
 
-/** `domain` may run downwards. `names` label the positions 0, 1, 2, ... */
+/** `domain` may run downwards. `names` label the positions 0, 1, 2, ...; with `log` it is in decades. */
 interface Axis {
   domain: Pair;
+  log?: boolean;
   title?: string;
   names?: string[] | null;
 }
