@@ -14,6 +14,7 @@ from workbench.data.record import State
 from workbench.data.repeats import progress
 from workbench.data.step import Step, run, view_results
 from workbench.data.table import Results, Table
+from workbench.kernels.mlpca.filling import filled, fit_unweighted
 from workbench.kernels.mlpca.fitting import fit
 from workbench.kernels.mlpca.model import Model
 from workbench.kernels.mlpca.scoring import score
@@ -26,8 +27,8 @@ def mlpca(
     """Estimate the data by a model of low rank, trusting each cell by its uncertainty.
 
     Minimises χ² under the dataset's own errors, independent or correlated. Missing cells have no
-    weight and are estimated like the rest. With no errors known, all cells count alike, and no
-    uncertainty or χ² test is claimed.
+    weight and are estimated like the rest. With no errors known, this is PCA with each missing cell
+    at its expected value, and no uncertainty or χ² test is claimed.
 
     Parameters
     ----------
@@ -81,25 +82,25 @@ class MLPCA(Step):
         return self._fit(table, Model(**state["model"]))
 
     def _fit(self, table: Table, warm: Model | None) -> State:
+        shape = shape_of(self.rank, self.intercept)
+        state: State
         with progress("MLPCA", 1.0) as advance:
-            found = fit(
-                table.values,
-                noise_of(table),
-                shape_of(self.rank, self.intercept),
-                plan_of(self.starts, self.seed),
-                warm=warm,
-                progress=advance,
-            )
-        state = {"model": vars(found.model), "dof": found.dof, "converged": found.converged}
-        state["starts_agreed"] = found.agreed
-        if table.errors is None:
-            return state | {"residual_sd": np.sqrt(found.chi2 / found.dof) if found.dof else 0.0}
-        return state | {"chi2": found.chi2, "start_chi2": found.start_chi2}
+            if table.errors is None:
+                found, ridge = fit_unweighted(table.values, shape, advance)
+                state = {"ridge": ridge, "residual_sd": np.sqrt(found.chi2 / max(found.dof, 1))}
+            else:
+                plan = plan_of(self.starts, self.seed)
+                found = fit(table.values, noise_of(table), shape, plan, warm=warm, progress=advance)
+                state = {"chi2": found.chi2, "start_chi2": found.start_chi2}
+                state["starts_agreed"] = found.agreed
+        return state | {"model": vars(found.model), "dof": found.dof, "converged": found.converged}
 
     def apply(self, table: Table, state: State) -> Table:
         model, shape = Model(**state["model"]), shape_of(self.rank, self.intercept)
-        # New samples that come with no errors are weighted as the fitted ones typically were.
-        scored = score(table.values, noise_of(table, model.typical_sd), shape, model)
+        values = table.values
+        if table.errors is None:
+            values = filled(values, shape, model, state["ridge"])
+        scored = score(values, noise_of(table), shape, model)
         estimate = scored.coefficients @ scored.basis.T
         if shape.column:
             estimate += model.offset
@@ -121,7 +122,7 @@ class MLPCA(Step):
         return replace(table, values=estimate, errors=errors).with_results(results)
 
     def describe(self, table: Table, state: State) -> Results:
-        results = {name: value for name, value in state.items() if name != "model"}
+        results = {name: value for name, value in state.items() if name not in ("model", "ridge")}
         if "chi2" in state:
             results["chi2_p_value"] = chi2_p_value(state["chi2"], state["dof"])
             results["start_chi2"] = ("start", state["start_chi2"])

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from workbench.data.checks import name_cells, one_of, whole_number
-from workbench.data.factors import Array
 from workbench.data.table import Table
+from workbench.kernels.mlpca.filling import equal_errors
 from workbench.kernels.mlpca.fitting import determined
 from workbench.kernels.mlpca.model import Shape
 from workbench.kernels.mlpca.search import Plan
@@ -57,11 +57,11 @@ def check_rank(table: Table, rank: int, intercept: str) -> None:
         )
 
 
-def noise_of(table: Table, unknown: Array | float = 1.0) -> Noise:
-    """Return the table's errors in their most compact form; the sd ``unknown`` if it has none."""
+def noise_of(table: Table) -> Noise:
+    """Return the table's errors in their most compact form; equal ones if it has none."""
     errors, (rows, columns) = table.errors, table.values.shape
     if errors is None:
-        return Noise("cells", np.broadcast_to(unknown, (rows, columns)))
+        return equal_errors(table.values)
     if errors.independent:
         noise = Noise("cells", errors.sd)
     elif errors.coupled:

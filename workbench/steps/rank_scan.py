@@ -12,6 +12,7 @@ from workbench.data.layout import to_table
 from workbench.data.repeats import progress, repeat
 from workbench.data.table import Table
 from workbench.kernels.mlpca import rank_choice
+from workbench.kernels.mlpca.filling import fit_unweighted
 from workbench.kernels.mlpca.fitting import Fit, fit
 from workbench.kernels.mlpca.model import Model
 from workbench.kernels.mlpca.search import Plan
@@ -66,7 +67,8 @@ def rank_scan(
     wanted = _default_ranks(table, intercept) if ranks is None else _checked_ranks(ranks)
     check_rank(table, wanted[-1], intercept)
     noise = noise_of(table)
-    task = partial(_fit_rank, table.values, noise, intercept, plan_of(starts, seed, EFFORT))
+    plan = plan_of(starts, seed, EFFORT)
+    task = partial(_fit_rank, table.values, table.errors and noise, intercept, plan)
     fits: dict[int, Fit] = {}
     batch, rest = (wanted[:FIRST_RANKS], wanted[FIRST_RANKS:]) if ranks is None else (wanted, [])
     while batch:
@@ -115,7 +117,7 @@ def _checked_ranks(ranks: int | Iterable[int]) -> list[int]:
 
 def _fit_rank(
     values: Array,
-    noise: Noise,
+    noise: Noise | None,
     intercept: str,
     plan: Plan,
     rank: int,
@@ -124,6 +126,8 @@ def _fit_rank(
 ) -> Fit:
     """Each rank takes the user's own seed, and so begins with the starts that `mlpca` would."""
     with progress("MLPCA", 1.0) as advance:
+        if noise is None:
+            return fit_unweighted(values, shape_of(rank, intercept), advance)[0]
         return fit(values, noise, shape_of(rank, intercept), plan, warm=warm, progress=advance)
 
 

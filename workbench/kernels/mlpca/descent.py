@@ -25,6 +25,7 @@ class Optima:
     """Where each start ended."""
 
     right: Stack
+    onward: Stack  # one untried step further if converged, to begin a finer descent from
     chi2: Vector
     converged: NDArray[np.bool_]
 
@@ -41,7 +42,9 @@ def descend(
     """Descend from each start until a step promises less than ``tolerance`` times its χ²."""
     slope_at = problem.quick_slope if quick else problem.slope
     active = np.arange(starts.shape[1])
-    ends = Optima(starts.copy(), np.empty(len(active)), np.zeros(len(active), dtype=bool))
+    ends = Optima(
+        starts.copy(), starts.copy(), np.empty(len(active)), np.zeros(len(active), dtype=bool)
+    )
     right = starts
     history: list[Memory] = []
     for count in range(steps):
@@ -54,16 +57,18 @@ def descend(
         promised = _dot(step, downhill)
         # A bare alternation can crawl far from the optimum, so it must promise much less.
         going = promised > problem.resolution(chi2, tolerance if history else tolerance / 100)
-        ends.right[:, active], ends.chi2[active], ends.converged[active] = right, chi2, ~going
-        if not going.any() or count == steps - 1:
-            break
-        if not going.all():
-            active, chi2, promised = active[going], chi2[going], promised[going]
-            right, downhill, step = right[:, going], downhill[:, going], step[:, going]
-            history = [(s[:, going], y[:, going], rho[going]) for s, y, rho in history]
-
         trial = right.copy()
         trial[problem.first :] += step
+        if not going.all() or count == steps - 1:
+            ends.right[:, active] = right
+            ends.onward[:, active] = np.where(going[:, None], right, trial)
+            ends.chi2[active], ends.converged[active] = chi2, ~going
+            if not going.any() or count == steps - 1:
+                break
+            active, chi2, promised = active[going], chi2[going], promised[going]
+            right, trial, downhill, step = (a[:, going] for a in (right, trial, downhill, step))
+            history = [(s[:, going], y[:, going], rho[going]) for s, y, rho in history]
+
         slope = slope_at(trial)
         better = slope.chi2 <= chi2 - 1e-4 * promised
         change = downhill - slope.downhill

@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from workbench.kernels.arrays import Matrix, Vector
+from workbench.kernels.mlpca.balancing import Mask, softened
 from workbench.kernels.mlpca.model import Model, Shape, canonical
 from workbench.kernels.mlpca.problem import Problem
 from workbench.kernels.mlpca.search import Found, Plan, Progress, polish, search
 from workbench.kernels.mlpca.weights import CellWeights
-from workbench.kernels.mlpca.whitening import Frame, Mask, Noise, whiten
+from workbench.kernels.mlpca.whitening import Frame, Noise, whiten
 from workbench.kernels.principal import principal_axes
 
 
@@ -69,9 +70,8 @@ def fit(
     start = None if warm is None else _warm_start(problem, frame, warm, columns, mean)
     left, found = _solve(problem, frame.uniform, start, plan, progress)
     loadings, offset = canonical(left / frame.rows, frame.backward(found.right), shape)
-    arrays = (_spread(array, columns) for array in (loadings, offset + mean, 1 / frame.columns))
     dof = shape.dof(len(seen), seen.shape[1] - frame.idle, int(missing))
-    model = Model(next(arrays), next(arrays), next(arrays), frame.floor)
+    model = Model(loadings, offset + mean, 1 / frame.columns, frame.floor).spread(columns)
     return Fit(model, found.chi2, dof, found.converged, found.start_chi2, found.agreed)
 
 
@@ -132,10 +132,10 @@ def _solve(
             )
         left, found = _solve(turned, False, start, plan, progress)
         return _swapped(turned, found.right), replace(found, right=_swapped(turned, left))
-    if start is None:
-        found = search(problem, plan, progress)
-    else:
-        found = polish(problem, start, progress)
+    if isinstance(problem.weights, CellWeights):
+        cells = problem.weights.cells
+        problem = replace(problem, weights=CellWeights(cells, softened(cells, problem.last)))
+    found = search(problem, plan, progress) if start is None else polish(problem, start, progress)
     return problem.left_factor(found.right[:, None])[:, 0], found
 
 
@@ -166,9 +166,3 @@ def _leading_axes(table: Matrix, count: int, avoid: Matrix | None = None) -> Mat
     axes = np.vstack([avoid, principal_axes(table, count)[1].T])
     padded = np.pad(axes, ((0, len(avoid) + count - len(axes)), (0, 0)))
     return np.linalg.qr(padded.T)[0].T[len(avoid) :]
-
-
-def _spread(array: Matrix, kept: Mask) -> Matrix:
-    whole = np.full((len(kept), *array.shape[1:]), np.nan)
-    whole[kept] = array
-    return whole

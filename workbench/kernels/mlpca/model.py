@@ -6,6 +6,7 @@ import numpy as np
 import scipy.linalg
 
 from workbench.kernels.arrays import Matrix, Vector, fixed_signs
+from workbench.kernels.mlpca.balancing import Mask
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,18 @@ class Model:
     offset: Vector  # the column intercept, or zeros
     typical_sd: Vector
     floor: float  # see `singular`
+
+    def spread(self, kept: Mask) -> "Model":
+        """Return the model for more features, of which these are the ones ``kept``."""
+
+        def padded(array: Matrix) -> Matrix:
+            whole = np.full((len(kept), *array.shape[1:]), np.nan)
+            whole[kept] = array
+            return whole
+
+        return Model(
+            padded(self.loadings), padded(self.offset), padded(self.typical_sd), self.floor
+        )
 
 
 def canonical(left: Matrix, right: Matrix, shape: Shape) -> tuple[Matrix, Vector]:

@@ -3,8 +3,8 @@
 Factors hold several starts at once: ``left`` is (K, starts, n) and ``right`` is (K, starts, p).
 """
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -61,6 +61,15 @@ class Problem:
         """χ² of the model 0."""
         return abs(float(self.column_totals.sum()))
 
+    @property
+    def is_own_guide(self) -> bool:
+        return isinstance(self.weights, CellWeights) and self.weights.cells is self.weights.exact
+
+    @cached_property
+    def guide(self) -> "Problem":
+        """The problem with the independent weights that resemble its own."""
+        return self if self.is_own_guide else replace(self, weights=CellWeights(self.weights.cells))
+
     def resolution(self, chi2: Vector, tolerance: float) -> Vector:
         """Return the least change of χ² that counts, given the rounding in the residuals."""
         rounding = 4 * EPSILON * np.sqrt(self.total)
@@ -109,9 +118,12 @@ class Problem:
         square = grams[stacks.positions(len(left))]
         downhill = sums - np.einsum("absj,bsj->asj", square, right)
         chi2 = np.abs(self.total - np.einsum("asj,asj->s", sums + downhill, right))
-        moved = len(left) - self.first
-        lower = stacks.cholesky(grams[self.first * len(left) :], moved)
-        return Slope(chi2, downhill[self.first :], lambda sums: stacks.solve(lower, sums))
+        if not self.is_own_guide:
+            alternate = self.weights.column_solver(left[self.first :])
+        else:
+            lower = stacks.cholesky(grams[self.first * len(left) :], len(left) - self.first)
+            alternate = partial(stacks.solve, lower)
+        return Slope(chi2, downhill[self.first :], alternate)
 
     def is_quick(self, chi2: float, tolerance: float) -> bool:
         """Say whether `quick_slope` resolves this share of such a χ²."""
@@ -132,7 +144,8 @@ class Problem:
 
     def column_equations(self, left: Stack) -> tuple[Stack, Stack]:
         """Return each column's packed normal matrix and right-hand side, for independent errors."""
-        grams = stacks.times(stacks.pair_products(left), self.weights.cells)
+        assert isinstance(self.weights, CellWeights)
+        grams = stacks.times(stacks.pair_products(left), self.weights.exact)
         return grams, stacks.times(left, self.weighted)
 
     def _with_fixed_left(self, scores: Stack) -> Stack:

@@ -16,6 +16,7 @@ from workbench.kernels.mlpca.weights import CellWeights
 
 AGREEMENT = 1e-5  # starts whose χ² are this close, relatively, found the same optimum
 BUDGET = 4.5e6  # for one step of all starts, in the units of `_work`
+HOPS, FEW = 3, 4  # so many rounds around the best optimum, if fewer starts than this reached it
 RACE_TOLERANCE, RACE_STEPS = 1e-7, 200
 FINAL_TOLERANCE, FINAL_STEPS = 1e-12, 5000
 
@@ -61,7 +62,16 @@ def search(problem: Problem, plan: Plan, progress: Progress) -> Found:
         chi2 = np.concatenate([chi2, rounds[-1].chi2])
         progress(len(numbers) / (most + 1))
     best = int(np.argmin(chi2))
-    right = np.concatenate([done.right for done in rounds], axis=1)[:, best]
+    right = np.concatenate([done.onward for done in rounds], axis=1)[:, best]
+    for _ in range(int(plan.effort * HOPS)):
+        if plan.starts or _agreeing(problem, chi2) >= min(len(chi2), FEW):
+            break
+        hopped = _race(
+            problem, _nearby(problem, right, batch, rng), chi2[best], lambda: progress(0)
+        )
+        if hopped.chi2.min() >= chi2[best] * (1 - AGREEMENT):
+            break
+        right, chi2[best] = hopped.onward[:, np.argmin(hopped.chi2)], hopped.chi2.min()
     found = polish(problem, right, progress, float(chi2[best]))
     agreed = _agreeing(problem, chi2)
     chi2[best] = found.chi2
@@ -101,21 +111,32 @@ def _settled(problem: Problem, chi2: Vector) -> bool:
     return agreed == len(chi2) or (agreed >= 9 and agreed >= 0.7 * len(chi2))
 
 
+def _draws(problem: Problem, count: int, rng: np.random.Generator) -> Stack:
+    """Return random loadings of about unit length, which do not depend on the columns' order."""
+    columns = problem.values.shape[1]
+    places = np.argsort(np.argsort(problem.column_totals, kind="stable"))
+    draws = rng.standard_normal((count, problem.rank, columns)) / np.sqrt(columns)
+    return draws.swapaxes(0, 1)[:, :, places]
+
+
+def _nearby(problem: Problem, right: Matrix, count: int, rng: np.random.Generator) -> Stack:
+    """Return starts around an optimum: in a rugged landscape, good optima have better neighbours."""
+    starts = np.repeat(problem.orthonormal(right[:, None]), count, axis=1)
+    reach = np.geomspace(0.05, 0.5, count)[:, None]
+    starts[problem.first : problem.last] += reach * _draws(problem, count, rng)
+    return starts
+
+
 def _annealed(
     problem: Problem, numbers: Vector, rng: np.random.Generator, tick: Callable[[], None]
 ) -> tuple[Stack, float]:
-    draws = rng.standard_normal((len(numbers), problem.rank, problem.values.shape[1]))
-    # Dealt out by a property of the columns, the draws do not depend on the columns' order.
-    places = np.argsort(np.argsort(problem.column_totals, kind="stable"))
-    right = problem.right_factor(draws.swapaxes(0, 1)[:, :, places])
+    right = problem.right_factor(_draws(problem, len(numbers), rng))
     temperatures = np.outer(COOLING, np.take(TEMPERATURES, numbers, mode="wrap"))
-    if isinstance(problem.weights, CellWeights):
-        right, chi2 = anneal(problem, right, temperatures, tick)
-        return right, float(chi2.min())
-    # Independent weights only resemble correlated ones, so some starts skip their guidance.
-    guide = replace(problem, weights=CellWeights(problem.weights.cells))
-    guided = anneal(guide, right, temperatures, tick)[0]
-    return np.where(numbers[:, None] % 4 == 3, right, guided), 0.0
+    guided, chi2 = anneal(problem.guide, right, temperatures, tick)
+    if not isinstance(problem.weights, CellWeights):
+        # Independent weights only resemble correlated ones, so some starts skip their guidance.
+        guided = np.where(numbers[:, None] % 4 == 3, right, guided)
+    return guided, float(chi2.min())
 
 
 def _race(problem: Problem, right: Stack, chi2: float, tick: Callable[[], None]) -> Optima:

@@ -60,14 +60,14 @@ class Weights(ABC):
 class CellWeights(Weights):
     """Independent errors: 1/sd² for each cell, and 0 where it is missing."""
 
-    def __init__(self, cells: Matrix) -> None:
-        self.cells, self.cost = cells, cells.size
+    def __init__(self, exact: Matrix, cells: Matrix | None = None) -> None:
+        self.exact, self.cells, self.cost = exact, exact if cells is None else cells, exact.size
 
     def weigh(self, tables: Stack) -> Stack:
-        return self.cells * tables
+        return self.exact * tables
 
     def grams(self, basis: Stack) -> Stack:
-        return stacks.times(stacks.pair_products(basis), self.cells.T)
+        return stacks.times(stacks.pair_products(basis), self.exact.T)
 
 
 class RowWeights(Weights):

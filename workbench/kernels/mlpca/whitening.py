@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from workbench.kernels.arrays import Matrix, Stack, Vector
 from workbench.kernels.mlpca import singular
+from workbench.kernels.mlpca.balancing import Mask, balance
 from workbench.kernels.mlpca.model import Shape
 from workbench.kernels.mlpca.weights import (
     CellWeights,
@@ -17,12 +17,6 @@ from workbench.kernels.mlpca.weights import (
     TableWeights,
     Weights,
 )
-
-Mask = NDArray[np.bool_]
-
-# A cell this many times as precise as its row and column suggest is fitted exactly anyway,
-# and more weight would only drown its neighbours in rounding.
-MAX_PRECISION = 1e4
 
 
 @dataclass(frozen=True)
@@ -83,29 +77,6 @@ class Frame:
         return whitened
 
 
-def balance(sd: Matrix, seen: Mask, typical: Vector | None = None) -> tuple[Vector, Vector, Matrix]:
-    """Split sd into a row factor, a column factor and the rest, by geometric means.
-
-    Returns the inverse of each; the rest is 0 in missing cells. ``typical`` is the sd to assume in
-    a column with no cell.
-    """
-    sd = np.broadcast_to(sd, seen.shape)
-    if complete := bool(seen.all() and sd.min() > 0):
-        logs = np.log(sd)
-        columns = np.ones(len(sd)) @ logs / len(sd)
-        rows = logs @ np.ones(len(columns)) / len(columns) - columns.mean()
-    else:
-        seen = seen & (sd > 0)
-        sd = np.where(seen, sd, 1.0)
-        logs, counts = np.log(sd), seen.sum(axis=0)
-        unseen = 0.0 if typical is None else np.log(typical)
-        columns = np.where(counts > 0, logs.sum(axis=0) / counts.clip(1), unseen)
-        rows = (logs.sum(axis=1) - seen @ columns) / seen.sum(axis=1).clip(1)
-    rest = np.divide(np.exp(columns), sd, out=logs)
-    rest *= np.exp(rows)[:, None]
-    return np.exp(-rows), np.exp(-columns), rest if complete else rest * seen
-
-
 def whiten(
     values: Matrix,
     seen: Mask,
@@ -129,9 +100,7 @@ def whiten(
         correlation = noise.array / sd / sd[:, None]
         frame, _ = _decorrelated(frame, correlation, values, seen.all(axis=1) * 1.0, shape, floor)
         return frame if frame.uniform else _with_gaps(frame, seen)
-    rows, columns, rest = balance(noise.sd, seen, typical)
-    if rest.max() > MAX_PRECISION:
-        rest = rest.clip(max=MAX_PRECISION)
+    rows, columns, rest = balance(noise.sd, seen, shape.per_row, typical)
     uniform = noise.kind == "cells" and _all_ones(rest[:1]) and _all_ones(rest)
     frame = Frame(rows, columns, CellWeights(np.square(rest, out=rest)), uniform)
     if noise.kind == "table":
