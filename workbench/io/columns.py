@@ -214,7 +214,9 @@ def _distinct(names: list[str], columns: list[int]) -> Array:
 
 def _add_labels(contents: Contents, table: Table, columns: list[int]) -> None:
     names = _distinct(table.names, columns).tolist()
-    labels = {name: label_values(table.body, j) for name, j in zip(names, columns, strict=True)}
+    labels = {
+        name: label_values(table.body, j, name) for name, j in zip(names, columns, strict=True)
+    }
     unnamed = [
         name for name, j in zip(names, columns, strict=True) if not any(table.names[: j + 1])
     ]

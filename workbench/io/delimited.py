@@ -16,7 +16,6 @@ from .source import Unreadable, check_cells, parsing
 
 # Titles and headers lie in the first characters, which are read cell by cell. pandas reads the rest.
 CAREFUL_CHARACTERS = 200_000
-_EXACT_CHARACTERS = 20_000_000  # beyond this, correct rounding of the 17th digit costs too much
 
 
 def read_delimited(text: str, options: Options) -> tuple[Grid, Array]:
@@ -38,12 +37,12 @@ def read_delimited(text: str, options: Options) -> tuple[Grid, Array]:
     rest = text[cut:].encode("utf-8")
     check_cells((rest.count(b"\n") + len(rows)) * grid.shape[1])
     frame = _parse_rest(rest, grid, separator, decimal)
-    if frame is None:  # irregular lines: the careful way finds the place to name
+    later = None if frame is None else _widths(rest, frame, separator)
+    if frame is None or later is None:  # irregular lines: the careful way finds the place to name
         rows, lines = _split(text, separator)
         grid = replace(classified(padded(rows), decimal, options), rows=np.array(lines))
         return grid, np.array([len(row) for row in rows])
-    widths = np.append(widths, np.full(len(frame), grid.shape[1]))
-    return _extended(grid, frame, decimal, options), widths
+    return _extended(grid, frame, decimal, options), np.append(widths, later)
 
 
 def _end_of_head(text: str) -> int:
@@ -67,17 +66,27 @@ def _split(text: str, separator: str) -> tuple[list[list[str]], list[int]]:
     rows, numbers = [], [0]
     with parsing("delimited text"):
         for row in reader:
-            if reader.line_num > numbers[-1] + 1 and any(_swallows(c, separator) for c in row):
+            if reader.line_num > numbers[-1] + 1 and _runs_on(
+                lines[numbers[-1] : reader.line_num], separator
+            ):
                 raise Unreadable(f'A quote (") opens on line {numbers[-1] + 1} and is not closed.')
             rows.append(row)
             numbers.append(reader.line_num)
     return rows, numbers[1:]
 
 
-def _swallows(cell: str, separator: str) -> bool:
-    """Whether a quoted cell holds further lines of the table, not a note with a line break."""
-    later = cell.partition("\n")[2]
-    return separator != " " and bool(re.search(rf"{re.escape(separator)}-?\d", later))
+def _runs_on(lines: list[str], separator: str) -> bool:
+    """Whether a quoted cell has swallowed further lines of the table, and is no two-line note."""
+    try:
+        row = next(
+            csv.reader(
+                (s + "\n" for s in lines), delimiter=separator, skipinitialspace=True, strict=True
+            )
+        )
+    except csv.Error:
+        return True
+    number = re.compile(rf"{re.escape(separator)}-?\d")
+    return separator != " " and any(number.search(cell.partition("\n")[2]) for cell in row)
 
 
 def _separator(text: str) -> str:
@@ -105,44 +114,48 @@ def _is_measurement(cell: str) -> bool:
 
 
 def _parse_rest(rest: bytes, head: Grid, separator: str, decimal: str) -> pd.DataFrame | None:
-    """Parse lines that are all as wide as the head; None if they are not."""
+    """Parse lines that are no wider than the head; None if they are irregular."""
     width = head.shape[1]
     last = head.take(slice(-3, None))
     # Names keep their spelling: 007 is not 7.
     spelt = [j for j in range(min(width, 20)) if any(re.match(r"0\d", c) for c in last.column(j))]
     textual = {*np.flatnonzero((last.kind == cells.WORD).all(axis=0)).tolist(), *spelt}
-    if b"\x00" in rest:
+    # pandas stops a cell at a NUL, and takes the excess of a long first line for an index.
+    if b"\x00" in rest or _cell_count(rest[: rest.find(b"\n") + 1 or None], separator) > width:
         return None
     try:
-        frame = pd.read_csv(
+        return pd.read_csv(
             io.BytesIO(rest),
             sep=separator,
             decimal=decimal,
-            header=None,
+            names=range(width),
             dtype=dict.fromkeys(textual, object) or None,
             keep_default_na=False,
             na_values=["", "NA", "NaN", "nan", "#N/A"],
             skipinitialspace=True,
             skip_blank_lines=False,
             low_memory=False,
-            float_precision="round_trip" if len(rest) < _EXACT_CHARACTERS else None,
         )
     except ValueError:
         return None
-    if frame.shape[1] != width:
+
+
+def _widths(rest: bytes, frame: pd.DataFrame, separator: str) -> Array | None:
+    """Count each line's cells: pandas fills a short line with NaN, hiding a file that was cut off."""
+    widths = np.full(len(frame), frame.shape[1])
+    open_ended = np.flatnonzero(frame.iloc[:, -1].isna())
+    if b'"' in rest and rest.count(b"\n") + (not rest.endswith(b"\n")) != len(frame):
         return None
-    # pandas fills a short line with NaN, which would hide a file that was cut off.
-    open_ended = np.flatnonzero(frame[width - 1].isna())
     if len(open_ended):
-        lines = rest.removesuffix(b"\n").split(b"\n")
-        if len(lines) != len(frame):
-            return None
-        mark = separator.encode()
-        for line in (lines[i] for i in open_ended):
-            outside = re.sub(rb'"[^"]*"', b"", line) if b'"' in line else line
-            if outside.count(mark) < width - 1 and line.strip(mark + b" "):
-                return None
-    return frame
+        lines = rest.split(b"\n")
+        widths[open_ended] = [_cell_count(lines[i], separator) for i in open_ended]
+    return widths
+
+
+def _cell_count(line: bytes, separator: str) -> int:
+    if b'"' not in line:
+        return line.count(separator.encode()) + 1
+    return len(_split(line.decode(), separator)[0][0])
 
 
 def _extended(head: Grid, frame: pd.DataFrame, decimal: str, options: Options) -> Grid:

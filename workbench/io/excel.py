@@ -43,7 +43,7 @@ class Workbook:
     def grid(self, sheet: str) -> Grid:
         if sheet not in self._grids:
             with parsing("an Excel workbook"):
-                frame = self._book.parse(sheet, header=None, dtype=object, na_filter=False)
+                frame = pd.read_excel(self._book, sheet, header=None, dtype=object, na_filter=False)
             self._grids[sheet] = _grid(frame.to_numpy(object), self._options)
         return self._grids[sheet]
 

@@ -97,7 +97,7 @@ def _scores(data: Table) -> Columns:
 
 
 def _loadings(data: Table) -> Columns:
-    columns = _along(data, "feature", results=True)
+    columns = _along(data, "feature")
     for k, name in enumerate(_axis_names(data)):
         for variable, suffix in (("loadings", ""), ("loadings_sd", "_sd")):
             if variable in data.results:

@@ -192,7 +192,9 @@ def _continues_header(grid: Grid, shape: _Shape, names: int, row: int) -> bool:
     """Whether the row under the header holds units or a second axis."""
     text = grid.row(row)
     if not shape.measured[row]:
-        return is_unit_row(text, shape.core) and bool((grid.kind[row, shape.core] == WORD).any())
+        named = text[0] not in ("", "-") and not vocabulary.UNIT.fullmatch(text[0])
+        worded = (grid.kind[row, shape.core] == WORD).any()  # else it may be a sample of dashes
+        return is_unit_row(text, shape.core) and bool(worded or not named)
     columns = shape.core[grid.kind[row, shape.core] == NUMBER]
     axis = grid.number[row, columns]
     if len(axis) < 3 or not shape.wide[row] or not monotonic(axis, strictly=False):
@@ -245,6 +247,10 @@ def _names(grid: Grid, shape: _Shape, row: int) -> list[str]:
                 names[j] = f"{above} {names[j]}".strip()
             elif not names[j] or vocabulary.VALUES.fullmatch(names[j]):
                 names[j] = above or names[j]
+    elif row and vocabulary.AXIS.search(names[0]) and len(names) > 2 and names[2] == names[0]:
+        for j, cell in enumerate(grid.row(row - 1)[:-1]):  # each sample's name over its x and y
+            if cell and names[j] == names[0]:
+                names[j + 1] = cell
     return names
 
 
@@ -277,7 +283,10 @@ def _lacks_corner(grid: Grid, names: list[str], widths: Array, row: int, body: A
     first = grid.take(body, [0])
     counts = np.array_equal(first.number[:, 0], np.arange(1, len(body) + 1))
     distinct = (first.kind == WORD).all() and len(set(first.column(0))) == len(body)
-    return bool(counts or distinct) and not vocabulary.names_label(names[0])
+    own = vocabulary.SAMPLE, vocabulary.NAME, vocabulary.COUNTER, vocabulary.IDENTIFIER
+    return bool(counts or distinct) and not any(
+        w.fullmatch(vocabulary.plain(names[0])) for w in own
+    )
 
 
 def _check_widths(grid: Grid, widths: Array, top: int, body: Array) -> None:

@@ -17,8 +17,9 @@ _DAYS = (
 _TIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 
 
-def label_values(body: Grid, column: int) -> Array:
-    """Return a column in the type that loses nothing of it."""
+def label_values(body: Grid, column: int, name: str = "") -> Array:
+    """Return a column in the type that loses nothing of it. A sample may be called NA."""
+    absent = {""} if vocabulary.SAMPLE.fullmatch(vocabulary.plain(name)) else _NO_LABEL
     kind, numbers = body.kind[:, column], body.number[:, column]
     if ((kind == NUMBER) | (kind <= MISSING)).all() and (kind == NUMBER).any():
         spellings = [
@@ -31,7 +32,7 @@ def label_values(body: Grid, column: int) -> Array:
         if not lossy and not merged:
             whole = (numbers == np.round(numbers)).all() and np.abs(numbers).max() < 2**53
             return numbers.astype(np.int64) if whole else numbers.copy()
-    text = np.array([None if cell in _NO_LABEL else cell for cell in body.column(column)], object)
+    text = np.array([None if cell in absent else cell for cell in body.column(column)], object)
     dates = _dates(text)
     if dates is not None:
         return dates

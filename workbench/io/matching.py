@@ -90,7 +90,10 @@ def _match_samples(values: Contents, errors: Contents) -> Array:
         for name, v in values.labels.items()
         if name.casefold() in theirs
     ]
-    if values.named and errors.named:
+    numbered = values.samples is not None and errors.samples is not None
+    if (values.named and errors.named) or (
+        numbered and values.names("sample").isin(errors.names("sample")).all() and not shared
+    ):
         names = np.asarray(values.samples), np.asarray(errors.samples)
         shared = [names] if all(pd.Index(n).is_unique for n in names) else [names, *shared]
     if offered_count == 1 and count > 1:

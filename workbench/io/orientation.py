@@ -75,7 +75,13 @@ def turned(table: Table) -> Table:
     )
     data = _data_columns(table)
     if has_names:
-        axes = [j for j in data if j <= first or _repeats_axis(table, j, first)]
+        axes = [
+            j
+            for j in data
+            if j == first
+            or (j == 0 and is_counter(body.number[:, 0]) and first == 1)
+            or _repeats_axis(table, j, first)
+        ]
         data = np.setdiff1d(data, axes)
     if not len(data):
         raise Unreadable("It has an axis, but no column of values beside it.")
@@ -123,6 +129,10 @@ def _axis_column(table: Table) -> int | None:
             # Concentrations and retention times can rise down a table of samples too.
             if j == 0 or is_counter(body.number[:, 0]):
                 return j
+    last = len(table.names) - 1
+    if last and vocabulary.SPECTRAL.search(table.names[last]) and monotonic(body.number[:, last]):
+        if len(_data_columns(table)) == len(table.names):
+            return last
     axis, name = body.number[:, 0], table.names[0]
     if len(table.names) < 2 or len(axis) < 20 or not monotonic(axis) or is_counter(axis):
         return None

@@ -23,8 +23,9 @@ _CLASS = (
 CLASS = _any(rf"(\w+ )?(class|group|category|label)|(sample )?({_CLASS})( ?({_NUMBERED}|\d+))?")
 IDENTIFIER = _any(r".+ id|id .+|.+ (nr|#)|(injection|run) order")
 TIME = _any(r"(sampl(e|ing) )?(date|time|date ?time|timestamp|year|month|day|datum|zeit)")
+SPECTRAL = _any(r"wave ?len|wave ?num|wellen|raman ?shift")
 AXIS = _any(
-    r"wave ?len\w*|wave ?num\w*|wellen\w*|raman ?shift|chem(ical)? ?shift|m/z|\bmz\b|\b2 ?(theta|θ)"
+    rf"{SPECTRAL.pattern}|chem(ical)? ?shift|m/z|\bmz\b|\b2 ?(theta|θ)"
     r"|retention time|binding energy"
     r"|^\W*(nm|nanometers|µm|cm\^?-1|cm⁻¹|1/cm|ppm|k?ev|wl|wav|wn|lambda|λ|shift|rt|channel)\W*$"
 )

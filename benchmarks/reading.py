@@ -1,0 +1,50 @@
+"""``wb.read`` beside ``pandas.read_csv`` on tables of about 100 MB. The target is twice at most."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from timing import peak_megabytes, timed
+
+import workbench as wb
+
+# Rows, columns, number format, separator, decimal mark, whether errors are paired.
+TABLES = {
+    "spectra": (5_500, 2_000, "%.6f", ",", ".", False),
+    "tall": (550_000, 20, "%.6f", ",", ".", False),
+    "17 digits": (5_000, 1_000, "%.17g", ",", ".", False),
+    "decimal commas, error columns, gaps": (110_000, 100, "%.6f", ";", ",", True),
+}
+
+
+def write(path, rows, columns, format, separator, decimal, paired):
+    rng = np.random.default_rng(0)
+    names = [f"M{j // 2}{' Error' * (j % 2)}" if paired else str(400 + j) for j in range(columns)]
+    values = rng.uniform(0.1, 9, (500, columns))
+    values[rng.random(values.shape) < 0.01 * paired] = np.nan
+    lines = [separator.join([format] * columns) % tuple(row) for row in values]
+    lines = [line.replace("nan", "").replace(".", decimal) for line in lines]
+    with path.open("w", encoding="utf-8") as file:
+        print("sample", "site", *names, sep=separator, file=file)
+        for i in range(rows):
+            print(f"s{i}", "ABC"[i % 3], lines[i % 500], sep=separator, file=file)
+
+
+def main():
+    print("| Table | MB | pandas, s | wb.read, s | Ratio | Peak MB |\n|---|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "table.csv")
+        for name, table in TABLES.items():
+            write(path, *table)
+            peer, _ = timed(lambda t=table: pd.read_csv(path, sep=t[3], decimal=t[4]).shape, 2)
+            ours, _ = timed(lambda: wb.read(path)["value"].shape, 2)
+            peak = peak_megabytes(f"import workbench; workbench.read({str(path)!r})")
+            size = path.stat().st_size / 1e6
+            print(
+                f"| {name} | {size:.0f} | {peer:.2f} | {ours:.2f} | {ours / peer:.2f} | {peak:.0f} |"
+            )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,80 @@
+import csv
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import workbench as wb
+
+NAMES = ["=1+1", "@home", "-20 °C", 'a;"b"', "#REF!"]
+
+
+@pytest.fixture
+def ds():
+    rng = np.random.default_rng(0)
+    days = pd.date_range("2024-01-01", periods=5)
+    sd = rng.uniform(0.1, 0.2, (5, 3))
+    return wb.dataset(
+        rng.normal(size=(5, 3)), sd=sd, samples=NAMES, features=["=Fe", "Cu", "Zn"], day=days
+    )
+
+
+@pytest.mark.parametrize("suffix", ["csv", "tsv", "xlsx"])
+@pytest.mark.parametrize("features", [["=Fe", "Cu", "Zn"], [1, 2, 3], [-0.5, 400.25, 401]])
+def test_an_export_reads_back(ds, tmp_path, suffix, features):
+    values = ds["value"].values.copy()
+    values[1, 1] = np.nan
+    ds = wb.dataset(
+        values, sd=ds["value_sd"].values, samples=NAMES, features=features, day=ds["day"].values
+    )
+    wb.export(ds, tmp_path / f"out.{suffix}")
+    back = wb.read(tmp_path / f"out.{suffix}")
+    for name in ("value", "value_sd"):
+        assert_allclose(back[name], ds[name], rtol=1e-15)
+    for name in ("sample", "feature", "day"):
+        assert_array_equal(back[name], ds[name])
+
+
+def test_detection_limits_read_back(tmp_path):
+    ds = wb.read(b"id,a,a sd\nx,<0.06,\ny,<LOD,\nz,5,1\n")
+    wb.export(ds, tmp_path / "out.csv")
+    assert wb.read(tmp_path / "out.csv")[["value", "value_sd", "below_limit"]].equals(
+        ds[["value", "value_sd", "below_limit"]]
+    )
+
+
+def test_labels_stay_text(ds, tmp_path):
+    wb.export(wb.pca(ds), tmp_path / "out.xlsx")
+    book = openpyxl.load_workbook(tmp_path / "out.xlsx")
+    assert book.sheetnames == ["scores", "loadings", "values", "sd", "summary"]
+    assert [cell.value for cell in book["scores"]["A"]][1:] == NAMES
+    assert not {cell.data_type for sheet in book for row in sheet for cell in row} & {"f", "e"}
+    wb.export(ds, tmp_path / "out.csv")
+    with (tmp_path / "out.csv").open(encoding="utf-8-sig") as file:
+        rows = list(csv.reader(file))
+    assert [rows[0][2], *(row[0] for row in rows[1:4])] == ["'=Fe", "'=1+1", "'@home", "'-20 °C"]
+
+
+def test_scores_come_with_their_whole_covariance(ds, tmp_path):
+    view = wb.pca(ds, 3)
+    wb.export(view.sel(component=[1, 3]), tmp_path / "out.csv")
+    table = pd.read_csv(tmp_path / "out.csv")
+    assert_allclose(table[["PC 1", "PC 3"]], view["scores"][:, [0, 2]])
+    covariance = table["corr(PC 1, PC 3)"] * table["PC 1_sd"] * table["PC 3_sd"]
+    assert_allclose(covariance, view["scores_cov"][:, 0, 2])
+    wb.export(view, tmp_path / "out.csv", table="loadings")
+    assert_allclose(pd.read_csv(tmp_path / "out.csv", index_col=0), view["loadings"])
+
+
+def test_refusals_leave_the_old_file(ds, tmp_path):
+    path = tmp_path / "out.xlsx"
+    path.write_bytes(b"old")
+    with pytest.raises(ValueError, match="16,384"):
+        wb.export(wb.dataset(np.ones((1, 17_000))), path)
+    with pytest.raises(ValueError, match='"values", "summary"'):
+        wb.export(ds, path, table="scores")
+    with pytest.raises(ValueError, match="xlsx"):
+        wb.export(ds, tmp_path / "out.doc")
+    assert path.read_bytes() == b"old"

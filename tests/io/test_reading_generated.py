@@ -1,0 +1,90 @@
+"""Generated tables are read right; damaged ones are read right or refused, never misread."""
+
+import csv
+import io
+from unittest import mock
+
+import numpy as np
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+
+import workbench as wb
+from workbench.io import delimited
+
+NAMES = ["Fe", "Cu", "pH", "1,3-D", "δ13C", 'pipe 5"', "Na", "total N", "oleic; cis", "Zn (ppm)"]
+
+
+@st.composite
+def saved_tables(draw):
+    rng = np.random.default_rng(draw(st.integers(0, 2**32)))
+    n, p = draw(st.integers(2, 14)), draw(st.integers(2, 7))
+    values = rng.normal(3, 4, (n, p)) * 10.0 ** draw(st.integers(-9, 9))
+    values[1:][rng.random((n - 1, p)) < draw(st.sampled_from([0, 0.2]))] = np.nan
+    features = draw(
+        st.sampled_from([list(rng.permutation(NAMES)[:p]), list(400 + 2 * np.arange(p))])
+    )
+    separator, decimal = draw(st.sampled_from([",.", ";.", ";,", "\t.", "\t,", ",,"]))
+    gap = draw(st.sampled_from(["", "NA", "n.d."]))
+    rows = [["sample", *features]]
+    for i, row in enumerate(values.tolist()):
+        rows.append([f"s {i}", *(gap if v != v else repr(v).replace(".", decimal) for v in row)])
+    text = io.StringIO()
+    text.write(draw(st.sampled_from(["", "Run 12 of 30\n\n", f"Date:{separator}2024-01-02\n"])))
+    quoting = draw(st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]))
+    csv.writer(text, delimiter=separator, quoting=quoting).writerows(rows)
+    return text.getvalue(), values, features
+
+
+def read(data, careful):
+    with mock.patch.object(delimited, "CAREFUL_CHARACTERS", careful):
+        return wb.read(data, name="t.csv")
+
+
+PARSERS = st.sampled_from([1, 10**6])
+
+
+@settings(max_examples=150)
+@given(saved_tables(), st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]), PARSERS)
+def test_generated_tables_are_read_exactly(table, encoding, careful):
+    text, values, features = table
+    ds = read(text.encode(encoding), careful)
+    assert_allclose(ds["value"], values, rtol=1e-12)
+    assert ds["feature"].values.tolist() == features
+
+
+@settings(max_examples=200)
+@given(saved_tables(), st.data(), PARSERS)
+def test_damage_to_one_line_never_changes_another(table, data, careful):
+    text, values, features = table
+    lines = text.split("\r\n")
+    hit = data.draw(st.integers(1, len(values)))
+    at = data.draw(st.integers(0, len(lines[hit])))
+    junk = data.draw(st.sampled_from(["", '"', ",", ";", "\t", "\n", "\x00", "x", "<", "±", " "]))
+    lines[hit] = lines[hit][:at] + junk + lines[hit][at + data.draw(st.sampled_from([0, 1, 999])) :]
+    try:
+        ds = read("\r\n".join(lines).encode(), careful)
+    except ValueError as error:
+        assert str(error).startswith('Cannot read "t.csv". ')
+        return
+    assert ds["feature"].values.tolist() == features
+    names = ds["name" if "name" in ds.coords else "sample"].values.tolist()
+    for i in set(range(len(values))) - {hit - 1}:
+        assert_allclose(ds["value"][names.index(f"s {i}")], values[i], rtol=1e-12)
+
+
+@settings(max_examples=300)
+@given(
+    st.lists(
+        st.sampled_from(
+            [*',,;\t\n\n\n" .-<(', "1", "25", "0.5", "400", "a", "sd", "id", "nm", "NA", "±"]
+        ),
+        max_size=40,
+    ),
+    PARSERS,
+)
+def test_any_text_gives_a_dataset_or_our_error(pieces, careful):
+    try:
+        assert read("".join(pieces).encode(), careful)["value"].size
+    except ValueError as error:
+        assert str(error).startswith('Cannot read "t.csv". ')
