@@ -10,7 +10,7 @@ import numpy as np
 
 from workbench.kernels.arrays import Matrix, Stack, Vector
 from workbench.kernels.mlpca import stacks
-from workbench.kernels.mlpca.problem import EPSILON, Problem
+from workbench.kernels.mlpca.problem import Problem
 
 
 def anneal(
@@ -22,7 +22,7 @@ def anneal(
     far, so nothing depends on the units or on a common factor in the errors.
     """
     right = problem.orthonormal(right)
-    ridge = np.full((problem.rank, 1), problem.weights.cells.mean())
+    ridge = np.full((problem.rank, 1), problem.weights.cells.mean(), dtype=float)
     for temperature in temperatures:
         tick()
         left = problem.ridge_left_factor(right, ridge * temperature)
@@ -33,7 +33,7 @@ def anneal(
         chi2 = problem.total - np.einsum("asj,asj->s", target, moved)
         if first:
             chi2 -= (2 * sums[0] - grams[0] * right[0]) @ problem.fixed_right[0]
-        chi2 = chi2.clip(EPSILON * problem.total)
+        chi2 = chi2.clip(float(np.finfo(problem.values.dtype).eps) * problem.total)
         right, variances = _principal(problem, left, moved)
         noise = chi2 / problem.values.size
         ridge = noise / (variances + 1e-6 * noise + np.finfo(float).tiny)

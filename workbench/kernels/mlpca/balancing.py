@@ -26,7 +26,12 @@ def balance(
     Each row has so many ``unknowns``. ``typical`` is the sd to assume in a column with no cell.
     """
     sd = np.broadcast_to(sd, seen.shape)
-    if complete := bool(seen.all() and sd.min() > 0):
+    complete = bool(seen.all() and sd.min() > 0)
+    if complete and typical is not None:
+        rest = typical / sd
+        if rest.max() < MOST_PRECISE * rest.min():
+            return np.ones(len(sd)), 1 / typical, rest
+    if complete:
         logs = np.log(sd)
         columns = np.ones(len(sd)) @ logs / len(sd)
         rows = logs @ np.ones(len(columns)) / len(columns) - columns.mean()
@@ -39,7 +44,7 @@ def balance(
         rows = (logs.sum(axis=1) - seen @ columns) / seen.sum(axis=1).clip(1)
     rows, columns = np.exp(-rows), np.exp(-columns)
     rest = np.divide(1 / columns, sd, out=logs)
-    rest /= rows[:, None]
+    rest *= 1 / rows[:, None]
     if not complete:
         rest *= seen
     if rest.max() < EXTREME:

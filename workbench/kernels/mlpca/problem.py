@@ -59,7 +59,7 @@ class Problem:
     @cached_property
     def total(self) -> float:
         """χ² of the model 0."""
-        return abs(float(self.column_totals.sum()))
+        return abs(float(self.column_totals.sum(dtype=float)))
 
     @property
     def is_own_guide(self) -> bool:
@@ -67,8 +67,14 @@ class Problem:
 
     @cached_property
     def guide(self) -> "Problem":
-        """The problem with the independent weights that resemble its own."""
-        return self if self.is_own_guide else replace(self, weights=CellWeights(self.weights.cells))
+        """The problem with the independent weights that resemble its own, for making starts.
+
+        Single precision is twice as fast, and will do unless the signal dwarfs the errors.
+        """
+        values, cells = self.values, self.weights.cells
+        if 1e-6 < self.total / values.size < 1e4:
+            values, cells = values.astype(np.float32), cells.astype(np.float32)
+        return replace(self, values=values, weights=CellWeights(cells))
 
     def resolution(self, chi2: Vector, tolerance: float) -> Vector:
         """Return the least change of χ² that counts, given the rounding in the residuals."""

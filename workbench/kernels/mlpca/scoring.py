@@ -57,8 +57,8 @@ def score(values: Matrix, noise: Noise, shape: Shape, model: Model) -> Scored:
     table -= scores @ axes.T
     chi2 = np.vecdot(table, frame.weights.weigh(table[None])[0])
     back = np.linalg.inv(triangle)
-    places = np.flatnonzero(rows)[known]
-    scored.coefficients[places] = (scores @ back.T / frame.rows[:, None])[known]
-    scored.roots[places] = (back @ (roots / frame.rows[:, None, None]))[known]
+    places, scales = np.flatnonzero(rows)[known], frame.rows[known, None]
+    scored.coefficients[places] = scores[known] @ back.T / scales
+    scored.roots[places] = back @ roots[known] / scales[:, :, None]
     scored.chi2[places], scored.dof[places] = np.abs(chi2[known]), cells[places] - size
     return scored

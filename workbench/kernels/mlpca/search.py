@@ -52,10 +52,13 @@ def search(problem: Problem, plan: Plan, progress: Progress) -> Found:
     rng = np.random.default_rng(plan.seed)
     affordable = BUDGET / _work(problem)
     most = plan.starts or int(plan.effort * np.clip(affordable, 12, 256))
+    # Local optima come from rows that their few best cells can bend, so long, even rows have few.
+    roomy = problem.is_own_guide and problem.values.shape[1] >= 20 * problem.last
+    fewest = 2 if roomy else 3
     rounds: list[Optima] = []
     chi2 = np.empty(0)
     while len(chi2) < most and (plan.starts or not _settled(problem, chi2)):
-        batch = int(np.clip(affordable / 3, 3, 80 if rounds else 16))
+        batch = int(np.clip(affordable / 3, fewest, 80 if rounds else 16))
         numbers = np.arange(len(chi2), min(len(chi2) + batch, most))
         right, reached = _annealed(problem, numbers, rng, lambda: progress(0))
         rounds.append(_race(problem, right, reached, lambda: progress(0)))
@@ -120,7 +123,7 @@ def _draws(problem: Problem, count: int, rng: np.random.Generator) -> Stack:
 
 
 def _nearby(problem: Problem, right: Matrix, count: int, rng: np.random.Generator) -> Stack:
-    """Return starts around an optimum: in a rugged landscape, good optima have better neighbours."""
+    """Return starts around an optimum: where there are many, a good one has better neighbours."""
     starts = np.repeat(problem.orthonormal(right[:, None]), count, axis=1)
     reach = np.geomspace(0.05, 0.5, count)[:, None]
     starts[problem.first : problem.last] += reach * _draws(problem, count, rng)

@@ -40,8 +40,8 @@ def pair_products(factors: Stack) -> Stack:
 
 def times(factors: Stack, table: Matrix) -> Stack:
     """Return ``factors @ table`` as one matrix product, however many leading axes there are."""
-    flat = factors.reshape(-1, len(table)) @ table
-    return flat.reshape(*factors.shape[:-1], table.shape[1])
+    flat = factors.reshape(-1, len(table)).astype(table.dtype, copy=False) @ table
+    return flat.astype(float, copy=False).reshape(*factors.shape[:-1], table.shape[1])
 
 
 def cholesky(packed: Stack, size: int) -> Stack:
