@@ -206,7 +206,7 @@ class Lab:
         return json.loads(bytes.fromhex(reply["data"]["text/plain"].strip("'")))
 
     def wait_until(self, expression, seconds=20):
-        """Wait for a Python expression to be true: the browser's changes take a moment to arrive."""
+        """Wait for a Python expression to be true: the browser's changes take a moment."""
         deadline = time.monotonic() + seconds
         while not self.evaluate(f"bool({expression})"):
             assert time.monotonic() < deadline, f"never became true: {expression}"

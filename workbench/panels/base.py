@@ -5,7 +5,9 @@ import json
 from typing import Any, ClassVar
 
 import anywidget
+import pandas as pd
 import traitlets
+import xarray as xr
 from matplotlib.figure import Figure
 
 from workbench.panels import bundle, payload
@@ -30,6 +32,14 @@ class Choice(traitlets.Unicode):  # type: ignore[type-arg]
 
 def _encoded(value: Any, _panel: Any) -> Any:
     return payload.encode(value)
+
+
+def _literal(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_literal, value))}]"
+    if isinstance(value, str | pd.Timestamp):
+        return json.dumps(str(value), ensure_ascii=False)
+    return repr(value)
 
 
 class Panel(anywidget.AnyWidget):
@@ -68,9 +78,28 @@ class Panel(anywidget.AnyWidget):
         """The present settings, as keywords that reproduce this view."""
         return {name: getattr(self, name) for name in self.setting_names()}
 
+    @property
+    def sources(self) -> dict[str, xr.Dataset]:
+        """The datasets on show, whose steps a report lists; by name, if there are several."""
+        dataset = getattr(self, "dataset", None)
+        return {} if dataset is None else {"": dataset}
+
     def figure(self) -> Figure:
         """Draw the present view as a matplotlib figure."""
         raise NotImplementedError
+
+    def code(self, variable: str) -> str:
+        """Return a line of Python that opens this panel on ``variable``, as it is now."""
+        changed = {
+            name: _literal(value)
+            for name, value in self.settings.items()
+            if value != self.trait_defaults(name)
+        }
+        arguments = [variable, *(f"{name}={text}" for name, text in changed.items())]
+        line = f"wb.panels.{self.entry}({', '.join(arguments)})\n"
+        if len(line) <= 100:
+            return line
+        return f"wb.panels.{self.entry}(\n" + "".join(f"    {a},\n" for a in arguments) + ")\n"
 
     def snapshot(self, *, profiles: bool = True) -> dict[str, Any]:
         """Return the state with which the panel runs in a page that has no kernel."""

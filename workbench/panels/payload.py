@@ -27,7 +27,7 @@ def encode(tree: Any) -> Any:
         nearest = {"b": "uint8", "i": "int32", "u": "int32", "f": "float64"}[tree.dtype.kind]
         dtype = tree.dtype.name if tree.dtype.name in TYPED_ARRAYS else nearest
         flat = np.ascontiguousarray(tree, dtype=dtype).ravel()
-        return {"view": memoryview(flat.view(np.uint8)), "dtype": dtype, "shape": list(tree.shape)}
+        return {"view": flat.view(np.uint8).data, "dtype": dtype, "shape": list(tree.shape)}
     if isinstance(tree, np.ndarray | np.generic):
         return encode(tree.tolist())
     if isinstance(tree, Mapping):

@@ -85,8 +85,10 @@ class PointsPanel(Panel):
         if "feature" in ds.dims:
             data["features"] = payload.features_payload(ds)
         if "value" in ds:
-            named = ds["value"].assign_attrs(long_name=ds["value"].attrs.get("long_name", "Value"))
-            data |= {"profiles": payload.profiles_payload(ds), "value_title": axis_title(named)}
+            data |= {
+                "profiles": payload.profiles_payload(ds),
+                "value_title": axis_title(ds["value"]),
+            }
         return data
 
     def answer_profiles(self, rows: list[int]) -> payload.Payload | None:

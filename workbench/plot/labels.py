@@ -80,14 +80,16 @@ def color_and_marker(
 
 
 def automatic_color(ds: xr.Dataset) -> str | None:
-    """Name the first coordinate that sorts the samples into a few classes, if there is one."""
+    """Name the first coordinate that sorts the samples into a few classes, or else into time."""
     most = min(MOST_AUTOMATIC_CLASSES, ds.sizes["sample"] - 1)
-    for name in label_names(ds)[:-1]:
-        if name in ds.coords:
-            label = read_label(ds, name)
-            if label.kind == "class" and 2 <= len(np.unique(label.codes[label.codes >= 0])) <= most:
-                return name
-    return None
+    dated = None
+    for label in (read_label(ds, name) for name in label_names(ds) if name in ds.coords):
+        classes = len(np.unique(label.codes[label.codes >= 0]))
+        if label.kind == "class" and 2 <= classes <= most:
+            return label.name
+        if label.kind == "date" and classes > 1:
+            dated = dated or label.name
+    return dated
 
 
 def checked_hidden(ds: xr.Dataset, hidden: Mapping[str, Any]) -> dict[str, list[str]]:
@@ -102,7 +104,7 @@ def checked_hidden(ds: xr.Dataset, hidden: Mapping[str, Any]) -> dict[str, list[
 
 def _continuous(name: str, title: str, kind: str, values: NDArray[np.float64]) -> Label:
     known = np.isfinite(values)
-    edges = np.unique(np.quantile(values[known], np.linspace(0, 1, 5))) if known.any() else []
+    edges = np.unique(np.quantile(values[known], np.linspace(0, 1, 5)) if known.any() else [])
     if kind == "date":
         words = pd.to_datetime(edges, unit="ms").round("s").astype(str).tolist()
     else:

@@ -13,20 +13,24 @@ from matplotlib.colors import Normalize, to_rgba, to_rgba_array
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.markers import MarkerStyle
 from mpl_toolkits.mplot3d.art3d import Line3DCollection
 from numpy.typing import NDArray
-from scipy.special import chdtri
 
+from workbench.plot.blending import BlendedPoints, marker_outline
 from workbench.plot.labels import MISSING_CLASS, Label, checked_hidden, color_and_marker
-from workbench.plot.style import INK, MARKERS, MISSING, MUTED, PALETTE, RAMP, plain
+from workbench.plot.style import INK, MARKERS, MISSING, MUTED, PALETTE, RAMP, brief, plain
 from workbench.steps.shown import Array, Shown
+from workbench.steps.transparency import EQUAL
 
 # The radius, in standard deviations, of the ellipse that holds 95% of a 2-D Gaussian.
-ELLIPSE_RADIUS = float(np.sqrt(chdtri(2, 0.05)))
+ELLIPSE_RADIUS = float(np.sqrt(-2 * np.log(0.05)))
 POINTS_PER_PIXEL = 0.72
 MOST_LEGEND_ROWS = 18
 FRAME_MARGIN = 0.06
+FRAME_REACH = 0.3
+# Matplotlib miscolours points fainter than this, and is slow with more than this many.
+FAINTEST_VECTOR_POINT = 0.05
+MOST_VECTOR_POINTS = 50_000
 
 
 @dataclass(frozen=True)
@@ -75,19 +79,30 @@ def default_opacity(count: int) -> float:
     return float(np.clip(np.round(np.sqrt(5000 / count), 2), 0.2, 0.9))
 
 
-def frame(scores: Array, reliable: NDArray[np.bool_]) -> list[tuple[float, float]]:
-    """Return the limits of each axis that hold the reliable points."""
-    inside = scores[reliable] if reliable.any() else np.zeros((1, scores.shape[1]))
-    low, high = inside.min(axis=0), inside.max(axis=0)
+def frame(scores: Array, qualities: Array, cutoffs: Sequence[float]) -> list[tuple[float, float]]:
+    """Return limits that hold the points that are at most half faded, and fainter ones nearby."""
+    reliable = scores[qualities <= np.sqrt(cutoffs[0]) * np.sqrt(cutoffs[1]) * (1 + EQUAL)]
+    if not len(reliable):
+        return [(-1.0, 1.0)] * scores.shape[1]
+    low, high = reliable.min(axis=0), reliable.max(axis=0)
+    reach = FRAME_REACH * (high - low)
+    visible = scores[qualities <= cutoffs[1]]
+    nearby = np.where((visible >= low - reach) & (visible <= high + reach), visible, low)
+    low, high = nearby.min(axis=0), nearby.max(axis=0)
     margin = np.where(high > low, FRAME_MARGIN * (high - low), np.where(low, np.abs(low), 1))
     return list(zip((low - margin).tolist(), (high + margin).tolist(), strict=True))
 
 
-def draw_points(axes: Axes, scores: Array, style: Styling, alpha: Array, size: float) -> None:
+def draw_points(axes: Any, scores: Array, style: Styling, alpha: Array, size: float) -> None:
     """Draw scores (n, 2 or 3), the faintest first; ``size`` is a diameter in pixels."""
-    order = np.argsort(alpha, kind="stable")
+    # Equally faint points are shuffled, or the last class would bury the others.
+    order = np.lexsort([np.random.default_rng(0).random(len(alpha)), alpha])
     order = order[(style.visible & (alpha > 0))[order]]
     colors = np.column_stack([style.colors[order, :3], alpha[order]])
+    if len(order) > MOST_VECTOR_POINTS or alpha.max() < FAINTEST_VECTOR_POINT:
+        diameter = size * POINTS_PER_PIXEL
+        axes.add_artist(BlendedPoints(scores[order], colors, style.shapes[order], diameter))
+        return
     options: dict[str, Any] = {"depthshade": False} if scores.shape[1] == 3 else {}
     options |= {"s": (size * POINTS_PER_PIXEL) ** 2, "linewidths": 0}
     options["rasterized"] = len(order) > 10_000
@@ -99,8 +114,7 @@ def draw_points(axes: Axes, scores: Array, style: Styling, alpha: Array, size: f
         return
     points = axes.scatter(*scores[order].T, c=colors, **options)
     if style.shapes.any():
-        markers = [MarkerStyle(marker) for marker in MARKERS]
-        outlines = [marker.get_path().transformed(marker.get_transform()) for marker in markers]
+        outlines = [marker_outline(shape) for shape in range(len(MARKERS))]
         points.set_paths([outlines[shape] for shape in style.shapes[order]])
 
 
@@ -163,11 +177,11 @@ def _class_legend(
         fill = MISSING if code < 0 else PALETTE[code % len(PALETTE)]
         shape = MARKERS[code % len(MARKERS) if shaped else 0]
         handles.append(Line2D([], [], ls="", marker=shape, mew=0, color=fill if colored else MUTED))
-        words.append(plain(names[code]))
+        words.append(brief(names[code], 32))
     if len(codes) > MOST_LEGEND_ROWS:
         handles.append(Line2D([], [], ls=""))
         words.append(f"and {len(codes) - MOST_LEGEND_ROWS} more")
     where: Any = f"outside right {place}"
     figure.legend(
-        handles, words, title=plain(label.title), loc=where, alignment="left", handletextpad=0.2
+        handles, words, title=brief(label.title, 32), loc=where, alignment="left", handletextpad=0.2
     )

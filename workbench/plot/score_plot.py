@@ -59,7 +59,8 @@ def scores(
         One, two or three components; the first two by default. One is plotted against the
         samples' order.
     color, marker
-        Names of labels, or None. By default both show the first label that holds a few classes.
+        Names of labels, or None. By default both show the first label that holds a few classes;
+        failing that, the colour shows the first that holds dates.
     hidden
         Classes to leave out, as in ``{"region": ["Sardinia"]}``.
     point_size, opacity
@@ -99,13 +100,15 @@ def scores(
 
     qualities, automatic = fading.assess(view, cloud, quality)
     used = automatic if cutoffs is None else fading.checked_cutoffs(cutoffs)
-    placed = np.isfinite(cloud.scores).all(axis=1)
-    tau = fading.fade(qualities, transform, mapping, used) if fade else 1.0 - placed
+    placed = cloud.placed
+    if not fade:
+        qualities = np.where(placed, 0.0, np.nan)
+    tau = fading.fade(qualities, transform, mapping, used)
     titles = [plain(component_titles(view)[position]) for position in positions]
     if len(positions) == 1:
         cloud, titles = _against_order(cloud), ["Sample order", *titles]
     if limits is None:
-        limits = points.frame(cloud.scores, qualities <= automatic[1] if fade else placed)
+        limits = points.frame(cloud.scores, qualities, automatic)
     limits = checked_limits(limits, len(titles))
 
     figure: Any = new_figure(6.2, 4.6) if ax is None else ax.get_figure(root=True)
@@ -122,7 +125,7 @@ def scores(
     if selected.any():
         points.draw_rings(axes, cloud.scores[selected], size)
     if cloud.cov is not None and ellipses in ("selected", "all"):
-        strength = np.where(selected, 0.9, 0.6 * (1 - tau) * (ellipses == "all"))
+        strength = np.where(selected, 0.9 - 0.6 * tau, 0.6 * (1 - tau) * (ellipses == "all"))
         rows = (strength > 0) & placed & style.visible & np.isfinite(cloud.cov).all(axis=(1, 2))
         colors = np.column_stack([style.colors[rows, :3], strength[rows]])
         points.draw_ellipses(axes, Shown(cloud.scores[rows], cloud.cov[rows]), colors, plane)
@@ -158,8 +161,9 @@ def check_range(option: str, value: float, low: float, high: float) -> None:
 def sample_positions(ds: xr.Dataset, samples: Any) -> list[int]:
     """Find samples by their ``sample`` values."""
     index = ds.get_index("sample")
-    wanted = list(np.asarray(samples).ravel()) if hasattr(samples, "dtype") else samples
-    wanted = list(wanted) if pd.api.types.is_list_like(wanted) else [wanted]
+    if isinstance(samples, xr.DataArray):
+        samples = samples.variable.data if samples.ndim else samples.values[()]
+    wanted = list(samples) if pd.api.types.is_list_like(samples) else [samples]
     if not wanted:
         return []
     if not index.is_unique:

@@ -96,9 +96,15 @@ def plain(text: object) -> str:
     return str(text).replace("$", r"\$")
 
 
+def brief(text: str, most: int = 24) -> str:
+    """Cut a user's text short for a tick or a legend, and keep it from being read as a formula."""
+    return plain(text if len(text) <= most else f"{text[: most - 1]}…")
+
+
 def axis_title(array: xr.DataArray) -> str:
     """Name a variable by its long name and units, as in ``Wavenumber (cm⁻¹)``."""
     name = str(array.attrs.get("long_name") or array.name)
+    name = name.capitalize() if name in ("sample", "feature", "value") else name
     units = array.attrs.get("units")
     return f"{name} ({units})" if units else name
 
@@ -157,7 +163,7 @@ def feature_axis(axes: Axes, ds: xr.Dataset) -> NDArray[np.float64]:
         return positions
     step = -(-len(names) // MOST_NAMED_TICKS)
     shown = names[::step]
-    axes.set_xticks(positions[::step], [plain(name) for name in shown])
+    axes.set_xticks(positions[::step], [brief(name) for name in shown])
     if len(shown) * max(map(len, shown)) > 65:
         for label in axes.get_xticklabels():
             label.set(rotation=50, horizontalalignment="right", rotation_mode="anchor")

@@ -22,6 +22,11 @@ class Shown(NamedTuple):
     scores: Array
     cov: Array | None
 
+    @property
+    def placed(self) -> NDArray[np.bool_]:
+        """Which samples have scores, and so are not undetermined."""
+        return np.asarray(np.isfinite(self.scores).all(axis=1))
+
 
 def check_view(view: xr.Dataset) -> None:
     """Refuse anything that has no scores to show, or whose uncertainty has been corrupted."""

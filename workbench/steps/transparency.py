@@ -100,12 +100,12 @@ def assess(
     view: xr.Dataset, cloud: Shown, quality: str | ArrayLike
 ) -> tuple[Array, tuple[float, float]]:
     """Return Q for each sample (NaN if it is undetermined) and the default cut-offs."""
-    placed = np.isfinite(cloud.scores).all(axis=1)
+    placed = cloud.placed
     if not isinstance(quality, str) or quality not in QUALITIES:
         qualities = np.where(placed, own_quality(view, quality), np.nan)
-        known = qualities[np.isfinite(qualities)]
+        numbers = qualities[np.isfinite(qualities)]
         # The user's number has no scale that we know of, so its worse half fades.
-        opaque, transparent = np.quantile(known, [0.5, 0.95]) if known.size else (0.0, 0.0)
+        opaque, transparent = np.quantile(numbers, [0.5, 0.95]) if numbers.size else (0.0, 0.0)
         return qualities, (float(opaque), float(transparent))
     qualities = np.where(placed, 0.0, np.nan)
     if cloud.cov is None:
@@ -187,7 +187,7 @@ def _transform(name: str, ordered: Array) -> Callable[[Array], Array]:
 
 def _measure(cov: Array, quality: str) -> Array:
     if quality == "eigenvalue":
-        return np.linalg.eigvalsh(cov)[:, -1]
+        return np.asarray(np.linalg.eigvalsh(cov)[:, -1], dtype=float)
     if quality == "volume":
         half = cov.shape[1] / 2
         return math.pi**half / math.gamma(half + 1) * np.sqrt(np.maximum(np.linalg.det(cov), 0))

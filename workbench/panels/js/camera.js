@@ -4,23 +4,32 @@ import { stroke, write } from "./chart.js";
 import { padded, ticks } from "./format.js";
 
 const FRAME_MARGIN = 0.06;
+const FRAME_REACH = 0.3;
 const CUBE_SHARE = 0.56;
 
 /**
- * The limits that hold the samples for which `wanted` is true.
+ * The limits that hold the `wanted` samples, and those `welcome` ones that lie near them.
  * @param {Cloud} cloud
  * @param {(row: number) => boolean} wanted
+ * @param {(row: number) => boolean} welcome
  * @returns {Pair[]}
  */
-export function frameOf({ count, dims, scores }, wanted) {
+export function frameOf({ count, dims, scores }, wanted, welcome = wanted) {
   return Array.from({ length: dims }, (_, axis) => {
-    let [low, high] = [Infinity, -Infinity];
-    for (let row = 0; row < count; row++) {
-      const value = scores[row * dims + axis];
-      if (value < low && wanted(row)) low = value;
-      if (value > high && wanted(row)) high = value;
-    }
-    return padded([low, high], FRAME_MARGIN);
+    /** @type {(counts: (row: number, value: number) => boolean) => Pair} */
+    const range = (counts) => {
+      let [low, high] = [Infinity, -Infinity];
+      for (let row = 0; row < count; row++) {
+        const value = scores[row * dims + axis];
+        if (value < low && counts(row, value)) low = value;
+        if (value > high && counts(row, value)) high = value;
+      }
+      return [low, high];
+    };
+    const [low, high] = range(wanted);
+    const reach = FRAME_REACH * (high - low);
+    const near = range((row, value) => welcome(row) && value >= low - reach && value <= high + reach);
+    return padded(near, FRAME_MARGIN);
   });
 }
 
@@ -140,7 +149,7 @@ export function drawCube(context, { limits, origin, across, down }, rotation, ti
     const side = first ? 0 : 2;
     const along = [end[side][0] - start[side][0], end[side][1] - start[side][1]];
     const length = Math.hypot(...along);
-    const marks = ticks([low, high], length / 55);
+    const marks = ticks([low, high], length / 36);
     const lines = marks.map(({ value }) => wallLine((value - low) / (high - low) - 0.5));
     context.globalAlpha = 0.16;
     for (const line of lines) stroke(context, theme.muted, ...line);

@@ -7,6 +7,8 @@ import { assess, countUpTo, curveOf, fade, scaleOf } from "./transparency.js";
 /** @typedef {import("./transparency.js").Assessment} Assessment */
 
 const SETTINGS = ["fade", "quality", "transform", "mapping", "cutoffs"];
+// Equally good samples are drawn in a mixed order, or the last class would bury the others.
+const SHUFFLING_PRIME = 2654435761;
 
 /** Each stage is computed when it is first read, and again only if its own inputs change. */
 export class Fading {
@@ -17,6 +19,7 @@ export class Fading {
   #tau = memo(fade);
   #unfaded = memo(unfaded);
   #order = memo(worstFirst);
+  #numbers = memo(numbersOf);
   /** @type {(() => void)[]} */
   #listeners = [];
 
@@ -50,8 +53,6 @@ export class Fading {
     const label = this.samples.labels.find((each) => each.name === name);
     return label ? this.#numbers(label) : MEASURES[0][0];
   }
-
-  #numbers = memo(numbersOf);
 
   /** Whether there is anything to fade by. */
   get available() {
@@ -89,17 +90,17 @@ export class Fading {
 
 /** @type {[string, string][]} */
 export const MEASURES = [
-  ["eigenvalue", "Largest eigenvalue"],
+  ["eigenvalue", "Max. eigenvalue"],
   ["trace", "Trace"],
   ["volume", "Ellipsoid volume"],
-  ["diagonal", "Largest variance"],
+  ["diagonal", "Max. variance"],
 ];
 
 /**
  * A label's numbers, also where they are few enough to have been sent as classes.
  * @param {Label} label
  */
-export function numbersOf({ values, classes, codes }) {
+function numbersOf({ values, classes, codes }) {
   return values ?? Float64Array.from(codes, (code) => Number(classes[code]));
 }
 
@@ -115,9 +116,11 @@ function unfaded({ count, dims, scores }) {
 function worstFirst({ qualities, ordered }) {
   const order = new Uint32Array(qualities.length);
   const taken = new Uint32Array(qualities.length + 1);
-  qualities.forEach((quality, row) => {
+  for (let turn = 0; turn < order.length; turn++) {
+    const row = (turn * SHUFFLING_PRIME) % order.length;
+    const quality = qualities[row];
     const worse = Number.isNaN(quality) ? 0 : order.length - countUpTo(ordered, quality);
     order[worse + taken[worse]++] = row;
-  });
+  }
   return order;
 }

@@ -66,7 +66,7 @@ export function sampleName({ labels }, row) {
  */
 export function ticks(domain, about) {
   const [low, high] = [Math.min(...domain), Math.max(...domain)];
-  const rough = (high - low) / Math.max(about, 2);
+  const rough = (high - low) / Math.max(about, 3);
   if (!(rough > 0 && rough < Infinity)) return [];
   const decade = 10 ** Math.floor(Math.log10(rough));
   const step = decade * ([1, 2, 5].find((factor) => factor * 1.45 * decade >= rough) ?? 10);
@@ -74,6 +74,20 @@ export function ticks(domain, about) {
   const count = Math.floor(high / step) - first + 1;
   const values = Array.from({ length: count }, (_, i) => (first + i) * step);
   return values.map((value) => ({ value, text: formatNumber(value, 14) }));
+}
+
+/**
+ * Ticks for an axis that is measured in decades.
+ * @param {Pair} domain
+ * @param {number} about
+ */
+export function logTicks([low, high], about) {
+  const decades = ticks([low, high], about).filter(({ value }) => Number.isInteger(value));
+  if (decades.length > 1) {
+    return decades.map(({ value }) => ({ value, text: formatNumber(10 ** value) }));
+  }
+  const plain = ticks([10 ** low, 10 ** high], about);
+  return plain.map(({ value, text }) => ({ value: Math.log10(value), text }));
 }
 
 /**

@@ -11,6 +11,7 @@ import { extent, formatNumber, padded } from "./format.js";
  * @property {string} title of the y axis
  * @property {Series[]} series
  * @property {boolean} [bars]
+ * @property {boolean} [log] for the y axis, whose `domain` is then in decades
  * @property {Pair} [domain] of the y axis; by default it holds every series
  * @property {(context: CanvasRenderingContext2D, frame: Frame) => void} [overlay] draws on top
  */
@@ -52,12 +53,14 @@ export class LinePlot {
       const look = { color: panel.theme.muted, room: width };
       return write(context, this.#shown, [width / 2, height / 2], look);
     }
-    const { x, title, series, bars = false, domain = reach(series, bars), overlay } = this.#shown;
+    const { x, title, series, bars = false, log = false, overlay } = this.#shown;
+    const domain = this.#shown.domain ?? (log ? decades(series) : reach(series, bars));
     const [first, last] = [x.positions[0], x.positions[x.positions.length - 1]];
     const room = x.names || first === last ? 0.6 : 0;
     /** @type {Axis} */
     const across = { domain: [first - room, last + room], title: x.title, names: x.names };
-    const frame = (this.frame = drawAxes(context, this.chart, across, { domain, title }));
+    const linear = drawAxes(context, this.chart, across, { domain, title, log });
+    const frame = (this.frame = log ? logarithmic(linear) : linear);
     const pixels = Array.from(x.positions, frame.x);
     context.save();
     clip(context, frame);
@@ -111,6 +114,27 @@ function reach(series, fromZero) {
   const [low, high] = extent([...curves, ...edges]);
   const most = padded(curves, 0.6);
   return padded([Math.max(low, most[0]), Math.min(high, most[1])], 0.05);
+}
+
+/**
+ * @param {Series[]} series
+ * @returns {Pair}
+ */
+function decades(series) {
+  return padded(extent(series.flatMap(({ values }) => extent(Array.from(values, Math.log10)))), 0.1);
+}
+
+/**
+ * Take values where a frame takes decades. Those that have no logarithm fall below its edge.
+ * @param {Frame} frame
+ * @returns {Frame}
+ */
+function logarithmic(frame) {
+  return {
+    ...frame,
+    y: (value) => (value <= 0 ? 10 * frame.bottom : frame.y(Math.log10(value))),
+    yAt: (pixel) => 10 ** frame.yAt(pixel),
+  };
 }
 
 /**

@@ -119,9 +119,10 @@ export function transparencyControls(panel, fading) {
   const update = () => {
     for (const each of [inset, reset, ...shaping]) each.hidden = !fading.available;
     absent.hidden = fading.available;
+    toggle.toggleAttribute("inert", !fading.available);
     quality.hidden = !fading.available && !own.length;
     reset.disabled = panel.get("cutoffs") === null;
-    body.inert = !panel.get("fade");
+    body.inert = fading.available && !panel.get("fade");
   };
   fading.watch(() => panel.later(update));
   update();

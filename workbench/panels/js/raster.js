@@ -52,8 +52,8 @@ export class Raster {
    * @param {Theme} theme
    */
   paint({ pixels, order, colors, shapes }, tau, opacity, selection, theme) {
-    // Levels are kept as differences from the background, so clearing is one fast fill.
-    const levels = this.#levels.fill(0);
+    // Levels are kept as differences from the background, so an empty pixel is all zeros.
+    const levels = this.#levels;
     const [red, green, blue] = theme.backgroundRgb;
     const queue = this.#queue(pixels, order, colors, shapes);
     const stamps = this.#stamps;
@@ -113,7 +113,7 @@ export class Raster {
   }
 
   /**
-   * Round to 8 bits, once.
+   * Round to 8 bits, once, and empty the levels. The margin is never read, so it can stay.
    * @param {number} red
    * @param {number} green
    * @param {number} blue
@@ -126,6 +126,7 @@ export class Raster {
       for (const end = pixel + width; pixel < end; pixel++, at += 3) {
         const low = (levels[at] + red) | ((levels[at + 1] + green) << 8);
         packed[pixel] = low | ((levels[at + 2] + blue) << 16) | (255 << 24);
+        levels[at] = levels[at + 1] = levels[at + 2] = 0;
       }
     }
     return this.#image;

@@ -1,7 +1,8 @@
 // The scores panel.
 
+import { axisControls } from "./axis_controls.js";
 import { cloudOf } from "./cloud.js";
-import { segmented, select } from "./controls.js";
+import { checkbox, segmented } from "./controls.js";
 import { h } from "./dom.js";
 import { Fading } from "./fading.js";
 import { legend, seriesKey } from "./legend.js";
@@ -15,7 +16,7 @@ import { Styling } from "./styling.js";
 /** @typedef {import("./controls.js").Options} Options */
 /** @typedef {import("./panel.js").Panel} Panel */
 
-const DETAIL_HEIGHT = 170;
+const DETAIL_HEIGHT = 184;
 const MOST_BARS = 40;
 
 export const render = definePanel((panel) => {
@@ -50,38 +51,6 @@ export const render = definePanel((panel) => {
 });
 
 /**
- * @param {Panel} panel
- * @param {View} view
- */
-function axisControls(panel, { names }) {
-  /** @type {Options} */
-  const options = names.map((name, position) => [position, name]);
-  const lists = ["X", "Y", "Z"].slice(0, names.length).map((text, axis) => {
-    /** @param {number | undefined} choice */
-    const write = (choice) => {
-      /** @type {number[]} */
-      const before = panel.get("components");
-      const spare = before[axis] ?? names.findIndex((_, each) => !before.includes(each));
-      // Choosing a component that is on another axis swaps the two.
-      const swapped = before.map((each) => (each === choice ? spare : each));
-      const components = choice === undefined ? before.slice(0, axis) : swapped;
-      if (choice !== undefined) components[axis] = choice;
-      const tool = components.length === 3 ? "pan" : "lasso";
-      const resized = components.length !== before.length;
-      panel.set({ components, limits: null, ...(resized && { cutoffs: null, tool }) });
-    };
-    /** @type {Options} */
-    const choices = axis ? [...options, [undefined, "None"]] : options;
-    const read = () => panel.get("components")[axis];
-    return select(panel, "components", text, choices, { read, write });
-  });
-  panel.follow(["components"], () =>
-    lists.forEach((list, axis) => (list.hidden = axis > panel.get("components").length)),
-  );
-  return h("div", { class: "wb-row" }, ...lists);
-}
-
-/**
  * Tabs for the profiles and the loadings, as far as the result has them.
  * @param {Panel} panel
  * @param {View} view
@@ -101,14 +70,18 @@ function details(panel, view, styling) {
   if (loadings) showLoadings(panel, view, loadings.plot, loadings.caption);
   const tabs = [profiles, loadings].filter(Boolean);
   if (!tabs.length) return [];
+  const log = checkbox(panel, "log_profiles", "Log scale");
+  log.classList.add("wb-last");
   panel.follow(["detail"], () => {
     const open = tabs.find(({ name }) => name === panel.get("detail")) ?? tabs[0];
     for (const each of tabs) each.plot.el.hidden = each.caption.hidden = each !== open;
+    log.hidden = open !== profiles;
   });
   /** @type {Options} */
   const options = tabs.map(({ name, text }) => [name, text]);
   const captions = tabs.map(({ caption }) => caption);
-  const bar = h("div", { class: "wb-row" }, segmented(panel, "detail", "Show", options), ...captions);
+  const tabBar = segmented(panel, "detail", "Show", options);
+  const bar = h("div", { class: "wb-row" }, tabBar, ...captions, log);
   return [h("div", { class: "wb-detail" }, bar, ...tabs.map(({ plot }) => plot.el))];
 }
 

@@ -25,9 +25,9 @@ export function readTheme(root) {
   return {
     background: tint(0),
     backgroundRgb,
-    ink: tint(0.87),
+    ink: tint(0.9),
     inkRgb,
-    muted: tint(0.6),
+    muted: tint(0.68),
     rule: tint(0.14),
     accent: dark ? "#56b4e9" : "#0072b2",
     dark,

@@ -6,7 +6,7 @@ const OPAQUE_ERROR = 0.2;
 const TRANSPARENT_ERROR = 0.55;
 const ALWAYS_OPAQUE_SHARE = 0.2;
 const SIGMOID_STEEPNESS = 4;
-const EQUAL = 1e-6;
+export const EQUAL = 1e-6;
 const SMALLEST_NORMAL = 2 ** -1022;
 
 /**

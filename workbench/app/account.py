@@ -1,0 +1,115 @@
+"""How a dataset was made, in words and tables, for the report."""
+
+import hashlib
+import inspect
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+import workbench
+from workbench.data.changes import MASK, SELECT
+from workbench.data.layout import record_of
+from workbench.data.record import Entry
+from workbench.data.script import Script, script
+
+LONGEST_LIST = 8
+NAMES = {"chi2": "χ²", "chi2_p_value": "p-value of χ²", "dof": "degrees of freedom", "gamma": "γ"}
+
+
+@dataclass(frozen=True)
+class Step:
+    """One step: what it does, how it was set, what it found, and what it warned of."""
+
+    call: str
+    summary: str
+    settings: dict[str, str]
+    results: dict[str, str]
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class Account:
+    """A dataset's input and steps, and the script that repeats them, if we know them."""
+
+    facts: dict[str, str]
+    steps: list[Step]
+    script: Script | None
+
+
+def account(ds: xr.Dataset) -> Account:
+    """Describe where a dataset came from."""
+    if "value" not in ds or "record" not in ds.attrs:
+        facts = {"Source": "No record of steps: made elsewhere, or cut down to these results"}
+        return Account(
+            facts | {"Size": _size(ds), "SHA-256 of the numbers": _checksum(ds)}, [], None
+        )
+    record = record_of(ds)
+    source = record.source() if record.entries else ds
+    facts = {"Source": _source(record.origin), "Size": _size(source)}
+    if checksum := record.origin.get("checksum"):
+        facts["SHA-256 of the input"] = checksum.removeprefix("sha256:")
+    else:
+        facts["SHA-256 of the numbers"] = _checksum(source)
+    return Account(facts, [_step(entry) for entry in record.entries], script(ds))
+
+
+def _source(origin: dict[str, Any]) -> str:
+    if not origin.get("call"):
+        return "Data that was passed in from Python"
+    given = {name: value for name, value in origin["arguments"].items() if value is not None}
+    arguments = ", ".join(f"{name}: {_words(value)}" for name, value in given.items())
+    return f"wb.{origin['call']} ({arguments})"
+
+
+def _size(ds: xr.Dataset) -> str:
+    dims = [dim for dim in ("sample", "feature") if dim in ds.dims]
+    size = " × ".join(f"{ds.sizes[dim]:,} {dim}{'s' * (ds.sizes[dim] != 1)}" for dim in dims)
+    known = "value_sd" in ds or "scores_cov" in ds
+    return f"{size}, {'with' if known else 'without'} uncertainties"
+
+
+def _checksum(ds: xr.Dataset) -> str:
+    """Hash the values and then their sd (or scores and covariances) as little-endian doubles."""
+    digest = hashlib.sha256()
+    for name in ("value", "value_sd") if "value" in ds else ("scores", "scores_cov"):
+        if name in ds:
+            numbers = ds[name].transpose("sample", ..., missing_dims="ignore").values
+            digest.update(np.ascontiguousarray(numbers, dtype="<f8").data)
+    return digest.hexdigest()
+
+
+def _step(entry: Entry) -> Step:
+    if entry.call == SELECT:
+        kept = (f"{len(c['kept']):,} of {c['of']:,} {dim}s" for dim, c in entry.options.items())
+        return Step(entry.call, f"Keep {' and '.join(kept)}.", {}, {}, entry.warnings)
+    if entry.call == MASK:
+        summary = f"Treat {np.count_nonzero(entry.options['cells']):,} cells as missing."
+        return Step(entry.call, summary, {}, {}, entry.warnings)
+    described = inspect.getdoc(getattr(workbench, entry.call)) or ""
+    summary = described.partition("\n")[0].replace("``", "")
+    if entry.borrowed:
+        summary += " Fitted to other samples, and applied to these."
+    settings = {name: _words(value) for name, value in entry.options.items() if value is not None}
+    results = {
+        NAMES.get(name, name.replace("_", " ")): _words(value)
+        for name, value in entry.chosen.items()
+        if settings.get(name) != _words(value)
+    }
+    return Step(entry.call, summary, settings, results, entry.warnings)
+
+
+def _words(value: Any) -> str:
+    if isinstance(value, np.ndarray | np.generic):
+        if value.size > LONGEST_LIST or value.ndim > 1:
+            return f"an array of {' × '.join(map(str, value.shape))}"
+        value = value.tolist()
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return f"{value:.7g}"
+    if isinstance(value, list | tuple):
+        more = f" and {len(value) - LONGEST_LIST} more" * (len(value) > LONGEST_LIST)
+        return ", ".join(map(_words, value[:LONGEST_LIST])) + more
+    return str(value)
