@@ -68,7 +68,7 @@ def rank_scan(
     check_rank(table, wanted[-1], intercept)
     noise = noise_of(table)
     plan = plan_of(starts, seed, EFFORT)
-    task = partial(_fit_rank, table.values, table.errors and noise, intercept, plan)
+    task = partial(_fit_rank, table.values, noise if table.errors else None, intercept, plan)
     fits: dict[int, Fit] = {}
     batch, rest = (wanted[:FIRST_RANKS], wanted[FIRST_RANKS:]) if ranks is None else (wanted, [])
     while batch:
@@ -102,9 +102,9 @@ def _without_empty(table: Table) -> Table:
 
 def _default_ranks(table: Table, intercept: str) -> list[int]:
     """Return the ranks that leave some degrees of freedom, or else rank 1."""
-    missing = int(np.isnan(table.values).sum())
+    (rows, columns), missing = table.values.shape, int(np.isnan(table.values).sum())
     ranks = range(1, largest_rank(table, intercept, MOST_RANKS) + 1)
-    return [r for r in ranks if shape_of(r, intercept).dof(*table.values.shape, missing)] or [1]
+    return [r for r in ranks if shape_of(r, intercept).dof(rows, columns, missing)] or [1]
 
 
 def _checked_ranks(ranks: int | Iterable[int]) -> list[int]:

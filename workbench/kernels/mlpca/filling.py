@@ -32,7 +32,7 @@ def fit_unweighted(
     rows, columns = determined(~np.isnan(values), shape)
     values = values[np.ix_(rows, columns)]
     gaps = np.isnan(values)
-    dof = shape.dof(*values.shape, int(gaps.sum()))
+    dof = shape.dof(len(values), values.shape[1], int(gaps.sum()))
     table = np.where(gaps, np.nanmean(values, axis=0), values)
     rounding = 1e-12 * np.abs(table).max()
     for _ in range(STEPS):

@@ -92,7 +92,7 @@ def _levelled(values: Matrix, seen: Mask | None, sd: Matrix, shape: Shape) -> tu
     if shape.row:
         levels = np.average(values, axis=1, weights=weights)
         if shape.column:
-            mean = mean + levels.mean()
+            mean = mean + levels.mean()  # the row intercepts are to sum to 0
         values = values - levels[:, None]
     return values if seen is None else values * seen, mean
 
@@ -133,8 +133,8 @@ def _solve(
         left, found = _solve(turned, False, start, plan, progress)
         return _swapped(turned, found.right), replace(found, right=_swapped(turned, left))
     if isinstance(problem.weights, CellWeights):
-        cells = problem.weights.cells
-        problem = replace(problem, weights=CellWeights(cells, softened(cells, problem.last)))
+        exact = problem.weights.exact
+        problem = replace(problem, weights=CellWeights(exact, softened(exact, problem.last)))
     found = search(problem, plan, progress) if start is None else polish(problem, start, progress)
     return problem.left_factor(found.right[:, None])[:, 0], found
 

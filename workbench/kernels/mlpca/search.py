@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from workbench.kernels.arrays import Matrix, Stack, Vector
 from workbench.kernels.mlpca.annealing import anneal
@@ -131,7 +132,7 @@ def _nearby(problem: Problem, right: Matrix, count: int, rng: np.random.Generato
 
 
 def _annealed(
-    problem: Problem, numbers: Vector, rng: np.random.Generator, tick: Callable[[], None]
+    problem: Problem, numbers: NDArray[np.intp], rng: np.random.Generator, tick: Callable[[], None]
 ) -> tuple[Stack, float]:
     right = problem.right_factor(_draws(problem, len(numbers), rng))
     temperatures = np.outer(COOLING, np.take(TEMPERATURES, numbers, mode="wrap"))

@@ -54,7 +54,8 @@ class Weights(ABC):
         """
         lower = stacks.cholesky(self.grams(basis[:, None])[:, 0], len(basis))
         scores = stacks.solve(lower, basis @ self.weigh(table[None])[0].T)
-        return scores.T, stacks.inverse_factor(lower).T, (np.diagonal(lower) > 0).all(axis=1)
+        known: NDArray[np.bool_] = np.diagonal(lower).min(axis=1) > 0
+        return scores.T, stacks.inverse_factor(lower).T, known
 
 
 class CellWeights(Weights):
@@ -154,7 +155,7 @@ def _inverses(normal: Stack) -> Stack:
     matrices = normal.reshape(-1, size, size).copy()
     diagonals = np.einsum("sii->si", matrices)
     diagonals += np.where(diagonals > 0, stacks.PIVOT_FLOOR * diagonals, 1.0)
-    return np.linalg.inv(matrices).reshape(normal.shape)
+    return np.asarray(np.linalg.inv(matrices), float).reshape(normal.shape)
 
 
 def _dense_solver(inverses: Stack) -> Solver:

@@ -1,0 +1,171 @@
+"""MLPCA, projection pursuit and JADE as scikit-learn transformers.
+
+Each takes the options of the function that it wraps, and keeps that function's whole result as
+``result_``. ``components_`` holds the loadings, (n_components, n_features).
+"""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from workbench.data.build import dataset
+from workbench.data.factors import Array
+from workbench.data.layout import record_of, to_table
+from workbench.data.step import advance, step_of
+from workbench.steps.ica import ica
+from workbench.steps.mlpca import mlpca
+from workbench.steps.pursuit import projection_pursuit
+
+__all__ = ["JADE", "MLPCA", "ProjectionPursuit"]
+
+
+class _View(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    """What the three have in common."""
+
+    _least_features: ClassVar[int] = 1
+
+    def _run(self, ds: xr.Dataset) -> xr.Dataset:
+        raise NotImplementedError
+
+    def fit(self, X: ArrayLike, y: Any = None) -> Self:
+        """Fit the view to X, (n_samples, n_features)."""
+        return self._fit(X, None)
+
+    def transform(self, X: ArrayLike) -> Array:
+        """Return the scores of X, (n_samples, n_components)."""
+        return self._transform(X, None)
+
+    def _dataset(self, X: ArrayLike, sd: Any, **checks: Any) -> xr.Dataset:
+        finite = "allow-nan" if self.__sklearn_tags__().input_tags.allow_nan else True
+        values = validate_data(self, X, dtype=float, ensure_all_finite=finite, **checks)
+        # Rows go by position in scikit-learn, whatever index a DataFrame of sd has.
+        if hasattr(sd, "columns") and hasattr(self, "feature_names_in_"):
+            sd = sd[self.feature_names_in_] if set(self.feature_names_in_) <= set(sd) else sd
+        sd = None if sd is None else np.asarray(sd)
+        return dataset(values, sd=sd, features=getattr(self, "feature_names_in_", None))
+
+    def _fit(self, X: ArrayLike, sd: Any) -> Self:
+        least = {"ensure_min_samples": 2, "ensure_min_features": self._least_features}
+        self.result_ = self._run(self._dataset(X, sd, **least))
+        self.components_ = self.result_["loadings"].transpose("component", "feature").values
+        self._entry = record_of(self.result_).entries[-1]
+        self._n_features_out = len(self.components_)
+        return self
+
+    def _transform(self, X: ArrayLike, sd: Any) -> Array:
+        check_is_fitted(self)
+        table = to_table(self._dataset(X, sd, reset=False))
+        view = advance(step_of(self._entry), table, self._entry)
+        return np.array(view.result("scores", "sample", "component"))
+
+
+class MLPCA(_View):
+    """Maximum likelihood PCA; see :func:`workbench.mlpca`, whose rank is ``n_components``.
+
+    X may hold NaN. Its uncertainties are the metadata ``sd`` of ``fit`` and ``transform``, which
+    pipelines and cross-validation pass on once metadata routing is enabled.
+    """
+
+    __metadata_request__fit: ClassVar = {"sd": True}
+    __metadata_request__transform: ClassVar = {"sd": True}
+
+    def __init__(
+        self,
+        n_components: int = 2,
+        *,
+        intercept: str = "none",
+        starts: int | str = "auto",
+        seed: int = 0,
+    ) -> None:
+        self.n_components = n_components
+        self.intercept = intercept
+        self.starts = starts
+        self.seed = seed
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _run(self, ds: xr.Dataset) -> xr.Dataset:
+        options = self.get_params()
+        alike = "value_sd" in ds and (ds["value_sd"] == ds["value_sd"][0]).all()
+        self._shared_sd = ds["value_sd"].values[:1] if alike else None
+        return mlpca(ds, options.pop("n_components"), **options)
+
+    def fit(self, X: ArrayLike, y: Any = None, sd: ArrayLike | None = None) -> Self:
+        """Fit to X, whose ``sd`` is one number, or one for each feature, sample or cell."""
+        return self._fit(X, sd)
+
+    def transform(self, X: ArrayLike, sd: ArrayLike | None = None) -> Array:
+        """Return the scores of X. It needs an ``sd`` if the fitted samples each had their own."""
+        check_is_fitted(self)
+        sd = self._shared_sd if sd is None else sd
+        if sd is None and "chi2" in self.result_:
+            raise ValueError(
+                "MLPCA weighed the training cells by their uncertainties, and these samples have "
+                "none. Pass sd=... here too."
+            )
+        return self._transform(X, sd)
+
+    def fit_transform(self, X: ArrayLike, y: Any = None, sd: ArrayLike | None = None) -> Array:
+        """Fit to X and return its scores."""
+        return np.array(self.fit(X, sd=sd).result_["scores"].values)
+
+    def inverse_transform(self, X: ArrayLike) -> Array:
+        """Return the estimates that have the scores X, without any row intercept."""
+        check_is_fitted(self)
+        return np.asarray(X, float) @ self.components_ + self.result_["offset"].values
+
+
+class ProjectionPursuit(_View):
+    """Kurtosis projection pursuit; see :func:`workbench.projection_pursuit`."""
+
+    def __init__(
+        self,
+        n_components: int = 2,
+        *,
+        seek: str | Sequence[str] = "clusters",
+        mode: str = "joint",
+        gamma: float | str | Sequence[float | str] = "auto",
+        compress: int | None = None,
+        index: str = "kurtosis",
+        deflation: str = "scores",
+        starts: int | str = "auto",
+        seed: int = 0,
+    ) -> None:
+        self.n_components = n_components
+        self.seek = seek
+        self.mode = mode
+        self.gamma = gamma
+        self.compress = compress
+        self.index = index
+        self.deflation = deflation
+        self.starts = starts
+        self.seed = seed
+
+    def _run(self, ds: xr.Dataset) -> xr.Dataset:
+        return projection_pursuit(ds, **self.get_params())
+
+
+class JADE(_View):
+    """ICA by JADE; see :func:`workbench.ica`.
+
+    The rows of X are mixtures, ``components_`` are their sources, and ``transform`` gives the
+    proportions. This is the transpose of scikit-learn's ``FastICA``. Centring the rows takes one
+    dimension, so by default there are two components, or one for two features.
+    """
+
+    _least_features = 2
+
+    def __init__(self, n_components: int | None = None) -> None:
+        self.n_components = n_components
+
+    def _run(self, ds: xr.Dataset) -> xr.Dataset:
+        default = min(2, ds.sizes["feature"] - 1)
+        return ica(ds, default if self.n_components is None else self.n_components)

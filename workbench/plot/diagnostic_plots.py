@@ -1,0 +1,247 @@
+"""Figures that ask whether a model fits, and which samples and features it fails."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import scipy.special
+import xarray as xr
+from matplotlib.figure import Figure
+
+from workbench.data.layout import verify
+from workbench.plot import points
+from workbench.plot.diagnostic_parts import cell_edges, draw_profile, extremes_by_band, name_points
+from workbench.plot.score_plot import sample_positions, scores
+from workbench.plot.style import (
+    INK,
+    MUTED,
+    RULE,
+    axis_title,
+    feature_positions,
+    new_figure,
+    plain,
+    styled,
+)
+from workbench.steps import distances as measuring
+from workbench.steps.shown import Array, check_view, component_positions
+
+LIMIT_LINE: dict[str, Any] = {"color": MUTED, "linewidth": 0.8, "linestyle": "--"}
+SHORTEST_ARROW = 0.15  # as a share of the longest: shorter ones only pile up at the origin
+
+
+@styled
+def distances(
+    result: xr.Dataset, *, color: str | None = "auto", marker: str | None = "auto", names: int = 5
+) -> Figure:
+    """Plot each sample's residual (Q, or χ² for MLPCA) against its T², with the limits.
+
+    Parameters
+    ----------
+    result
+        A linear view, with or without :func:`workbench.distances`.
+    color, marker
+        Names of labels, as in :func:`scores`.
+    names
+        How many of the samples furthest beyond a limit to name.
+    """
+    found = _measured(result)
+    t2, t2_limit = found["t2"].values, float(found["t2_limit"])
+    if "q" in found:
+        misfit, limit, title = found["q"].values, float(found["q_limit"]), axis_title(found["q"])
+    else:  # the limit differs by sample where cells are missing
+        misfit, limit = (found["sample_chi2"] / found["sample_chi2_limit"]).values, 1.0
+        title = "χ² of the sample, relative to its limit"
+    figure = new_figure(6.2, 4.4)
+    axes, style = figure.add_subplot(), points.styling(found, color, marker)
+    where = np.column_stack([t2, misfit])
+    placed = np.isfinite(where).all(axis=1)
+    opacity = points.default_opacity(len(t2)) * placed
+    points.draw_points(axes, where, style, opacity, points.default_point_size(len(t2)))
+    axes.axvline(t2_limit, **LIMIT_LINE)
+    axes.axhline(limit, **LIMIT_LINE)
+    reach = 1.08 * np.nan_to_num(np.vstack([where[placed], [t2_limit, limit]])).max(axis=0)
+    reach[reach == 0] = 1
+    axes.set(xlim=(-reach[0] / 60, reach[0]), ylim=(-reach[1] / 60, reach[1]))
+    axes.set(xlabel=axis_title(found["t2"]), ylabel=title)
+    axes.set_title(f"Dashed: {100 * float(found['level']):g}% limits", fontsize=8, color=MUTED)
+    excess = np.where(placed, np.fmax(t2 / t2_limit, misfit / (limit or np.inf)), 0.0)
+    worst = [row for row in np.argsort(-excess)[:names] if excess[row] > 1]
+    name_points(axes, where[worst], found.get_index("sample")[worst])
+    points.draw_legend(figure, axes, style)
+    return figure
+
+
+@styled
+def contributions(result: xr.Dataset, sample: Hashable) -> Figure:
+    """Plot which features make one sample stand out: their shares of T², and the residuals.
+
+    Parameters
+    ----------
+    result
+        A linear view, with or without :func:`workbench.distances`.
+    sample
+        A value of ``sample``.
+    """
+    found = _measured(result)
+    if len(rows := sample_positions(found, sample)) != 1:
+        raise ValueError(f"contributions shows one sample, not {len(rows)}.")
+    one = found.isel(sample=rows[0])
+    misfit, name, residual = (
+        ("q", "Q", "residual") if "q" in one else ("sample_chi2", "χ²", "weighted_residual")
+    )
+    figure = new_figure(6.4, 4.6)
+    parts = [("t2", "T²", "t2_contribution"), (misfit, name, residual)]
+    for axes, (total, title, part) in zip(figure.subplots(2), parts, strict=True):
+        draw_profile(axes, found, one[part].values)
+        axes.set_ylabel(plain(axis_title(one[part])))
+        axes.set_title(
+            f"{title} = {float(one[total]):.3g} (limit {float(one[total + '_limit']):.3g})"
+        )
+    figure.axes[0].set(xlabel="", xticklabels=[])
+    figure.suptitle(plain(f"Sample {found.get_index('sample')[rows[0]]}"), x=0.01, ha="left")
+    return figure
+
+
+@styled
+def residuals(result: xr.Dataset) -> Figure:
+    """Map the residuals, with each feature's misfit below. Stripes and patches are unmodelled.
+
+    Parameters
+    ----------
+    result
+        A linear view, with or without :func:`workbench.distances`. For MLPCA, each residual is
+        divided by its sd.
+    """
+    found = _measured(result)
+    weighted = "weighted_residual" in found
+    cells = found["weighted_residual" if weighted else "residual"].transpose("sample", "feature")
+    sizes = np.abs(cells.values[np.isfinite(cells.values)])
+    reach = 3.0 if weighted or not sizes.any() else np.quantile(sizes[sizes > 0], 0.99)
+    figure = new_figure(6.6, 5.2)
+    axes, below = figure.subplots(2, sharex=True, height_ratios=(3, 1))
+    if weighted:
+        freedom = found["feature_dof"].where(found["feature_dof"] > 1e-6)
+        where = draw_profile(below, found, (found["feature_chi2"] / freedom).values)
+        below.axhline(1, **LIMIT_LINE)
+        below.set_ylabel("χ² / dof")
+    else:
+        where = draw_profile(below, found, np.sqrt((cells**2).mean("sample").values))
+        below.set_ylabel("RMS residual")
+    rows, shown = extremes_by_band(cells.values)
+    edges = cell_edges(where)
+    mesh = axes.pcolormesh(edges, rows, shown, cmap="RdBu_r", vmin=-reach, vmax=reach)
+    mesh.set_rasterized(True)
+    axes.set(facecolor=MUTED, ylim=(rows[-1], rows[0]), ylabel="Sample")
+    samples = found.get_index("sample")
+    ticks = np.arange(0, len(samples), -(-len(samples) // 15))
+    axes.set_yticks(ticks, [plain(name) for name in samples[ticks]], fontsize=7)
+    figure.colorbar(mesh, ax=axes, extend="both", aspect=25, label=plain(axis_title(cells)))
+    return figure
+
+
+@styled
+def biplot(
+    view: xr.Dataset,
+    *,
+    components: Sequence[Hashable] | None = None,
+    arrows: int = 12,
+    **options: Any,
+) -> Figure:
+    """Plot the scores, with an arrow for each of the features that weigh most.
+
+    Parameters
+    ----------
+    view
+        Any result with ``scores`` and ``loadings``.
+    components
+        Two components; the first two by default.
+    arrows
+        The most features to show. Of a spectrum, only peaks of the loadings are shown.
+    **options
+        As in :func:`scores`. All arrows share one scale, chosen to fill the frame.
+    """
+    check_view(view)
+    positions = component_positions(view, components)
+    if "loadings" not in view or len(positions) != 2:
+        raise ValueError('A biplot needs two components and their "loadings", as in wb.pca(ds, 2).')
+    figure = scores(view, components=components, **options)
+    axes = options.get("ax") or figure.axes[0]
+    tips = np.nan_to_num(view["loadings"].transpose("feature", "component").values[:, positions])
+    lengths = np.hypot(*tips.T)
+    if feature_positions(view)[1] is None and len(tips) > 3 * arrows:
+        padded = np.pad(lengths, len(tips) // 50 + 1)
+        around = np.lib.stride_tricks.sliding_window_view(padded, len(padded) - len(tips) + 1)
+        lengths = lengths * (lengths >= around.max(axis=1))
+    chosen = [feature for feature in np.argsort(-lengths)[:arrows] if lengths[feature] > 0]
+    chosen = [feature for feature in chosen if lengths[feature] >= SHORTEST_ARROW * lengths.max()]
+    frame = np.array([axes.get_xlim(), axes.get_ylim()])
+    room = np.abs(frame).max(axis=1)
+    tips = tips[chosen] * 0.75 / np.abs(tips[chosen] / room).max(initial=1e-300)
+    low = np.minimum(frame[:, 0], 1.3 * tips.min(axis=0, initial=0))
+    high = np.maximum(frame[:, 1], 1.3 * tips.max(axis=0, initial=0))
+    axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
+    for tip in tips:
+        arrow = {"arrowstyle": "-|>", "color": INK, "lw": 0.8, "shrinkA": 0, "shrinkB": 0}
+        axes.annotate("", tip, (0, 0), arrowprops=arrow)
+    features = view.get_index("feature")[chosen]
+    names = [f"{name:.6g}" if isinstance(name, float) else name for name in features]
+    name_points(axes, tips, names, outward=True)
+    return figure
+
+
+@styled
+def chi2_pp(fits: Any, *, dof: Any = None) -> Figure:
+    """Plot observed against expected probabilities of χ²: straight if model and errors are right.
+
+    Parameters
+    ----------
+    fits
+        One MLPCA result, to compare its samples; a list of results, to compare their totals; an
+        array of χ² values; or a dict of any of these, by name.
+    dof
+        The degrees of freedom of χ² values given as an array.
+    """
+    named = fits if isinstance(fits, Mapping) and not isinstance(fits, xr.Dataset) else {"": fits}
+    figure = new_figure(4.4, 4.2)
+    axes = figure.add_subplot(aspect="equal")
+    curves = {name: _probabilities(given, dof) for name, given in named.items()}
+    # Kolmogorov and Smirnov's band, for the shortest series.
+    band, line = 1.358 / np.sqrt(min(map(len, curves.values()))), np.array([0.0, 1.0])
+    axes.fill_between(line, line - band, line + band, color=RULE, lw=0, label="95% band")
+    axes.plot(line, line, **LIMIT_LINE)
+    for name, observed in curves.items():
+        expected = (np.arange(len(observed)) + 0.5) / len(observed)
+        axes.plot(expected, observed, "o" if len(observed) < 60 else "-", ms=3, label=plain(name))
+    axes.set(xlabel="Expected probability", ylabel="Probability of the observed χ²")
+    axes.set(xlim=(0, 1), ylim=(-0.01, 1.01))
+    axes.set_title("Above the line: more misfit than the errors explain", fontsize=8, color=MUTED)
+    axes.legend()
+    return figure
+
+
+def _measured(result: xr.Dataset) -> xr.Dataset:
+    if isinstance(result, xr.Dataset) and "t2_limit" in result and "sample" in result.dims:
+        verify(result)
+        return result
+    return measuring.distances(result)
+
+
+def _probabilities(given: Any, dof: Any) -> Array:
+    """Return the sorted chances of a smaller χ²."""
+    several = isinstance(given, Sequence) and len(given) and isinstance(given[0], xr.Dataset)
+    if several or isinstance(given, xr.Dataset):
+        if any("sample_chi2" not in fit for fit in (given if several else [given])):
+            raise ValueError("χ² needs MLPCA of data with uncertainties: wb.mlpca(ds, rank).")
+        tails = (
+            [fit["chi2_p_value"] for fit in given]
+            if several
+            else _measured(given)["sample_p_value"]
+        )
+        chances = 1 - np.asarray(tails, float)
+    elif dof is None:
+        raise ValueError("χ² values need their degrees of freedom: chi2_pp(values, dof=...).")
+    else:
+        chances = scipy.special.chdtr(dof, np.asarray(given, float))
+    if not np.isfinite(chances).any():
+        raise ValueError("There are no degrees of freedom left to test. Lower the rank.")
+    return np.sort(chances[np.isfinite(chances)])
