@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from workbench.data.factors import Array
+from workbench.data.repeats import listener
 from workbench.data.table import Table
 
 # The running step's warnings. warnings.catch_warnings would mix up the threads of an app.
@@ -23,7 +24,8 @@ def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Warn the user, and keep the warning in the running step's record."""
     if (recorded := recorded_warnings.get()) is not None:
         recorded.append(message)
-    warnings.warn(message, category, stacklevel=2)
+    if listener.get() is None:  # an app shows the record's warnings itself
+        warnings.warn(message, category, stacklevel=2)
 
 
 def one_of(name: str, value: Any, choices: Iterable[Any]) -> Any:

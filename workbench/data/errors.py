@@ -82,7 +82,8 @@ class Errors:
             for rows in blocks(self.shape[0], self.basis[0].size):
                 basis, core = self._correction(rows)
                 variance[rows] += np.einsum("ijk,ijk->ij", basis @ core, basis)
-        return np.broadcast_to(np.sqrt(np.maximum(variance, 0)), self.shape)
+            np.maximum(variance, 0, out=variance)
+        return np.broadcast_to(np.sqrt(variance, out=variance), self.shape)
 
     def _correction(self, rows: Positions = ALL) -> tuple[Array, Array]:
         assert self.basis is not None and self.core is not None

@@ -43,7 +43,10 @@ class Table:
     def sd(self) -> Array:
         """A new array of each cell's standard deviation, NaN where the cell is missing."""
         assert self.errors is not None
-        return np.where(np.isnan(self.values), np.nan, self.errors.sd)
+        sd = self.errors.sd.copy()
+        if np.isnan(self.values.sum()):
+            sd[np.isnan(self.values)] = np.nan
+        return sd
 
     def label(self, name: str) -> xr.DataArray:
         """Return a per-sample label, or say which ones exist."""

@@ -1,0 +1,58 @@
+import subprocess
+import sys
+
+import pytest
+
+import workbench as wb
+from workbench.app.cli import main
+from workbench.app.serving import QUICK_START, copy_course
+
+
+def test_report_does_the_main_job_with_no_other_option(tmp_path):
+    files = [wb.examples.path("st_louis"), "--sd", wb.examples.path("st_louis", sd=True)]
+    command = [sys.executable, "-m", "workbench", "report", *files, "-o", "air.html"]
+    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert run.stdout.strip() == "Wrote air.html" and not run.stderr.count("Traceback")
+    page = (tmp_path / "air.html").read_text("utf-8")
+    assert all(
+        words in page for words in ("wb.mlpca", "wb.normalize", "weighted=True", "Plain PCA")
+    )
+    assert (tmp_path / "air.html").stat().st_size < 1e6
+
+
+def test_report_takes_reading_options_and_names_its_own_output(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert main(["report", str(wb.examples.path("wine")), "--labels", "cultivar", "hue"]) == 0
+    assert "178 samples × 12 features" in (tmp_path / "wine-report.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["report", "absent.csv"], "absent.csv"),
+        (["report", "empty.csv"], "empty.csv"),
+        (["report", "table.csv", "-o", "table.csv"], ".html"),
+        (["report", "table.csv", "-o", "absent/out.html"], "folder does not exist"),
+        (["report", "table.csv", "--rank", "9"], "largest possible"),
+        (["report", "table.csv", "--rank", "many"], "--rank"),
+        (["report", "table.csv", "--rnak", "2"], "--rnak"),
+        (["reprot"], "report"),
+        (["--folder", "table.csv"], "table.csv"),
+    ],
+)
+def test_errors_are_one_line_and_a_failure(arguments, words, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "empty.csv").touch()
+    (tmp_path / "table.csv").write_text("Fe,Cu\n1.5,2\n2.5,5\n4.5,1\n", encoding="utf-8")
+    with pytest.raises(SystemExit) as stop:
+        sys.exit(main(arguments))
+    (line,) = capsys.readouterr().err.splitlines()
+    assert stop.value.code and line.startswith("workbench: ") and words in line
+
+
+def test_copying_the_course_never_replaces_an_edit(tmp_path):
+    copied = copy_course(tmp_path / "course")
+    (tmp_path / "course" / QUICK_START).write_text("mine", encoding="utf-8")
+    copied[-1].unlink()
+    assert copy_course(tmp_path / "course") == copied[-1:]
+    assert (tmp_path / "course" / QUICK_START).read_text(encoding="utf-8") == "mine"

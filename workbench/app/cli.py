@@ -1,0 +1,142 @@
+"""The ``workbench`` command."""
+
+import argparse
+import os
+import re
+import sys
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, NoReturn
+
+from workbench.app import serving
+
+DESCRIPTION = """\
+Exploratory chemometrics that carries measurement uncertainty.
+
+With no command, copy the course into a folder and open it in JupyterLab."""
+EXAMPLES = """\
+examples:
+  workbench                                            open the course
+  workbench app                                        explore a file with no code
+  workbench report con.csv --sd unc.csv -o air.html    write a report"""
+JUPYTER_OPTIONS = "Options that are not listed here, such as --no-browser or --port, go to Jupyter."
+READ_OPTIONS: dict[str, dict[str, Any]] = {
+    "sd": {"metavar": "FILE", "help": "the uncertainties: a second file, or a sheet of the first"},
+    "labels": {"nargs": "+", "metavar": "COLUMN", "help": "numeric columns that are not measured"},
+    "features": {"nargs": "+", "metavar": "COLUMN", "help": "the measured columns"},
+    "samples": {"choices": ["rows", "columns"], "help": "where the samples lie"},
+    "coverage": {"type": float, "metavar": "K", "help": "the errors are K standard deviations"},
+    "sheet": {"metavar": "NAME", "help": "the sheet of a workbook"},
+    "variable": {"metavar": "NAME", "help": "the array of a MATLAB or NetCDF file"},
+    "header_line": {"type": int, "metavar": "N", "help": "the line with the names; 0 for none"},
+    "separator": {"metavar": "CHAR", "help": "the character between cells"},
+    "decimal": {"metavar": "CHAR", "help": "the decimal mark"},
+    "missing": {"nargs": "+", "metavar": "MARK", "help": "further marks for a missing cell"},
+    "encoding": {"metavar": "NAME", "help": "an unusual text encoding"},
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"workbench: {message} (see {self.prog} --help)\n")
+
+
+def _parser() -> _Parser:
+    parser = _Parser(
+        prog="workbench",
+        description=DESCRIPTION,
+        epilog=f"{EXAMPLES}\n\n{JUPYTER_OPTIONS}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=version("chemometrics-workbench"))
+    parser.add_argument(
+        "--folder",
+        type=Path,
+        default=Path("workbench-course"),
+        help="where the notebooks go; files that are there stay (default: %(default)s)",
+    )
+    commands = parser.add_subparsers(dest="command", title="commands", metavar="COMMAND")
+    about = "Serve the explorer as a web page, for this computer only."
+    commands.add_parser("app", help=about, description=about, epilog=JUPYTER_OPTIONS)
+    about = "Write an HTML report on a file, with no browser."
+    report = commands.add_parser(
+        "report",
+        help=about,
+        description=f"{about} With errors it shows MLPCA and a weighted PCA beside plain PCA.",
+    )
+    report.add_argument("file", help="the measurements: text, Excel, MATLAB, NetCDF or JCAMP-DX")
+    report.add_argument(
+        "-o", "--output", type=Path, metavar="HTML", help="default: FILE-report.html"
+    )
+    report.add_argument("--rank", type=int, help="the rank of MLPCA (default: the suggested one)")
+    report.add_argument("--title", help="the report's heading")
+    report.add_argument("--no-profiles", action="store_true", help="leave out the measured values")
+    reading = report.add_argument_group("reading the file")
+    for name, details in READ_OPTIONS.items():
+        reading.add_argument(f"--{name.replace('_', '-')}", default=argparse.SUPPRESS, **details)
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command, and return its exit status."""
+    parser, given = _parser(), list(sys.argv[1:] if arguments is None else arguments)
+    if "--port" in given[:-1]:  # or argparse would take the number for a command
+        place = given.index("--port")
+        given[place : place + 2] = [f"--port={given[place + 1]}"]
+    options, for_jupyter = parser.parse_known_args(given)
+    if options.command == "report" and for_jupyter:
+        parser.error(f"unrecognized arguments: {' '.join(for_jupyter)}")
+    try:
+        if options.command == "report":
+            _report(options)
+        elif options.command == "app":
+            serving.serve_app(for_jupyter)
+        else:
+            serving.open_course(options.folder, for_jupyter)
+    except (ValueError, OSError, MemoryError) as error:
+        print(f"workbench: {_one_line(error) or 'There is not enough memory.'}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("workbench: Interrupted.", file=sys.stderr)
+        return 130
+    return 0
+
+
+def _report(options: argparse.Namespace) -> None:
+    import workbench as wb
+    from workbench.app.recipe import PLAIN, Pipeline, as_table, first_recipe
+
+    warnings.formatwarning = lambda message, *_, **__: f"workbench: warning: {_one_line(message)}\n"
+    source = Path(options.file)
+    output = options.output or Path(f"{source.stem}-report.html")
+    reading = {name: value for name, value in vars(options).items() if name in READ_OPTIONS}
+    ds = as_table(wb.read(options.file, **reading))
+    recipe, note = first_recipe(ds)
+    if options.rank is not None:
+        recipe = replace(recipe, mlpca=True, rank=options.rank)
+    outcome = Pipeline(ds).follow(recipe)
+    title = outcome.recipe.title
+    views: dict[str, Any] = {title: outcome.view}
+    if outcome.plain is not None:
+        views["Beside plain PCA"] = wb.panels.compare({PLAIN: outcome.plain, title: outcome.view})
+    wb.report(
+        views,
+        output,
+        title=options.title or source.name,
+        notes=f"{note} {outcome.advice}".strip(),
+        profiles=not options.no_profiles,
+    )
+    # A console's encoding may lack letters that a file name has.
+    sys.stdout.buffer.write(b"Wrote " + os.fsencode(output) + os.linesep.encode())
+
+
+def _one_line(message: object) -> str:
+    """Return a message on one line, with ``read``'s keywords spelt as this command's options."""
+    text = " ".join(str(message).split())
+    for name in READ_OPTIONS:
+        text = re.sub(rf"(?<![(,] |.\()\b{name}=", f"--{name.replace('_', '-')}=", text)
+    return text

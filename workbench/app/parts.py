@@ -1,0 +1,53 @@
+"""The small ipywidgets that the explorer is laid out with."""
+
+import html
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import ipywidgets as widgets
+
+
+class Text(widgets.HTML):
+    """A paragraph that shows any string as text, and takes no room while it is empty."""
+
+    def __init__(self, text: str = "", *, kind: str = "note") -> None:
+        super().__init__(_dom_classes=[f"wb-x-{kind}"])
+        self.text = text
+
+    @property
+    def text(self) -> str:
+        return self._text
+
+    @text.setter
+    def text(self, text: str) -> None:
+        self._text = text
+        # The class keeps MathJax away from a label with dollar signs in it.
+        self.value = f'<div class="mathjax_ignore tex2jax_ignore">{html.escape(text)}</div>'
+        reveal(self, bool(text))
+
+
+def reveal(widget: widgets.DOMWidget, visible: bool) -> None:
+    widget.layout.display = None if visible else "none"
+
+
+def button(text: str, action: Callable[[], object], tooltip: str = "") -> widgets.Button:
+    made = widgets.Button(description=text, tooltip=tooltip or text)
+    made.on_click(lambda _: action())
+    return made
+
+
+def row(*children: widgets.Widget, kind: str = "row") -> widgets.Box:
+    return widgets.Box(children, _dom_classes=[f"wb-x-{kind}"])
+
+
+def section(title: str, *children: widgets.Widget) -> widgets.Box:
+    return row(Text(title, kind="heading"), *children, kind="section")
+
+
+def close_all(roots: Iterable[Any]) -> None:
+    """Close widgets with all that they hold: the registry keeps each alive until then."""
+    for widget in roots:
+        if isinstance(widget, widgets.Widget):
+            close_all([getattr(widget, "layout", None), getattr(widget, "style", None)])
+            close_all(getattr(widget, "children", ()))
+            widget.close()

@@ -1,0 +1,52 @@
+"""Start JupyterLab on the course, or Voila on the explorer."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+from workbench.io.atomic import replacing
+
+PACKAGE = Path(__file__).parent.parent
+# A wheel has the notebooks inside the package, and a checkout has them beside it.
+NOTEBOOKS = (
+    PACKAGE / "notebooks" if (PACKAGE / "notebooks").is_dir() else PACKAGE.parent / "notebooks"
+)
+QUICK_START = "00-quick-start.ipynb"
+# The kernel starts in a temporary folder, and files saved for "Copy as code" must outlive that.
+APP = "import os\nimport workbench as wb\nos.chdir({folder!r})\nwb.explore()"
+
+
+def copy_course(folder: Path) -> list[Path]:
+    """Copy the notebooks that ``folder`` lacks, and return them. No file is ever replaced."""
+    folder.mkdir(parents=True, exist_ok=True)
+    originals = sorted(file for file in NOTEBOOKS.iterdir() if file.suffix in (".ipynb", ".md"))
+    lacking = [file for file in originals if not (folder / file.name).exists()]
+    for file in lacking:
+        with replacing(folder / file.name) as scratch:
+            shutil.copyfile(file, scratch)
+    return [folder / file.name for file in lacking]
+
+
+def open_course(folder: Path, jupyter_options: list[str]) -> None:
+    """Copy the course, and serve it until the user stops JupyterLab."""
+    from jupyterlab.labapp import LabApp
+
+    folder = folder.expanduser().resolve()
+    copy_course(folder)
+    LabApp.launch_instance(
+        [str(folder / QUICK_START), f"--notebook-dir={folder}", *jupyter_options]
+    )
+
+
+def serve_app(jupyter_options: list[str]) -> None:
+    """Serve the explorer on loopback, behind a token, until the user stops it."""
+    import nbformat
+    from voila.app import Voila
+
+    kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
+    cell = nbformat.v4.new_code_cell(APP.format(folder=str(Path.cwd())))
+    notebook = nbformat.v4.new_notebook(cells=[cell], metadata={"kernelspec": kernel})
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "workbench.ipynb")
+        nbformat.write(notebook, path)
+        Voila.launch_instance([str(path), "--Voila.ip=127.0.0.1", "--token", *jupyter_options])
