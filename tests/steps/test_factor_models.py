@@ -57,7 +57,7 @@ def test_ppca_agrees_with_scikit_learn():
 
 
 def test_gls_needs_more_samples_than_features():
-    with pytest.raises(ValueError, match='there are 10 and 13. Use "ml"'):
+    with pytest.raises(ValueError, match=r'there are 10 and 13\. Use "ml"'):
         wb.factor_analysis(wb.dataset(WINE[:10]), method="gls")
 
 

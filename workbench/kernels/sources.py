@@ -8,7 +8,6 @@ import warnings
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from workbench.kernels.arrays import Matrix, Vector, fixed_signs
 from workbench.kernels.jade import jade
@@ -100,6 +99,8 @@ def negentropy(sources: Matrix) -> Vector:
 
 def paired(reference: Matrix, sources: Matrix) -> tuple[np.ndarray, Vector]:
     """Give each reference column its own source; return their positions and correlations."""
+    from scipy.optimize import linear_sum_assignment  # slow to load, and plain ICA needs none
+
     correlation = standardised(reference).T @ standardised(sources) / len(sources)
     rows, order = linear_sum_assignment(np.abs(correlation), maximize=True)
     return order, np.clip(correlation[rows, order], -1, 1)

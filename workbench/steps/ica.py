@@ -74,7 +74,7 @@ class ICA(LinearView):
 
     def describe(self, table: Table, state: State) -> Results:
         signals = table.result("loadings", "feature", "component")
-        return _source_figures(signals) | {"converged": state["converged"]}
+        return source_figures(signals) | {"converged": state["converged"]}
 
     def reported(self, converged: bool) -> bool:
         """Warn if the search did not settle."""
@@ -88,7 +88,7 @@ class ICA(LinearView):
         return converged
 
 
-def _source_figures(signals: np.ndarray) -> dict[str, xr.Variable]:
+def source_figures(signals: np.ndarray) -> dict[str, xr.Variable]:
     """Say how far from a Gaussian the values of each column of ``signals`` (p, m) are."""
     figures = {
         "kurtosis": (sources.kurtosis(signals), "kurtosis of the source signal (Gaussian: 3)"),

@@ -69,7 +69,7 @@ def oriented_ica(
 @dataclass(frozen=True)
 class OrientedICA(ICA):
     call = "oriented_ica"
-    prefix = "Oriented IC"
+    prefix = "OIC"
     groups: str
     permutations: int
     weight: float

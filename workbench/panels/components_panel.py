@@ -1,0 +1,129 @@
+"""The components panel."""
+
+from typing import Any
+
+import traitlets
+import xarray as xr
+from matplotlib.figure import Figure
+
+from workbench.panels import payload
+from workbench.panels.points_panel import PointsPanel
+from workbench.plot import component_parts as parts
+from workbench.plot import component_plots as plots
+from workbench.plot import points
+from workbench.plot.labels import label_names
+from workbench.plot.score_plot import sample_positions
+from workbench.plot.style import component_titles, new_figure, plain, styled
+from workbench.steps.shown import component_index, component_positions
+from workbench.steps.transparency import transparency
+
+
+def _to_position(component: Any, panel: "ComponentsPanel") -> int:
+    return component_positions(panel.dataset, [component])[0]
+
+
+def _to_component(position: int, panel: "ComponentsPanel") -> Any:
+    return component_index(panel.dataset).tolist()[position]
+
+
+class ComponentsPanel(PointsPanel):
+    """One component at a time: its signal, its histogram, its proportions, and any sample."""
+
+    entry = "components"
+
+    component = traitlets.Any().tag(sync=True, to_json=_to_position, from_json=_to_component)
+    by = traitlets.Unicode().tag(sync=True)
+
+    def __init__(
+        self, view: xr.Dataset, library: Any, beside: xr.Dataset | None, **settings: Any
+    ) -> None:
+        signals = parts.signals_of(view)
+        self._overlays = parts.overlays(view, library, beside)
+        shown = payload.view_payload(view)
+        grids = {along: parts.grid_of(view, along) for along in ("sample", "feature")}
+        data = {
+            "view": shown,
+            "titles": parts.titles_of(view),
+            "signals": payload.compact(signals),
+            "histograms": [parts.histogram(signal)._asdict() for signal in signals],
+            "overlays": [
+                overlay._asdict() | {"values": payload.compact(overlay.values), "color": color}
+                for overlay, color in zip(self._overlays, plots.OVERLAY_COLORS, strict=False)
+            ],
+            "contours": plots.CONTOUR_SHARES,
+            "landscape": _grid_payload(grids["feature"]),
+            "map": _grid_payload(grids["sample"]),
+            "ranges": [parts.map_range(scores) for scores in shown["scores"].T],
+            "abscissas": {by: parts.abscissa(view, by)._asdict() for by in label_names(view)},
+        }
+        settings.setdefault("component", component_index(view).tolist()[0])
+        settings["by"] = parts.arrangement(view, settings.get("by", "auto"))
+        super().__init__(view, data=data, **settings)
+
+    @styled
+    def figure(self) -> Figure:
+        """Draw the present component, and the sample selected last, as a matplotlib figure."""
+        view, at = self.dataset, _to_position(self.component, self)
+        rows, signal = sample_positions(view, self.selection), parts.signals_of(view)[at]
+        profile = bool(rows) and "value" in view
+        figure = new_figure(9.0, 6.0 + 2 * plots.room_for_names(view))
+        upper, lower = figure.subfigures(2, 1)
+        above = upper.subfigures(1, 2, width_ratios=(2, 1), squeeze=False)[0]
+        source, histogram = (part.add_subplot() for part in above)
+        below = [part.add_subplot() for part in lower.subfigures(1, 1 + profile, squeeze=False)[0]]
+        source.set_title(plain(component_titles(view)[at]))
+        matches = [(overlay.names[at], overlay.values[at]) for overlay in self._overlays]
+        plots.draw_signal(source, view, signal, matches)
+        plots.draw_histogram(histogram, signal)
+        look = points.styling(view, self.color, self.marker, self.hidden)
+        fading = {name: getattr(self, name) for name in ("quality", "transform", "mapping")}
+        tau = transparency(view, components=[self.component], cutoffs=self.cutoffs, **fading)
+        plots.draw_proportions(
+            below[0], view, at, self.by, look, selected=rows, tau=tau.values * self.fade
+        )
+        if profile:
+            below[1].set_title(plain(f"Sample {self.selection[-1]}"))
+            values = view["value"].isel(sample=rows[-1]).values
+            plots.draw_signal(below[1], view, values, variable="value")
+        plots.explain(figure, below[0], view, self.by, look)
+        return figure
+
+    @traitlets.validate("component")
+    def _known_component(self, proposal: Any) -> Any:
+        return _to_component(_to_position(proposal.value, self), self)
+
+    @traitlets.validate("by")
+    def _known_arrangement(self, proposal: Any) -> str:
+        return parts.arrangement(self.dataset, proposal.value)
+
+
+def _grid_payload(grid: parts.Grid | None) -> payload.Payload | None:
+    return vars(grid) | {"x": grid.x._asdict(), "y": grid.y._asdict()} if grid else None
+
+
+def components(
+    view: xr.Dataset, library: Any = None, *, beside: xr.Dataset | None = None, **settings: Any
+) -> ComponentsPanel:
+    """Show each source or loading with its histogram and its proportions.
+
+    A component is a curve, bars or a landscape, as its axes call for. The proportions of an
+    unfolded image are a map, on which a click shows that pixel's spectrum.
+
+    Parameters
+    ----------
+    view
+        Any result with ``scores`` and ``loadings``: ICA, PCA, MLPCA and the rest.
+    library
+        Spectra as for ``match``. The best match is drawn over each component.
+    beside
+        Another result on the same features. Its closest loading is drawn over each component.
+    **settings
+        ``component``; ``by`` (``"map"``, ``"sample"`` or a label); ``selection``; and the settings
+        of the points, such as ``color`` and ``fade``, as in the scores panel.
+
+    Returns
+    -------
+    ComponentsPanel
+        A widget on which each setting can be read and set, with ``selected`` and ``figure()``.
+    """
+    return ComponentsPanel(view, library, beside, **settings)
