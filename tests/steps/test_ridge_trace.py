@@ -6,7 +6,7 @@ import xarray as xr
 
 import workbench as wb
 from workbench.metrics import neighbour_accuracy, subspace_angle
-from workbench.steps.ridge_trace import retraced, view_at
+from workbench.steps.along_trace import following, view_at
 
 
 @pytest.fixture(scope="module")
@@ -72,7 +72,7 @@ def test_stepwise_axes_follow_the_gamma_chosen_before_them(few):
     trace = wb.ridge_trace(few, mode="stepwise")
     assert trace["procrustes"].dims == ("component", "gamma", "gamma_")
     for gamma in (0.05, 0.5, 1):
-        moved = retraced(trace, [gamma, "auto"])
+        moved = following(trace, gamma)
         first, second = moved["scores"].transpose("component", "gamma", "sample")
         xr.testing.assert_allclose(first.variable, trace["scores"][..., 0].variable)
         np.testing.assert_allclose(second @ first.sel(gamma=gamma, drop=True), 0, atol=1e-8)

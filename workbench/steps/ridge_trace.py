@@ -24,7 +24,6 @@ from workbench.steps.pursuit_options import (
     MOST_GAMMAS,
     PursuitOptions,
     checked_compress,
-    fitted_input,
     warn_if_unconverged,
 )
 
@@ -104,18 +103,6 @@ def compression_trace(
         sizes = {checked_compress(size, n_components) for size in np.asarray(compress).tolist()}
         step = replace(step, compress=sorted(sizes))
     return run(step, ds)
-
-
-def view_at(trace: xr.Dataset, gamma: Any) -> xr.Dataset:
-    """Return the view that a ridge trace shows at ``gamma``, as a pursuit result of its own."""
-    table, entry = fitted_input(trace, RidgeTrace.call, "Choosing a view")
-    return run(Pursuit.checked(**entry.options | {"gamma": gamma}), table)
-
-
-def retraced(trace: xr.Dataset, gamma: Any) -> xr.Dataset:
-    """Return a stepwise trace with its later axes refitted, given a ``gamma`` for each axis."""
-    table, entry = fitted_input(trace, RidgeTrace.call, "Refitting")
-    return run(RidgeTrace.checked(**entry.options | {"gamma": gamma}), table)
 
 
 @dataclass(frozen=True)

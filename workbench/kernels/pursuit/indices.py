@@ -97,5 +97,5 @@ INDICES: dict[str, Index] = {"kurtosis": kurtosis, "recentered": recentered, "sk
 def plain_kurtosis(scores: Matrix, shares: Vector) -> float:
     """Return Mardia's kurtosis of any centred scores (n, q); q(q + 2) for a Gaussian."""
     triangle = np.linalg.qr(np.sqrt(shares)[:, None] * scores, mode="r")
-    white = scores @ np.linalg.inv(triangle)
+    white = scores @ np.linalg.pinv(triangle)
     return float(kurtosis(white.T[:, :, None], shares, 0.0)[0][0])

@@ -1,0 +1,93 @@
+"""The panel that sets several views side by side."""
+
+from typing import Any
+
+import traitlets
+import xarray as xr
+from matplotlib.figure import Figure
+
+from workbench.panels import payload
+from workbench.panels.points_panel import PointsPanel
+from workbench.plot import compare_plot, points
+from workbench.plot.labels import label_names
+from workbench.steps import comparison
+
+
+class ComparePanel(PointsPanel):
+    """Views of the same samples, which share one selection, hover, colour and transparency."""
+
+    entry = "compare"
+
+    match = traitlets.Bool(False).tag(sync=True)
+
+    def __init__(self, views: comparison.Views, **settings: Any) -> None:
+        self.views = comparison.named(views)
+        labels, planes = comparison.aligned(self.views)
+        first = next(iter(planes.values()))
+        cells = [
+            {
+                "name": name,
+                "view": payload.view_payload(plane),
+                "turned": payload.view_payload(comparison.turned(plane, first)),
+                "merits": list(compare_plot.merits(plane).items()),
+                "separation": [
+                    list(compare_plot.separation(plane, label).items())
+                    for label in label_names(labels)
+                ],
+            }
+            for name, plane in planes.items()
+        ]
+        note, columns = compare_plot.p_value_notes(planes), compare_plot.columns(len(cells))
+        size = points.default_point_size(labels.sizes["sample"])
+        settings.setdefault("point_size", max(2, size - 1.5))
+        super().__init__(
+            labels, data={"cells": cells, "note": note, "columns": columns}, **settings
+        )
+
+    @property
+    def sources(self) -> dict[str, xr.Dataset]:
+        """The results on show, by name."""
+        return self.views
+
+    @property
+    def selected(self) -> xr.Dataset:
+        """The selected samples, from the first view that has them all; or else their labels."""
+        for view in self.views.values():
+            if view.get_index("sample").isin(self.selection).sum() == len(self.selection):
+                return view.isel(sample=view.get_index("sample").get_indexer(self.selection))
+        return super().selected
+
+    def code(self, variable: str) -> str:
+        """Return a line of Python that opens this panel on the one result ``variable``."""
+        return super().code(f"[{variable}]")
+
+    def figure(self) -> Figure:
+        """Draw the views, as they are now, as a matplotlib figure."""
+        settings = self.figure_settings
+        if self.quality == "own_quality":
+            settings["quality"] = self.dataset["own_quality"]
+        return compare_plot.compare(self.views, match=self.match, **settings)
+
+
+def compare(views: comparison.Views | None = None, /, **settings: Any) -> ComparePanel:
+    """Show up to six results side by side, linked by their samples.
+
+    Parameters
+    ----------
+    views
+        Results by name, or a list of them. Each shows its first two components. One pursuit
+        result gives a gallery of its best local optima.
+    **settings
+        ``match`` turns or mirrors each view to look like the first. The colour, marker,
+        transparency and selection settings are those of :func:`workbench.panels.scores`. Results
+        may be named here too: ``compare(PCA=first, Pursuit=second)``.
+
+    Returns
+    -------
+    ComparePanel
+        A widget with ``selection``, ``selected``, the results as ``views``, and ``figure()``.
+    """
+    if views is None:
+        views = {name: value for name, value in settings.items() if isinstance(value, xr.Dataset)}
+        settings = {name: value for name, value in settings.items() if name not in views}
+    return ComparePanel(views, **settings)

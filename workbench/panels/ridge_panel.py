@@ -1,0 +1,179 @@
+"""The panel that follows a pursuit view along its ridge trace."""
+
+from typing import Any
+
+import numpy as np
+import traitlets
+import xarray as xr
+from matplotlib.figure import Figure
+
+from workbench.panels import payload
+from workbench.panels.view_panel import ViewPanel
+from workbench.plot import points, ridge_plots, score_plot, style
+from workbench.steps import along_trace
+from workbench.steps.ridge_trace import ridge_trace
+
+MOST_TRACE_MEGABYTES = 200
+
+
+def _to_levels(gamma: Any, panel: "RidgePanel") -> list[int]:
+    return along_trace.levels_of(panel.trace, gamma)
+
+
+def _to_gamma(levels: list[int], panel: "RidgePanel") -> Any:
+    return panel.trace["gamma"].values[levels].reshape(panel.trace["chosen_gamma"].shape).tolist()
+
+
+class RidgePanel(ViewPanel):
+    """The coefficient traces and the stability map, beside the scores at the γ that is chosen."""
+
+    entry = "ridge"
+
+    gamma = traitlets.Any().tag(sync=True, to_json=_to_levels, from_json=_to_gamma)
+    # Apart from ``data``, so that a refit does not rebuild the slider in the user's hand.
+    _trace = traitlets.Dict().tag(sync=True, to_json=lambda tree, _: payload.encode(tree))
+
+    def __init__(self, trace: xr.Dataset, **settings: Any) -> None:
+        along_trace.check_whole(trace)
+        _check_size(trace)
+        self.trace, self._view = trace, (None, trace)
+        wanted = settings.pop("gamma", trace["chosen_gamma"].values)
+        self.trace = along_trace.following(trace, wanted)
+        gamma = _to_gamma(_to_levels(wanted, self), self)
+        names, leading = ridge_plots.feature_names(trace), ridge_plots.leading_features(trace)
+        data = {
+            "gammas": trace["gamma"].values,
+            "names": style.component_names(trace),
+            "curves": {
+                "names": names,
+                "leading": leading,
+                "opacity": ridge_plots.crowd_opacity(len(names)),
+            },
+            "different": ridge_plots.DIFFERENT,
+        }
+        super().__init__(
+            along_trace.shown_at(self.trace, gamma), data=data, gamma=gamma, **settings
+        )
+
+    @property
+    def view(self) -> xr.Dataset:
+        """The view on show, as a result of :func:`workbench.projection_pursuit`."""
+        if self._view[0] != self.gamma:
+            self._view = self.gamma, along_trace.view_at(self.trace, self.gamma)
+        return self._view[1]
+
+    @property
+    def sources(self) -> dict[str, xr.Dataset]:
+        """The trace, which is all that the panel needs to open again."""
+        return {"": self.trace}
+
+    def figure(self) -> Figure:
+        """Draw the traces and the scores at the present γ as a matplotlib figure."""
+        return style.styled(self._draw)()
+
+    def _draw(self) -> Figure:
+        count = self.trace.sizes["component"]
+        figure = style.new_figure(10, max(4.2, 1.5 * count))
+        grid = figure.add_gridspec(count, 2)
+        column = [figure.add_subplot(grid[row, 0]) for row in range(count)]
+        ridge_plots.draw_traces(column, self.trace, self.gamma)
+        column[-1].set_xlabel("γ")
+        figure.legend(*column[0].get_legend_handles_labels(), loc="outside left upper")
+        axes = figure.add_subplot(
+            grid[:, 1], projection="3d" if len(self.components) == 3 else None
+        )
+        score_plot.scores(self.dataset, ax=axes, **self.figure_settings)
+        axes.set_title(f"γ = {', '.join(f'{each:g}' for each in np.atleast_1d(self.gamma))}")
+        points.draw_legend(
+            figure, axes, points.styling(self.dataset, self.color, self.marker, self.hidden)
+        )
+        return figure
+
+    @traitlets.validate("gamma")
+    def _on_the_grid(self, proposal: Any) -> Any:
+        return _to_gamma(_to_levels(proposal.value, self), self)
+
+    @traitlets.observe("gamma")
+    def _move(self, change: Any) -> None:
+        before, self.trace = self.trace, along_trace.following(self.trace, self.gamma)
+        if self.trace is not before or not self._trace:
+            self._trace = _trace_payload(self.trace)
+        if change.old is not None:
+            own = {
+                name: self.dataset[name].variable for name in self.dataset if name == "own_quality"
+            }
+            self.dataset = along_trace.shown_at(self.trace, self.gamma).assign(own)
+            self.limits = None
+
+
+def _trace_payload(trace: xr.Dataset) -> payload.Payload:
+    """What the browser needs at every γ: ``Trace`` in ``ridge_state.js``."""
+
+    def by_search(name: str) -> Any:
+        return np.atleast_2d(trace[name].transpose(..., "gamma")).astype(float)
+
+    levels = trace.sizes["gamma"]
+    maps = trace["procrustes"].sel(gamma_=trace["gamma"].values).transpose(..., "gamma", "gamma_")
+    cov = along_trace.covariances(trace)
+    return {
+        "scores": payload.compact(trace["scores"].transpose("gamma", "sample", "component")),
+        "cov": None if cov is None else payload.compact(cov),
+        "loadings": payload.compact(trace["loadings"].transpose("component", "feature", "gamma")),
+        "explained": trace["explained"].transpose("gamma", "component").values,
+        "searches": [
+            {
+                "kurtosis": kurtosis,
+                "optima": optima,
+                "distances": distances,
+                "suggested": suggested,
+                "chosen": chosen,
+                "settled": settled,
+            }
+            for kurtosis, optima, distances, suggested, chosen, settled in zip(
+                by_search("kurtosis"),
+                by_search("optima"),
+                maps.values.reshape(-1, levels, levels),
+                along_trace.levels_of(trace, trace["suggested_gamma"].values),
+                along_trace.levels_of(trace, trace["chosen_gamma"].values),
+                np.atleast_1d(trace["settled"]),
+                strict=True,
+            )
+        ],
+    }
+
+
+def _check_size(trace: xr.Dataset) -> None:
+    names = [name for name in ("scores", "scores_cov", "loadings") if name in trace.variables]
+    megabytes = 4e-6 * sum(trace[name].size for name in names)
+    if megabytes > MOST_TRACE_MEGABYTES:
+        raise ValueError(
+            f"This trace takes {megabytes:,.0f} MB, and a panel holds {MOST_TRACE_MEGABYTES} MB. "
+            "Trace fewer samples or fewer gammas, or draw it with wb.plot.ridge_trace."
+        )
+
+
+def ridge(trace: xr.Dataset, **settings: Any) -> RidgePanel:
+    """Choose γ by eye: the ridge trace and its stability map, beside the scores.
+
+    Parameters
+    ----------
+    trace
+        From :func:`workbench.ridge_trace`. Any other dataset is traced with the defaults.
+    **settings
+        ``gamma``, a value of the trace's grid, or in stepwise mode one for each axis; and the
+        settings of :func:`workbench.panels.scores`.
+
+    Returns
+    -------
+    RidgePanel
+        A widget whose ``view`` is the pursuit result on show, and whose ``trace`` follows the γ
+        of the earlier axes in stepwise mode.
+    """
+    if not isinstance(trace, xr.Dataset) or "procrustes" not in trace.variables:
+        trace = ridge_trace(trace)
+    elif "compress" in trace.dims:
+        raise ValueError(
+            "The ridge panel needs wb.ridge_trace(ds). Draw a compression trace with "
+            "wb.plot.ridge_trace and wb.plot.stability."
+        )
+    return RidgePanel(trace, **settings)
