@@ -227,6 +227,9 @@ def jupyterlab(browser, folder, **options):
     command += ["--port=0", "--LabApp.expose_app_in_browser=True", "--LabApp.news_url=None"]
     command += ["--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]
     command += ["--LabApp.extension_manager=readonly"]
+    news = places["JUPYTERLAB_SETTINGS_DIR"] / "@jupyterlab" / "apputils-extension"
+    news.mkdir(parents=True)  # or a question about news pops up over the notebook
+    (news / "notification.jupyterlab-settings").write_text('{"fetchNews": "false"}', "utf-8")
     log = folder / ".log"
     with log.open("wb") as output:
         server = subprocess.Popen(

@@ -79,11 +79,19 @@ def test_the_code_and_attached_files_reproduce_each_view(tmp_path, monkeypatch):
     for view, code in zip(views, code_in(path), strict=True):
         exec(code, names := {})
         np.testing.assert_allclose(names["view"]["scores"], view["scores"])
-    assert "Keep 4 of 9 samples." in text
+    assert "Keep 4 of 9 samples." in text and "The whole input is attached" in text
     assert (
         hashlib.sha256(first.value.values.tobytes() + first.value_sd.values.tobytes()).hexdigest()
         in text
     )
+
+
+def test_the_code_names_a_label_that_it_cannot_make(air, tmp_path):
+    view = air.assign_coords(shift=("sample", np.arange(air.sizes["sample"]) % 2))
+    (code,) = code_in(report(wb.panels.scores(view, color="shift"), tmp_path / "r.html"))
+    assert "# The label 'shift' came from outside" in code
+    (code,) = code_in(report(air, tmp_path / "r.html"))
+    assert "#" not in code
 
 
 def test_profiles_can_be_left_out(browser, tmp_path):

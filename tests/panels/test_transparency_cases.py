@@ -12,6 +12,7 @@ from workbench.steps.transparency import MAPPINGS, QUALITIES, TRANSFORMS
 SCORES = random_view(12).scores.values
 VIEWS = {
     "correlated": random_view(),
+    "many": random_view(600),
     "wild and undetermined": grid_view(),
     "tiny units": foreign_view(1e-9 * SCORES, 1e-9 * np.geomspace(0.01, 3, 12)),
     "equal": foreign_view(SCORES, np.ones(12)),

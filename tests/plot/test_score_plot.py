@@ -30,6 +30,18 @@ def test_points_are_faded_as_transparency_says_and_the_wild_one_is_not_framed():
     assert wb.plot.scores(view, fade=False).axes[0].get_xlim()[1] > 40
 
 
+@pytest.mark.parametrize(
+    ("count", "sd", "framed"),
+    [(1, 0.01, True), (1, 0.4, False), (30, 0.8, True), (30, 99, False)],
+    ids=["precise outlier", "faded stray", "faded class", "wild samples"],
+)
+def test_what_the_first_view_frames(count, sd, framed):
+    scores = np.random.default_rng(0).normal(size=(300, 2))
+    scores[:count] += 15
+    view = foreign_view(scores, np.where(np.arange(300) < count, sd, 0.01))
+    assert (wb.plot.scores(view).axes[0].get_xlim()[1] > 15) == framed
+
+
 def test_ellipse_is_the_95_percent_contour():
     cov = np.array([[4.0, 1.5], [1.5, 1.0]])
     figure = wb.plot.scores(foreign_view([[1, 2], [9, 9]], [cov, cov]), selection=[0])

@@ -2,6 +2,7 @@
 
 import hashlib
 import inspect
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,9 +11,10 @@ import xarray as xr
 
 import workbench
 from workbench.data.changes import MASK, SELECT
-from workbench.data.layout import record_of
+from workbench.data.layout import record_of, to_table
 from workbench.data.record import Entry
 from workbench.data.script import Script, script
+from workbench.plot.labels import label_names
 
 LONGEST_LIST = 8
 NAMES = {"chi2": "χ²", "chi2_p_value": "p-value of χ²", "dof": "degrees of freedom", "gamma": "γ"}
@@ -36,6 +38,7 @@ class Account:
     facts: dict[str, str]
     steps: list[Step]
     script: Script | None
+    unrecorded_labels: Sequence[str] = ()  # added by the user after the first step
 
 
 def account(ds: xr.Dataset) -> Account:
@@ -52,12 +55,14 @@ def account(ds: xr.Dataset) -> Account:
         facts["SHA-256 of the input"] = checksum.removeprefix("sha256:")
     else:
         facts["SHA-256 of the numbers"] = _checksum(source)
-    return Account(facts, [_step(entry) for entry in record.entries], script(ds))
+    steps = [_step(entry) for entry in record.entries]
+    recorded = {*source.variables, *to_table(ds).results}
+    return Account(facts, steps, script(ds), [n for n in label_names(ds) if n not in recorded])
 
 
 def _source(origin: dict[str, Any]) -> str:
     if not origin.get("call"):
-        return "Data that was passed in from Python"
+        return str(origin.get("arguments", {}).get("path", "Data that was passed in from Python"))
     given = {name: value for name, value in origin["arguments"].items() if value is not None}
     arguments = ", ".join(f"{name}: {_words(value)}" for name, value in given.items())
     return f"wb.{origin['call']} ({arguments})"

@@ -156,6 +156,9 @@ def _section(
             files.append(attachments.add(file_name, dataset))
             code = code.replace(f'load("{file_name}")', f'load("{files[-1].name}")')
         if code and len(panel.sources) == 1:
+            used = [panel.settings.get(name) for name in ("color", "marker", "quality")]
+            for label in (label for label in made.unrecorded_labels if label in used):
+                code += f"# The label {label!r} came from outside these steps: assign it here.\n"
             code += panel.code("view")
         methods.append({"name": name, "account": made, "code": code, "files": files})
     # A picture of another kind of panel may show measured values.

@@ -28,6 +28,7 @@ POINTS_PER_PIXEL = 0.72
 MOST_LEGEND_ROWS = 18
 FRAME_MARGIN = 0.06
 FRAME_REACH = 0.3
+STRAY_SHARE = 0.01
 # Matplotlib miscolours points fainter than this, and is slow with more than this many.
 FAINTEST_VECTOR_POINT = 0.05
 MOST_VECTOR_POINTS = 50_000
@@ -80,13 +81,14 @@ def default_opacity(count: int) -> float:
 
 
 def frame(scores: Array, qualities: Array, cutoffs: Sequence[float]) -> list[tuple[float, float]]:
-    """Return limits that hold the points that are at most half faded, and fainter ones nearby."""
-    reliable = scores[qualities <= np.sqrt(cutoffs[0]) * np.sqrt(cutoffs[1]) * (1 + EQUAL)]
-    if not len(reliable):
+    """Return limits that hold what the cut-offs leave visible, but for a few faded strays."""
+    opaque, visible = (scores[qualities <= cutoff * (1 + EQUAL)] for cutoff in cutoffs)
+    if not len(visible):
         return [(-1.0, 1.0)] * scores.shape[1]
-    low, high = reliable.min(axis=0), reliable.max(axis=0)
+    strays = int(STRAY_SHARE * len(visible))
+    held = np.vstack([opaque, np.sort(visible, axis=0)[[strays, -1 - strays]]])
+    low, high = held.min(axis=0), held.max(axis=0)
     reach = FRAME_REACH * (high - low)
-    visible = scores[qualities <= cutoffs[1]]
     nearby = np.where((visible >= low - reach) & (visible <= high + reach), visible, low)
     low, high = nearby.min(axis=0), nearby.max(axis=0)
     margin = np.where(high > low, FRAME_MARGIN * (high - low), np.where(low, np.abs(low), 1))

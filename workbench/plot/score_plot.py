@@ -26,6 +26,7 @@ from workbench.steps.shown import Array, Shown, check_view, component_positions,
 
 ELLIPSES = ("none", "hovered", "selected", "all")
 ROTATION = (-55.0, 22.0)
+MOST_ELLIPSES = 1000
 
 
 @styled
@@ -125,8 +126,10 @@ def scores(
     if selected.any():
         points.draw_rings(axes, cloud.scores[selected], size)
     if cloud.cov is not None and ellipses in ("selected", "all"):
-        strength = np.where(selected, 0.9 - 0.6 * tau, 0.6 * (1 - tau) * (ellipses == "all"))
-        rows = (strength > 0) & placed & style.visible & np.isfinite(cloud.cov).all(axis=(1, 2))
+        strength = np.where(selected, 0.9 - 0.6 * tau, 0.4 * (1 - tau) * (ellipses == "all"))
+        known = placed & style.visible & np.isfinite(cloud.cov).all(axis=(1, 2))
+        rows = np.flatnonzero(known & (strength > 0))
+        rows = rows[:: max(1, -(-len(rows) // MOST_ELLIPSES))]
         colors = np.column_stack([style.colors[rows, :3], strength[rows]])
         points.draw_ellipses(axes, Shown(cloud.scores[rows], cloud.cov[rows]), colors, plane)
     if note := p_value_note(view):

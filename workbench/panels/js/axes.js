@@ -18,7 +18,8 @@ const LONGEST_NAME = 76;
  */
 export function layOutAxes(context, { width, height }, x, y) {
   const labels = widest(context, marks(y, height - 50, 50));
-  const left = 8 * Math.ceil((Math.max(labels, 24) + (y.title ? 30 : 10)) / 8);
+  const titleRoom = y.title ? 17 + 13 * titleLines(context, y.title, height).length : 10;
+  const left = 8 * Math.ceil((Math.max(labels, 24) + titleRoom) / 8);
   const right = width - 14;
   const drop = slanted(context, x, right - left) ? 0.65 * widest(context, marks(x, width, 80)) : 0;
   const [top, bottom] = [8, Math.round(height - (x.title ? 40 : 22) - drop)];
@@ -76,13 +77,27 @@ export function drawAxes(context, chart, x, y) {
     stroke(context, muted, [left - 4, at], [left, at]);
     write(context, text, [left - 7, at], { color: muted, align: "right", room: LONGEST_NAME });
   }
+  const lines = titleLines(context, y.title ?? "", chart.height);
   context.font = `12px ${fontFamily}`;
   const [middleX, middleY] = [(left + right) / 2, (top + bottom) / 2];
   write(context, x.title ?? "", [middleX, chart.height - 9], { color: ink, room: right - left });
   const upright = { color: ink, angle: -Math.PI / 2, room: 2 * middleY };
-  write(context, y.title ?? "", [10, middleY], upright);
+  lines.forEach((line, i) => write(context, line, [10 + 13 * i, middleY], upright));
   context.restore();
   return frame;
+}
+
+/**
+ * Break an upright title that is too long for its chart, at the space nearest to its middle.
+ * @param {CanvasRenderingContext2D} context
+ * @param {string} title
+ * @param {number} height
+ */
+function titleLines(context, title, height) {
+  const spaces = [...title.matchAll(/ /g)].map(({ index }) => index);
+  const [at] = spaces.sort((a, b) => Math.abs(2 * a - title.length) - Math.abs(2 * b - title.length));
+  const fits = context.measureText(title).width < 0.9 * (height - 40);
+  return fits || !at ? [title] : [title.slice(0, at), title.slice(at + 1)];
 }
 
 /**

@@ -1,35 +1,30 @@
 // From scores to pixels, in a plane or in a cube that can be turned.
 
 import { stroke, write } from "./chart.js";
-import { padded, ticks } from "./format.js";
+import { extent, padded, ticks } from "./format.js";
 
 const FRAME_MARGIN = 0.06;
 const FRAME_REACH = 0.3;
+const STRAY_SHARE = 0.01;
 const CUBE_SHARE = 0.56;
 
 /**
- * The limits that hold the `wanted` samples, and those `welcome` ones that lie near them.
+ * The limits that hold every `wanted` sample, and the `welcome` ones but for a few far strays.
  * @param {Cloud} cloud
  * @param {(row: number) => boolean} wanted
- * @param {(row: number) => boolean} welcome
+ * @param {(row: number) => boolean} welcome true for the wanted ones too
  * @returns {Pair[]}
  */
 export function frameOf({ count, dims, scores }, wanted, welcome = wanted) {
   return Array.from({ length: dims }, (_, axis) => {
-    /** @type {(counts: (row: number, value: number) => boolean) => Pair} */
-    const range = (counts) => {
-      let [low, high] = [Infinity, -Infinity];
-      for (let row = 0; row < count; row++) {
-        const value = scores[row * dims + axis];
-        if (value < low && counts(row, value)) low = value;
-        if (value > high && counts(row, value)) high = value;
-      }
-      return [low, high];
-    };
-    const [low, high] = range(wanted);
+    const values = new Float64Array(count).map((_, row) => scores[row * dims + axis]);
+    const ordered = values.filter((value, row) => welcome(row) && Number.isFinite(value)).sort();
+    const strays = Math.floor(STRAY_SHARE * ordered.length);
+    const bulk = [ordered[strays], ordered[ordered.length - 1 - strays]];
+    const [low, high] = extent([...bulk, ...extent(values.filter((_, row) => wanted(row)))]);
     const reach = FRAME_REACH * (high - low);
-    const near = range((row, value) => welcome(row) && value >= low - reach && value <= high + reach);
-    return padded(near, FRAME_MARGIN);
+    const near = ordered.filter((value) => value >= low - reach && value <= high + reach);
+    return padded(extent(near), FRAME_MARGIN);
   });
 }
 

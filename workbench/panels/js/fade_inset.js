@@ -12,6 +12,7 @@ const BINS = 36;
 const HEIGHT = 128;
 const [LEFT, RIGHT, TOP, BOTTOM] = [17, 8, 16, HEIGHT - 33];
 const KEY_STEPS = 50;
+const TAIL = 2;
 /** @type {Record<string, string>} */
 const TITLES = { log: "log₁₀ Q", identity: "Q", square: "Q²", sqrt: "√Q", rank: "Rank of Q" };
 
@@ -23,7 +24,7 @@ export function fadeInset(panel, fading) {
   const label = "Histogram of the samples' quality, and the transparency that it maps to";
   const chart = new Chart(panel, { label, height: HEIGHT, draw });
   const cached = memo(histogramOf);
-  const histogram = () => cached(fading.assessment, fading.scale);
+  const histogram = () => cached(fading.assessment, fading.scale, panel.get("transform"));
   const length = () => chart.width - LEFT - RIGHT;
 
   /** @param {number} value of f(Q) */
@@ -82,7 +83,7 @@ export function fadeInset(panel, fading) {
   /** @param {CanvasRenderingContext2D} context */
   function draw(context) {
     const { muted, ink, accent, rule, fontFamily } = panel.theme;
-    const { domain, heights } = histogram();
+    const { domain, heights, cut } = histogram();
     const { curve, scale, cutoffs } = fading;
     /** @param {number} pixel */
     const tauAt = (pixel) => curve(valueAt(pixel), scale.inverse(valueAt(pixel)));
@@ -103,7 +104,8 @@ export function fadeInset(panel, fading) {
       stroke(context, muted, [at, BOTTOM], [at, BOTTOM + 3]);
       write(context, text, [Math.min(at, chart.width - half), BOTTOM + 11], { color: muted });
     }
-    write(context, TITLES[panel.get("transform")], [(LEFT + end) / 2, HEIGHT - 7], { color: muted });
+    const title = TITLES[panel.get("transform")] + (cut ? " (last bar: all the rest)" : "");
+    write(context, title, [(LEFT + end) / 2, HEIGHT - 7], { color: muted });
     write(context, "1", [5, TOP], { color: muted });
     write(context, "τ", [5, (TOP + BOTTOM) / 2], { color: ink });
     write(context, "0", [5, BOTTOM], { color: muted });
@@ -129,17 +131,25 @@ export function fadeInset(panel, fading) {
 /**
  * @param {Assessment} assessment
  * @param {Scale} scale
+ * @param {string} transform
  */
-function histogramOf({ automatic }, { f, values }) {
+function histogramOf({ automatic, ordered }, { f, values }, transform) {
+  const data = extent(transform === "rank" ? [0, 1] : values);
+  const longest = data[1];
+  if (transform !== "log" && transform !== "rank" && ordered.length) {
+    // A long tail would squeeze everything else into one bar, so it goes into the last.
+    const upperQuartile = ordered[Math.floor(0.75 * ordered.length)];
+    data[1] = Math.min(longest, TAIL * f(Math.max(upperQuartile, automatic[1])) || longest);
+  }
   // The axis reaches for the default cut-offs, but not so far as to squeeze the samples.
-  const data = extent(values);
   const most = padded(data, 0.5);
   const cutoffs = automatic.map((quality) => clamp(f(quality), ...most));
   const domain = padded(extent([...data, ...cutoffs]), 0.04);
   const counts = new Float64Array(BINS);
   for (const value of values) {
-    if (!Number.isNaN(value)) counts[Math.floor((BINS * (value - domain[0])) / (domain[1] - domain[0]))]++;
+    const bin = Math.floor((BINS * (value - domain[0])) / (domain[1] - domain[0]));
+    if (!Number.isNaN(bin)) counts[Math.min(bin, BINS - 1)]++;
   }
   const tallest = Math.max(1, ...counts);
-  return { domain, heights: counts.map((count) => count / tallest) };
+  return { domain, heights: counts.map((count) => count / tallest), cut: longest > domain[1] };
 }

@@ -66,9 +66,11 @@ export class Raster {
       blend(levels, queue[at + 1], stamps[look >> 24], alpha, r, g, (look & 255) - blue);
     }
     const [r, g, b] = theme.inkRgb;
+    // The rings of a large selection are fainter, so that they shade it without burying it.
+    const strength = Math.min(0.7, 200 / selection.length + 0.01);
     for (const row of selection) {
       if (Number.isNaN(pixels[2 * row])) continue;
-      blend(levels, this.#cell(pixels, row), this.#ring, 0.7, r - red, g - green, b - blue);
+      blend(levels, this.#cell(pixels, row), this.#ring, strength, r - red, g - green, b - blue);
     }
     return this.#develop(red + 0.5, green + 0.5, blue + 0.5);
   }

@@ -15,7 +15,8 @@ import { EQUAL } from "./transparency.js";
 /** @typedef {import("./fading.js").Fading} Fading */
 /** @typedef {import("./styling.js").Styling} Styling */
 
-const MOST_ELLIPSES = 2000;
+const MOST_ELLIPSES = 1000;
+const MOST_SELECTED_ELLIPSES = 100;
 const MOST_TIP_LABELS = 6;
 /** @type {Pair} */
 const ROTATION = [-55, 22];
@@ -217,9 +218,9 @@ export class ScatterView {
         context.fill();
       }
     };
-    if (mode === "all") outline([...tau.keys()], (row) => 0.5 * (1 - tau[row]));
+    if (mode === "all") outline([...tau.keys()], (row) => 0.4 * (1 - tau[row]));
     if (mode === "all" || mode === "selected") {
-      const selection = panel.get("selection");
+      const selection = thinned(panel.get("selection"), MOST_SELECTED_ELLIPSES);
       outline(selection, (row) => (selection.length > 10 ? 0.55 : 1) * (0.9 - 0.6 * tau[row]));
     }
     if (mode !== "none" && panel.get("hover") !== null) outline([panel.get("hover")], () => 1, 0.12);
@@ -247,16 +248,14 @@ export class ScatterView {
 }
 
 /**
- * The limits that hold the points that the default cut-offs fade by half at most, and fainter
- * ones nearby.
+ * The limits that hold what the default cut-offs leave visible, but for a few faded strays.
  * @param {Cloud} cloud
  * @param {import("./transparency.js").Assessment | null} assessment null frames every point
  */
 export function reliableFrame(cloud, assessment) {
   if (!assessment) return frameOf(cloud, () => true);
   const { qualities, automatic } = assessment;
-  const halfway = Math.sqrt(automatic[0]) * Math.sqrt(automatic[1]) * (1 + EQUAL);
   /** @param {number} limit */
-  const upTo = (limit) => (/** @type {number} */ row) => qualities[row] <= limit;
-  return frameOf(cloud, upTo(halfway), upTo(automatic[1]));
+  const upTo = (limit) => (/** @type {number} */ row) => qualities[row] <= limit * (1 + EQUAL);
+  return frameOf(cloud, upTo(automatic[0]), upTo(automatic[1]));
 }

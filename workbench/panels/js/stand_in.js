@@ -26,10 +26,12 @@ export function standInModel(json) {
  * @param {string} _key
  * @param {any} value
  */
-export function withBytes(_key, value) {
+function withBytes(_key, value) {
   if (typeof value?.view !== "string" || !Array.isArray(value.shape)) return value;
   const text = atob(value.view);
-  return { ...value, view: new Uint8Array(text.length).map((_, i) => text.charCodeAt(i)) };
+  const view = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) view[i] = text.charCodeAt(i);
+  return { ...value, view };
 }
 
 /**
