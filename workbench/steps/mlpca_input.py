@@ -1,5 +1,6 @@
 """What MLPCA and the rank scan ask of a table, and its errors in the solver's terms."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from workbench.kernels.mlpca.whitening import Noise
 
 INTERCEPTS = ("none", "column", "row", "both")
 MAX_COVARIANCE_CELLS = 25_000_000  # 200 MB, of which the solver holds two
+MAX_SCORE_COVARIANCE_CELLS = 60_000_000  # about 2 GB in all
 MAX_SHARED_FEATURES = 6_000
 
 
@@ -45,8 +47,12 @@ def largest_rank(table: Table, intercept: str, at_most: int) -> int:
     return rank
 
 
+def affordable_rank(table: Table) -> int:
+    return math.isqrt(MAX_SCORE_COVARIANCE_CELLS // max(table.values.shape))
+
+
 def check_rank(table: Table, rank: int, intercept: str) -> None:
-    """Refuse a rank that the table has too few cells for."""
+    """Refuse a rank that the table has too few cells for, or that would fill the memory."""
     if (largest := largest_rank(table, intercept, rank)) < rank:
         model = "" if intercept == "none" else f' with intercept="{intercept}"'
         rows, columns = table.values.shape
@@ -54,6 +60,12 @@ def check_rank(table: Table, rank: int, intercept: str) -> None:
         raise ValueError(
             f"rank={rank} is more than this {rows:,} × {columns:,} table{gaps} can bear{model}: "
             f"the largest possible is {largest}."
+        )
+    if rank > (most := affordable_rank(table)):
+        raise ValueError(
+            f"MLPCA keeps a rank × rank matrix for each of {max(table.values.shape):,} rows or "
+            f"columns, which limits the rank to {most} here. Lower it, or fit a part of the samples "
+            "and take the rest through wb.project."
         )
 
 

@@ -19,6 +19,7 @@ from workbench.kernels.mlpca.search import Plan
 from workbench.kernels.mlpca.whitening import Noise
 from workbench.steps.mlpca import chi2_p_value
 from workbench.steps.mlpca_input import (
+    affordable_rank,
     check_rank,
     largest_rank,
     noise_of,
@@ -103,7 +104,7 @@ def _without_empty(table: Table) -> Table:
 def _default_ranks(table: Table, intercept: str) -> list[int]:
     """Return the ranks that leave some degrees of freedom, or else rank 1."""
     (rows, columns), missing = table.values.shape, int(np.isnan(table.values).sum())
-    ranks = range(1, largest_rank(table, intercept, MOST_RANKS) + 1)
+    ranks = range(1, largest_rank(table, intercept, min(MOST_RANKS, affordable_rank(table))) + 1)
     return [r for r in ranks if shape_of(r, intercept).dof(rows, columns, missing)] or [1]
 
 

@@ -17,6 +17,7 @@ from workbench.kernels.mlpca.weights import CellWeights
 
 AGREEMENT = 1e-5  # starts whose χ² are this close, relatively, found the same optimum
 BUDGET = 4.5e6  # for one step of all starts, in the units of `_work`
+BATCH_CELLS = 8_000_000
 HOPS, FEW = 3, 4  # so many rounds around the best optimum, if fewer starts than this reached it
 RACE_TOLERANCE, RACE_STEPS = 1e-7, 200
 FINAL_TOLERANCE, FINAL_STEPS = 1e-12, 5000
@@ -58,8 +59,9 @@ def search(problem: Problem, plan: Plan, progress: Progress) -> Found:
     fewest = 2 if roomy else 3
     rounds: list[Optima] = []
     chi2 = np.empty(0)
-    while len(chi2) < most and (plan.starts or not _settled(problem, chi2)):
+    while len(chi2) < most and (plan.starts or len(chi2) < fewest or not _settled(problem, chi2)):
         batch = int(np.clip(affordable / 3, fewest, 80 if rounds else 16))
+        batch = min(batch, max(1, BATCH_CELLS // _cells_held(problem)))
         numbers = np.arange(len(chi2), min(len(chi2) + batch, most))
         right, reached = _annealed(problem, numbers, rng, lambda: progress(0))
         rounds.append(_race(problem, right, reached, lambda: progress(0)))
@@ -102,6 +104,11 @@ def _work(problem: Problem) -> float:
     return products + 5 * sum(problem.values.shape) * size**2
 
 
+def _cells_held(problem: Problem) -> int:
+    """Return the size of the largest arrays that one start needs."""
+    return max(problem.values.size, max(problem.values.shape) * problem.last**2)
+
+
 def _agreeing(problem: Problem, chi2: Vector) -> int:
     least = chi2.min(keepdims=True)
     return int((chi2 <= least + 10 * problem.resolution(least, AGREEMENT / 10)).sum())
@@ -109,8 +116,6 @@ def _agreeing(problem: Problem, chi2: Vector) -> int:
 
 def _settled(problem: Problem, chi2: Vector) -> bool:
     """Say whether one optimum draws so many starts that a better one is unlikely."""
-    if not len(chi2):
-        return False
     agreed = _agreeing(problem, chi2)
     return agreed == len(chi2) or (agreed >= 9 and agreed >= 0.7 * len(chi2))
 

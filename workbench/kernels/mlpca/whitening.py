@@ -98,9 +98,8 @@ def whiten(
             np.ones(len(seen)), 1 / sd, CellWeights(np.ones(seen.shape)), bool(seen.all())
         )
         correlation = noise.array / sd / sd[:, None]
-        frame, _ = _decorrelated(
-            frame, correlation, values, np.where(seen.all(axis=1), 1.0, 0.0), shape, floor
-        )
+        trust = np.where(seen.all(axis=1), 1.0, 0.0)
+        frame, _ = _decorrelated(frame, correlation, values, trust, shape, floor)
         return frame if frame.uniform else _with_gaps(frame, seen)
     rows, columns, rest = balance(noise.sd, seen, shape.per_row, typical)
     uniform = noise.kind == "cells" and _all_ones(rest[:1]) and _all_ones(rest)

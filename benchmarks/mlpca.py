@@ -1,0 +1,104 @@
+"""MLPCA: speed beside hyperspy, the search, its statistics, and memory.
+
+Run ``python benchmarks/mlpca.py``, or name some parts: speed, sizes, search, statistics, memory.
+"""
+
+import sys
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+from timing import peak_megabytes, timed
+
+import workbench as wb
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+import mlpca_studies as studies
+
+
+def speed():
+    """Our default call, search included, against one hyperspy run in its faster orientation."""
+    from hyperspy.learn import mlpca as peer
+
+    workloads = [(f"hard, set {seed}", wb.simulate.hard(seed=seed), 6) for seed in (11, 12, 13)]
+    for floor, errors in (0.1, "0.1 + exp(z)"), (0.0, "exp(z)"):
+        workloads += [
+            (f"tall, sd = {errors}", studies.gaussian(3695, 18, 8, seed=11, floor=floor), 8),
+            (f"wide, sd = {errors}", studies.gaussian(200, 1000, 5, seed=11, floor=floor), 5),
+        ]
+    for name, ds, rank in workloads:
+        values, variances = ds["value"].values, ds["value_sd"].values ** 2
+        runs = [
+            timed(partial(peer, turn(values), turn(variances), rank), repeats=1)
+            for turn in (np.asarray, np.transpose)
+        ]
+        theirs, result = min(runs, key=lambda run: run[0])
+        ours, fit = timed(partial(wb.mlpca, ds, rank), repeats=5)
+        print(
+            f"{name:26} hyperspy {theirs:6.2f} s, χ² {result[3]:.3f} | ours {ours:.3f} s, "
+            f"χ² {float(fit['chi2']):.3f}, {fit.sizes['start']} starts | {theirs / ours:.0f} times"
+        )
+
+
+def sizes():
+    air = wb.examples.load("st_louis")
+    print(f"St Louis, rank 7: {timed(lambda: wb.mlpca(air, 7))[0]:.3f} s")
+    print(f"St Louis, rank_scan: {timed(lambda: wb.rank_scan(air))[0]:.2f} s")
+    for shape in (3695, 18, 8), (36950, 18, 8), (200, 1000, 5), (2000, 1000, 5):
+        seconds, _ = timed(partial(wb.mlpca, studies.gaussian(*shape), shape[2]))
+        print("{:,} × {:,}, rank {}:".format(*shape), f"{seconds:.3f} s")
+
+
+def search(sets=30):
+    excess = np.array([studies.excess_over_best(seed) for seed in range(1000, 1000 + sets)])
+    print(
+        f"hard: within 0.01% of the best of 200 other starts in {(excess < 1e-4).sum()} of {sets} "
+        f"sets; at worst {excess.max():.3%} above"
+    )
+
+
+def statistics():
+    for intercept in studies.INTERCEPTS:
+        mean, dof, p_value = studies.chi2_distribution(intercept, 500)
+        print(f"χ², {intercept:6}: mean {mean:.1f} of 500 sets, dof {dof}, KS p = {p_value:.2f}")
+    cases = [(f"tiny's errors, {i}", studies.small_errors(i), 3, i) for i in studies.INTERCEPTS]
+    cases += [
+        (
+            "triangle",
+            lambda s: wb.simulate.triangle(samples=1000, errors="cell", seed=s),
+            2,
+            "none",
+        ),
+        ("hard", lambda s: wb.simulate.hard(samples=1000, seed=s), 6, "none"),
+        (
+            "hard, column",
+            lambda s: wb.simulate.hard(samples=1000, intercept=True, seed=s),
+            6,
+            "column",
+        ),
+    ]
+    for name, *case in cases:
+        own, after = studies.coverage(*case, sets=10)
+        print(f"95% ellipses, {name}: {own:.1%}; after weighted PCA {after:.1%}")
+    plain, weighted = studies.triangle_angles(24)
+    print(f"triangle, median angle to the true plane: plain {plain:.0f}°, weighted {weighted:.1f}°")
+
+
+def memory():
+    script = (
+        "import numpy as np, workbench as wb\n"
+        "rng = np.random.default_rng(0)\n"
+        "sd = 0.1 + np.exp(rng.normal(size=(2000, 1000)))\n"
+        "truth = rng.normal(size=(2000, 7)) @ rng.normal(size=(7, 1000))\n"
+        "ds = wb.dataset(rng.normal(truth, sd), sd=sd)\n"
+        "wb.pca(wb.normalize(wb.mlpca(ds, 7)), weighted=True)"
+    )
+    print(f"mlpca → normalize → pca on 2,000 × 1,000: {peak_megabytes(script):.0f} MB at the peak")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (speed, sizes, search, statistics, memory)}
+    with threadpool_limits(1):
+        for name in sys.argv[1:] or parts:
+            parts[name]()

@@ -1,0 +1,104 @@
+import numpy as np
+import pytest
+from scipy import stats
+from scipy.spatial.distance import cdist
+from tables import assert_close, measured
+
+import workbench as wb
+
+WINE = wb.scale(wb.examples.load("wine"))
+
+
+def test_t2_and_q_agree_with_scipy():
+    found = wb.distances(wb.pca(WINE, 3))
+    values = WINE["value"].values
+    _, singular, axes = np.linalg.svd(values)
+    scores = values @ axes[:3].T
+    t2 = cdist(scores, [[0, 0, 0]], "mahalanobis", VI=np.linalg.inv(np.cov(scores.T)))[:, 0] ** 2
+    assert_close(found["t2"], t2)
+    assert_close(found["t2_contribution"].sum("feature"), t2)
+    assert_close(found["q"], ((values @ axes[3:].T) ** 2).sum(axis=1))
+    assert found["t2_limit"] == pytest.approx(3 * 177 / 175 * stats.f.ppf(0.95, 3, 175))
+    draws = np.random.default_rng(0).chisquare(1, (100_000, 10)) @ singular[3:] ** 2 / 177
+    assert found["q_limit"] == pytest.approx(np.quantile(draws, 0.95), rel=0.02)
+
+
+def test_they_agree_with_chemotools():
+    outliers = pytest.importorskip("chemotools.outliers")
+    from sklearn.decomposition import PCA
+
+    values, found = WINE["value"].values, wb.distances(wb.pca(WINE, 3), level=0.99)
+    for name, peer in ("t2", outliers.HotellingT2), ("q", outliers.QResiduals):
+        theirs = peer(PCA(3).fit(values), confidence=0.99).fit(values)
+        assert_close(found[name], theirs.predict_residuals(values))
+        assert found[f"{name}_limit"] == pytest.approx(theirs.critical_value_)
+
+
+def test_the_q_limit_stays_an_upper_one_when_one_residual_axis_dominates():
+    sizes = np.r_[100, 4, np.ones(200)]
+    found = wb.distances(
+        wb.pca(wb.dataset(np.random.default_rng(0).normal(0, sizes, (3000, 202))), 1)
+    )
+    assert 0.02 < (found["q"] > found["q_limit"]).mean() < 0.07
+
+
+@pytest.mark.parametrize("method", [wb.projection_pursuit, wb.ica, wb.ppca, wb.mlpca])
+def test_any_linear_view_has_distances(method):
+    ds = measured("none", 40, 15)
+    found = wb.distances(method(ds, 2))
+    assert found["t2"].sum() == pytest.approx(2 * 39)
+    assert_close(found["q"], (found["residual"] ** 2).sum("feature"))
+    assert np.abs(found["residual"].values @ found["loadings"].values).max() < 1e-9
+    if method is wb.ica:
+        assert np.abs(found["residual"].sum("feature")).max() < 1e-9
+
+
+def test_selecting_samples_keeps_the_limits_and_selecting_components_changes_the_model():
+    view = wb.pca(WINE, 3)
+    whole, some = wb.distances(view), wb.distances(view.isel(sample=[5, 2], feature=[0, 1]))
+    for name in "t2", "q", "t2_limit", "q_limit":
+        assert_close(some[name], whole.isel(sample=[5, 2])[name])
+    assert_close(wb.distances(view.sel(component=[1, 2]))["q"], wb.distances(wb.pca(WINE))["q"])
+
+
+def test_new_samples_are_judged_by_the_training_limits(tmp_path):
+    raw = wb.examples.load("wine")
+    view = wb.pca(wb.scale(raw), 3)
+    wb.save(wb.project(view, raw.isel(sample=[7])), tmp_path / "new.nc")
+    new, old = wb.distances(wb.load(tmp_path / "new.nc")), wb.distances(view).isel(sample=[7])
+    for name in "t2", "q", "t2_limit", "q_limit", "t2_contribution":
+        assert_close(new[name], old[name])
+
+
+def test_mlpca_limits_hold_for_fitted_and_new_samples_and_find_a_bad_cell():
+    ds = wb.simulate.tiny(samples=2000, features=12, rank=2, intercept="none")
+    fit = wb.mlpca(ds.isel(sample=slice(1000)), 2)
+    for result in fit, wb.project(fit, ds.isel(sample=slice(1000, None))):
+        found = wb.distances(result)
+        assert 0.03 < (found["sample_chi2"] > found["sample_chi2_limit"]).mean() < 0.07
+        assert stats.kstest(found["sample_p_value"], "uniform").pvalue > 0.01
+        np.testing.assert_allclose(found["feature_chi2"] / found["feature_dof"], 1, atol=0.2)
+    values, sd = ds["value"].values.copy(), ds["value_sd"].values
+    values[3, 5] += 20 * sd[3].max()
+    values[8, 1] = np.nan
+    found = wb.distances(wb.mlpca(wb.dataset(values, sd=sd), 2))
+    assert found["sample_p_value"].argmin("sample") == 3
+    assert_close(found["weighted_residual"], (values - found["value"].values) / sd)
+    assert found["feature_chi2"].sum() == pytest.approx(float(found["chi2"]))
+    assert found["feature_dof"].sum() == pytest.approx(int(found["dof"]))
+
+
+def test_a_view_of_every_dimension_leaves_no_residual():
+    found = wb.distances(wb.pca(WINE, 13))
+    assert found["q"].max() == found["q_limit"] == 0
+
+
+def test_the_next_step_drops_them():
+    assert "t2" not in wb.pca(wb.distances(wb.pca(WINE)))
+
+
+def test_bad_input_is_explained():
+    with pytest.raises(ValueError, match=r"linear view.*wb\.pca"):
+        wb.distances(WINE)
+    with pytest.raises(ValueError, match="between 0 and 1"):
+        wb.distances(wb.pca(WINE), level=95)
