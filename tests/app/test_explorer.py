@@ -192,7 +192,7 @@ def test_saving_the_source_replaces_no_file(explore, tmp_path):
 def test_every_download_is_what_its_name_says(explore):
     app, files = explore(measured()), {}
     for name in DOWNLOADS.values():
-        control(app, "Take").value = name
+        control(app, "File").value = name
         files[name] = fetch(app, "Download")["bytes"]
     assert files["figure.png"][1:4] == b"PNG" and files["figure.pdf"][1:4] == b"PDF"
     assert b"<svg" in files["figure.svg"] and b"Plain PCA" in files["report.html"]

@@ -71,7 +71,7 @@ def test_a_whole_analysis_in_jupyterlab(browser, tmp_path):
         shown = lab.evaluate("app.result['scores'].values.tolist()")
     assert "rank=5" in code
     check = (
-        f"{code}\nimport numpy\nnumpy.testing.assert_allclose(view['scores'], {shown}, atol=1e-9)"
+        f"{code}\nimport numpy\nnumpy.testing.assert_allclose(view['scores'], {shown}, rtol=1e-12)"
     )
     subprocess.run([sys.executable, "-c", check], cwd=tmp_path, check=True)
 

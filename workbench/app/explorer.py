@@ -168,7 +168,7 @@ class Explorer(widgets.Box):
         self._welcome = Text(kind="welcome")
         self._bar = widgets.FloatProgress(max=1)
         self._busy = row(self._doing, self._bar, button("Cancel", self.cancel), kind="busy")
-        self._format = widgets.Dropdown(options=list(DOWNLOADS.items()), description="Take")
+        self._format = widgets.Dropdown(options=list(DOWNLOADS.items()), description="File")
         self._unpin = button("Clear pins", lambda: self._attempt(self._clear_pins))
         pin = button("Pin view", lambda: self._attempt(stage.pin), "Keep it in the comparison")
         copy = Fetch("Copy as code", lambda: self._attempt(self._copy) or {})

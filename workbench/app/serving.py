@@ -33,9 +33,8 @@ def open_course(folder: Path, jupyter_options: list[str]) -> None:
 
     folder = folder.expanduser().resolve()
     copy_course(folder)
-    LabApp.launch_instance(
-        [str(folder / QUICK_START), f"--notebook-dir={folder}", *jupyter_options]
-    )
+    opening = [f"--notebook-dir={folder}", f"--LabApp.default_url=/lab/tree/{QUICK_START}"]
+    LabApp.launch_instance([*opening, *jupyter_options])
 
 
 def serve_app(jupyter_options: list[str]) -> None:

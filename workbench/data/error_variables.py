@@ -75,7 +75,7 @@ def from_variables(variables: Mapping[Hashable, xr.Variable], sd: Array) -> Erro
 
 
 def _laid(variable: xr.Variable, *dims: str) -> Array:
-    return variable.set_dims(dims).values
+    return np.ascontiguousarray(variable.set_dims(dims).values)
 
 
 def _bands(starts: Array, *entries: Array) -> list[Array]:

@@ -74,9 +74,9 @@ def to_table(ds: xr.Dataset, *, trust_errors: bool = True) -> Table:
 
 
 def _cells(ds: xr.Dataset, name: str) -> Array:
-    return np.asarray(
-        ds.variables[name].set_dims(ds["value"].sizes).transpose(*CELLS).values, float
-    )
+    cells = ds.variables[name].set_dims(ds.variables["value"].sizes).transpose(*CELLS)
+    # One memory order gives one order of summing, so that a replay agrees to the last bit.
+    return np.ascontiguousarray(cells.values, float)
 
 
 def _labels(ds: xr.Dataset, results: dict[str, xr.Variable]) -> xr.Dataset:
@@ -132,8 +132,8 @@ def _assembled(table: Table, *, own: bool = False) -> xr.Dataset:
     for name, result in table.results.items():
         # As coordinates, arrays with no sample axis keep their shape in concat and where.
         (variables if "sample" in result.dims else coords)[name] = result.copy()
-    ds = xr.Dataset(variables, labels.coords).assign_coords(coords)
-    return ds.assign({name: labels.variables[name] for name in labels.data_vars})
+    variables |= {name: labels.variables[name] for name in labels.data_vars}
+    return xr.Dataset(variables, labels.assign_coords(coords).coords)
 
 
 def verify(ds: xr.Dataset) -> None:
