@@ -36,6 +36,12 @@ def view_of(scores, sd, **labels):
     return xr.Dataset(variables, {name: ("sample", label) for name, label in labels.items()})
 
 
+def task_seconds(tools):
+    """CPU time of the page's thread: events, script, style, layout and painting."""
+    metrics = tools.send("Performance.getMetrics")["metrics"]
+    return next(metric["value"] for metric in metrics if metric["name"] == "TaskDuration")
+
+
 def redraw_milliseconds(browser, count, scale):
     """Drag the opaque cut-off about where nearly every point is drawn, in three classes."""
     random = np.random.default_rng(0)
@@ -49,10 +55,14 @@ def redraw_milliseconds(browser, count, scale):
     box = panel.root.get_by_role("slider", name="Opaque cut-off").bounding_box()
     x, y = box["x"] + box["width"] / 2, box["y"] + 6
     panel.page.evaluate(STOPWATCH)
+    tools = panel.page.context.new_cdp_session(panel.page)
+    tools.send("Performance.enable", {"timeDomain": "threadTicks"})
+    before = task_seconds(tools)
     panel.drag([(x - 2 * step, y) for step in range(41)])
+    spent = task_seconds(tools) - before
     times = panel.page.evaluate("frames_ms")
     panel.page.close()
-    return np.quantile(times, [0.5, 0.9])
+    return 1000 * spent / len(times), np.median(times)
 
 
 def stack_color(browser, opacity, count=500):
@@ -65,13 +75,13 @@ def stack_color(browser, opacity, count=500):
 
 if __name__ == "__main__":
     with chromium() as browser:
-        print(f"Chromium {browser.version}; plot of 600 × 500 CSS pixels; wall time per frame")
+        print(f"Chromium {browser.version}; plot of 600 × 500 CSS pixels; time per redraw")
         for count, target in TARGETS.items():
             for scale in (1, 2):
-                median, slow = redraw_milliseconds(browser, count, scale)
+                cpu, wall = redraw_milliseconds(browser, count, scale)
                 aim = f" (target {target})" if target and scale == 1 else ""
                 print(
-                    f"{count:>7,} points at {scale}×: median {median:.1f} ms{aim}, 90% {slow:.1f}"
+                    f"{count:>7,} points at {scale}×: CPU {cpu:.1f} ms{aim}, median wall {wall:.1f}"
                 )
         for opacity in (0.01, 0.005, 0.001):
             seen, exact = stack_color(browser, opacity)

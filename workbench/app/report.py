@@ -106,11 +106,6 @@ def _panel(view: View, cleanup: ExitStack) -> Panel:
             f"A report shows results and panels, not this {type(view).__name__}. "
             'Write wb.report(view, "report.html").'
         )
-    if "scores" in view and view["scores"].ndim > 2:
-        raise ValueError(
-            "This result holds many views. Pass its panel, as in "
-            'wb.report(wb.panels.ridge(trace), "report.html").'
-        )
     panel = scores(view)
     cleanup.callback(panel.close)
     return panel
