@@ -7,9 +7,10 @@ from hypothesis import strategies as st
 from workbench.kernels.mlpca import stacks
 from workbench.kernels.mlpca.balancing import softened
 from workbench.kernels.mlpca.model import Shape
+from workbench.kernels.mlpca.noise import Noise
 from workbench.kernels.mlpca.problem import Problem
 from workbench.kernels.mlpca.weights import CellWeights
-from workbench.kernels.mlpca.whitening import Noise, whiten
+from workbench.kernels.mlpca.whitening import whiten
 
 
 @given(st.integers(1, 9), st.integers(0, 99))

@@ -206,13 +206,38 @@ def test_smoothing_first_keeps_chi2_honest(sd):
 @pytest.mark.parametrize("true_to_it", [True, False])
 def test_a_singular_covariance_is_believed_only_as_far_as_the_data_allow(true_to_it):
     rng = np.random.default_rng(0)
-    truth, root = rng.normal(size=(200, 2)) @ rng.normal(size=(2, 12)), rng.normal(0, 0.1, (12, 4))
-    errors = rng.normal(size=(200, 4)) @ root.T + (not true_to_it) * rng.normal(0, 0.02, (200, 12))
+    truth, root = rng.normal(size=(5000, 2)) @ rng.normal(size=(2, 12)), rng.normal(0, 0.1, (12, 4))
+    errors = rng.normal(size=(5000, 4)) @ root.T + (not true_to_it) * rng.normal(
+        0, 0.02, (5000, 12)
+    )
     fit = wb.mlpca(wb.dataset(truth + errors, cov=root @ root.T), 2)
     assert 0.8 < fit["chi2"] / fit["dof"] < 1.2
     assert np.sqrt(((fit["value"] - truth) ** 2).mean()) < 0.03
     if not true_to_it:  # the estimates must not look exact
         assert 0.7 < ((fit["value"] - truth) / fit["value_sd"]).std() < 2
+
+
+def replicated(model, features, **options):
+    """Scans with offset, gain and independent errors, two to four of each of 12 mixtures."""
+    rng = np.random.default_rng(0)
+    names = np.repeat(np.arange(12), np.arange(12) % 3 + 2)
+    truth = (rng.uniform(1, 2, (12, 2)) @ rng.uniform(0, 1, (2, features)))[names]
+    scans = rng.normal(truth * rng.normal(1, 0.02, (36, 1)) + rng.normal(0, 0.05, (36, 1)), 0.01)
+    return wb.errors_from_replicates(wb.dataset(scans, mix=names), "mix", model=model, **options)
+
+
+@pytest.mark.parametrize("gaps", [False, True])
+@pytest.mark.parametrize(("model", "average"), [("covariance", True), ("parametric", False)])
+def test_compact_errors_from_replicates_equal_their_dense_form_and_have_no_limit(
+    model, average, gaps
+):
+    ds = replicated(model, 8, average=average)
+    dense = wb.dataset(ds["value"].values, cov=wb.covariance(ds).values)
+    ours, plain = (wb.mlpca(with_gaps(d) if gaps else d, 2) for d in (ds, dense))
+    for name in "chi2", "value", "scores_cov":
+        assert_close(ours[name], plain[name].values, 1e-5)
+    if not gaps:
+        assert wb.mlpca(replicated(model, 1500, average=average), 2)["converged"]
 
 
 def test_correlated_errors_that_differ_by_sample_have_a_size_limit():

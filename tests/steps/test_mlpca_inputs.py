@@ -142,7 +142,7 @@ def test_a_zero_sd_is_named():
     sd = SD.copy()
     sd[[3, 5], 2] = 0
     ds = wb.dataset(VALUES, sd=sd, features=list("abcdefghi"))
-    with pytest.raises(ValueError, match=r'0 in 2 cells of "c" \(first: sample "3"\).*with_errors'):
+    with pytest.raises(ValueError, match=r'0 in 2 cells of "c" \(first: sample "3"\).*only_zeros'):
         wb.mlpca(ds, 2)
 
 

@@ -1,17 +1,22 @@
 """What MLPCA and the rank scan ask of a table, and its errors in the solver's terms."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from workbench.data.changes import MASK, SELECT
 from workbench.data.checks import name_cells, one_of, whole_number
+from workbench.data.errors import Errors, correlation, square_root
+from workbench.data.factors import Array, Diagonal, PerSample
+from workbench.data.step import step_of
 from workbench.data.table import Table
 from workbench.kernels.mlpca.filling import equal_errors
 from workbench.kernels.mlpca.fitting import determined
 from workbench.kernels.mlpca.model import Shape
+from workbench.kernels.mlpca.noise import Noise
 from workbench.kernels.mlpca.search import Plan
-from workbench.kernels.mlpca.whitening import Noise
 
 INTERCEPTS = ("none", "column", "row", "both")
 MAX_COVARIANCE_CELLS = 25_000_000  # 200 MB, of which the solver holds two
@@ -64,7 +69,7 @@ def check_rank(table: Table, rank: int, intercept: str) -> None:
     if rank > (most := affordable_rank(table)):
         raise ValueError(
             f"MLPCA keeps a rank × rank matrix for each of {max(table.values.shape):,} rows or "
-            f"columns, which limits the rank to {most} here. Lower it, or fit a part of the samples "
+            f"columns, which limits the rank to {most} here. Lower it, or fit some of the samples "
             "and take the rest through wb.project."
         )
 
@@ -78,14 +83,43 @@ def noise_of(table: Table) -> Noise:
         noise = Noise("cells", errors.sd)
     elif errors.coupled:
         noise = Noise("table", errors.joint().reshape(rows, columns, rows, columns))
-    elif errors.shared:
+    elif (scales := _row_scales(errors)) is not None:
         _check_shared_size(table)
-        noise = Noise("shared", errors.take(slice(1)).dense()[0])
+        noise = Noise("shared", errors.take(slice(1)).dense()[0], row_scale=scales)
+    elif (split := _cells_and_factors(table, errors)) is not None:
+        noise = split
     else:
         _check_size_by_sample(table)
         noise = Noise("rows", errors.dense())
     _check_positive(table, noise)
     return noise
+
+
+def _row_scales(errors: Errors) -> Array | None:
+    """Return each sample's errors as a multiple of the first one's, if they are all alike."""
+    if errors.basis is not None or any(isinstance(factor, PerSample) for factor in errors.root):
+        return None
+    scales = np.ones(errors.shape[0])
+    for factor in errors.root:
+        if isinstance(factor, Diagonal):
+            first = factor.scale[0]
+            ratios = factor.scale @ first / (first @ first or 1.0)
+            if not ratios.all() or not np.allclose(factor.scale, np.outer(ratios, first), 1e-12, 0):
+                return None
+            scales *= np.abs(ratios)
+    return scales
+
+
+def _cells_and_factors(table: Table, errors: Errors) -> Noise | None:
+    """Return independent errors with a few added that move whole rows, if that is their form."""
+    cells = replace(errors, basis=None, core=None)
+    if errors.basis is None or errors.core is None or not cells.independent:
+        return None
+    # Normalising subtracts variance, which shows as a negative eigenvalue.
+    subtracts = np.linalg.eigvalsh(correlation(errors.core)[0]).min() < -1e-12
+    if subtracts or ((cells.sd == 0) & ~np.isnan(table.values)).any():
+        return None
+    return Noise("cells", cells.sd, factors=(errors.basis @ square_root(errors.core)).mT)
 
 
 def _check_shared_size(table: Table) -> None:
@@ -107,11 +141,15 @@ def _check_shared_size(table: Table) -> None:
 def _check_size_by_sample(table: Table) -> None:
     rows, columns = table.values.shape
     if rows * columns**2 > MAX_COVARIANCE_CELLS:
-        calls = [e.call for e in table.record.entries if e.call not in ("select", "mask")]
+        calls: list[str] = []  # the steps since the errors were declared
+        for entry in table.record.entries:
+            if entry.call not in (SELECT, MASK):
+                calls = [] if step_of(entry).declares_errors else [*calls, entry.call]
         way_out = (
             f"Run mlpca first, then {', '.join(calls)}: that carries the errors at any size."
             if calls
-            else "Give one covariance for all samples, or select fewer samples or features."
+            else "Give one covariance for all samples or an sd for each cell, or select fewer "
+            "samples or features."
         )
         raise ValueError(
             "These errors are correlated and differ by sample. MLPCA takes such errors up to "
@@ -131,5 +169,6 @@ def _check_positive(table: Table, noise: Noise) -> None:
     if zero.any():
         raise ValueError(
             f"The sd is 0 in {name_cells(table, zero)}. MLPCA needs a positive uncertainty: "
-            "drop the feature, or give it one with wb.with_errors(ds, ...)."
+            "drop the feature, or give it one, as in "
+            "wb.with_errors(ds, proportional=0.05, only_zeros=True)."
         )

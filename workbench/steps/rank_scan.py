@@ -15,8 +15,8 @@ from workbench.kernels.mlpca import rank_choice
 from workbench.kernels.mlpca.filling import fit_unweighted
 from workbench.kernels.mlpca.fitting import Fit, fit
 from workbench.kernels.mlpca.model import Model
+from workbench.kernels.mlpca.noise import Noise
 from workbench.kernels.mlpca.search import Plan
-from workbench.kernels.mlpca.whitening import Noise
 from workbench.steps.mlpca import chi2_p_value
 from workbench.steps.mlpca_input import (
     affordable_rank,

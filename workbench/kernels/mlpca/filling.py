@@ -13,9 +13,9 @@ from workbench.kernels.arrays import Matrix, Vector
 from workbench.kernels.mlpca import stacks
 from workbench.kernels.mlpca.fitting import Fit, determined, fit
 from workbench.kernels.mlpca.model import Model, Shape
+from workbench.kernels.mlpca.noise import Noise
 from workbench.kernels.mlpca.search import Plan, Progress
 from workbench.kernels.mlpca.weights import CellWeights
-from workbench.kernels.mlpca.whitening import Noise
 
 TOLERANCE = 1e-6  # on the change of the filled cells, as a share of the noise
 STEPS = 2000

@@ -6,7 +6,8 @@ import numpy as np
 
 from workbench.kernels.arrays import Matrix, Stack, Vector
 from workbench.kernels.mlpca.model import Model, Shape
-from workbench.kernels.mlpca.whitening import Noise, whiten
+from workbench.kernels.mlpca.noise import Noise
+from workbench.kernels.mlpca.whitening import whiten
 
 
 @dataclass(frozen=True)

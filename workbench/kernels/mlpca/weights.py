@@ -87,6 +87,30 @@ class RowWeights(Weights):
         return grams.reshape(starts, size, -1, size).transpose(1, 3, 0, 2)[stacks.pairs(size)]
 
 
+class FactorWeights(Weights):
+    """Independent errors, plus a few that move a whole row, such as an offset or a gain.
+
+    By Woodbury's identity a row's precision is diag(``cells``) − Zᵀ Z, with ``relief`` Z (n, m, p).
+    """
+
+    def __init__(self, cells: Matrix, factors: Stack) -> None:
+        """The errors that move a row have the covariance Fᵀ F, with ``factors`` F (n, m, p)."""
+        pulled = factors * cells[:, None]
+        lower = np.linalg.cholesky(np.eye(factors.shape[1]) + pulled @ factors.mT)
+        self.relief = np.linalg.inv(lower) @ pulled
+        self.cells, self.cost = cells, cells.size + 2 * factors.size
+
+    def weigh(self, tables: Stack) -> Stack:
+        relieved = tables.swapaxes(0, 1) @ self.relief.mT @ self.relief
+        return self.cells * tables - relieved.swapaxes(0, 1)
+
+    def grams(self, basis: Stack) -> Stack:
+        rows, count, columns = self.relief.shape
+        shadows = stacks.times(basis, self.relief.reshape(-1, columns).T)
+        relieved = stacks.pair_products(shadows.reshape(*basis.shape[:2], rows, count))
+        return CellWeights(self.cells).grams(basis) - relieved.sum(axis=3)
+
+
 class GapWeights(Weights):
     """Unit weights, but for the directions in which each row is blind.
 

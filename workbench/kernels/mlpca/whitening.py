@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 
@@ -10,45 +9,15 @@ from workbench.kernels.arrays import Matrix, Stack, Vector
 from workbench.kernels.mlpca import singular
 from workbench.kernels.mlpca.balancing import Mask, balance
 from workbench.kernels.mlpca.model import Shape
+from workbench.kernels.mlpca.noise import Noise
 from workbench.kernels.mlpca.weights import (
     CellWeights,
+    FactorWeights,
     GapWeights,
     RowWeights,
     TableWeights,
     Weights,
 )
-
-
-@dataclass(frozen=True)
-class Noise:
-    """Known errors: ``"cells"`` is an sd (n, p); the others are covariances.
-
-    ``"shared"`` is (p, p), ``"rows"`` is (n, p, p) and ``"table"`` is (n, p, n, p). Entries that
-    belong to missing cells are ignored.
-    """
-
-    kind: Literal["cells", "shared", "rows", "table"]
-    array: Stack
-
-    @property
-    def sd(self) -> Matrix:
-        """Each cell's standard deviation, (n or 1, p)."""
-        if self.kind == "cells":
-            return self.array
-        diagonal = {"shared": "jj->j", "rows": "ijj->ij", "table": "ijij->ij"}[self.kind]
-        return np.atleast_2d(np.sqrt(np.einsum(diagonal, self.array).clip(0)))
-
-    def take(self, rows: Mask, columns: Mask) -> "Noise":
-        """Return the errors of some rows and columns."""
-        if rows.all() and columns.all():
-            return self
-        axes = {
-            "cells": (rows, columns),
-            "shared": (columns, columns),
-            "rows": (rows, columns, columns),
-            "table": (rows, columns, rows, columns),
-        }
-        return Noise(self.kind, self.array[np.ix_(*axes[self.kind])])
 
 
 @dataclass(frozen=True)
@@ -92,18 +61,13 @@ def whiten(
     New samples give the ``typical`` sd of each column and the ``floor`` that the fit found.
     """
     if noise.kind == "shared":
-        sd = noise.sd[0]
-        sd = sd if typical is None else np.where(sd > 0, sd, typical)
-        frame = Frame(
-            np.ones(len(seen)), 1 / sd, CellWeights(np.ones(seen.shape)), bool(seen.all())
-        )
-        correlation = noise.array / sd / sd[:, None]
-        trust = np.where(seen.all(axis=1), 1.0, 0.0)
-        frame, _ = _decorrelated(frame, correlation, values, trust, shape, floor)
-        return frame if frame.uniform else _with_gaps(frame, seen)
+        return _shared(values, seen, noise, shape, typical, floor)
     rows, columns, rest = balance(noise.sd, seen, shape.per_row, typical)
     uniform = noise.kind == "cells" and _all_ones(rest[:1]) and _all_ones(rest)
     frame = Frame(rows, columns, CellWeights(np.square(rest, out=rest)), uniform)
+    if noise.factors is not None:
+        factors = noise.factors * columns * rows[:, None, None]
+        return Frame(rows, columns, FactorWeights(frame.weights.cells, factors))
     if noise.kind == "table":
         return _whole_table(frame, seen, noise.array, shape)
     if noise.kind == "rows":
@@ -141,8 +105,23 @@ def _decorrelated(
     return replace(frame, mixing=mixing, unmixing=unmixing, floor=floor, idle=idle), axes[:, null]
 
 
-def _with_gaps(frame: Frame, seen: Mask) -> Frame:
-    """Deleting a cell from Σ is the same as ignoring its direction after whitening."""
+def _shared(
+    values: Matrix,
+    seen: Mask,
+    noise: Noise,
+    shape: Shape,
+    typical: Vector | None,
+    floor: float | None,
+) -> Frame:
+    sd = np.sqrt(np.diag(noise.array).clip(0))
+    sd = sd if typical is None else np.where(sd > 0, sd, typical)
+    rows = np.ones(len(seen)) if noise.row_scale is None else 1 / noise.row_scale
+    frame = Frame(rows, 1 / sd, CellWeights(np.ones(seen.shape)), bool(seen.all()))
+    trust = rows * seen.all(axis=1)
+    frame, _ = _decorrelated(frame, noise.array / sd / sd[:, None], values, trust, shape, floor)
+    if frame.uniform:
+        return frame
+    # Deleting a cell from Σ is the same as ignoring its direction after whitening.
     assert frame.mixing is not None
     blind = [np.linalg.qr(frame.mixing[:, ~row])[0].T for row in seen if not row.all()]
     return replace(frame, weights=GapWeights(len(seen), np.vstack(blind), np.nonzero(~seen)[0]))
