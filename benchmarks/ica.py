@@ -21,6 +21,7 @@ from sklearn.decomposition import PCA, FastICA
 from timing import peak_megabytes, timed
 
 import workbench as wb
+from workbench.kernels.jade import contrast, cumulant_matrices
 from workbench.kernels.sources import paired
 
 R_SCRIPT = """
@@ -94,12 +95,14 @@ def spectra():
 
 
 def agreement():
-    print("Least correlation with a source of R's JADE")
+    print("Least correlation with a source of R's JADE (our contrast ÷ R's; higher is better)")
     for name, values, counts in spectra():
         for count in counts:
             ours = wb.ica(wb.dataset(values), count)["loadings"].values
-            least = np.abs(paired(r_jade(values, count)[1], ours)[1]).min()
-            print(f"  {name}, {count} sources: {least:.9f}")
+            peer = r_jade(values, count)[1]
+            least = np.abs(paired(peer, ours)[1]).min()
+            mine, theirs = (contrast(cumulant_matrices(s / s.std(axis=0))) for s in (ours, peer))
+            print(f"  {name}, {count} sources: {least:.9f} ({mine / theirs:.6f})")
 
 
 def speed():
@@ -110,15 +113,12 @@ def speed():
         found = result["loadings"].values
         fast, peer = timed(partial(FastICA(count, random_state=0).fit_transform, values.T), 5)
         print(f"  {count} × {points:,}: wb.ica {ours:.4f} ({amari(truth, found):.6f})")
-        print(
-            f"    FastICA {fast:.4f} ({amari(truth, peer):.6f}); ours takes {ours / fast:.2f} times that"
-        )
+        print(f"    FastICA {fast:.4f} ({amari(truth, peer):.6f}); ours ÷ this {ours / fast:.2f}")
         if shutil.which("Rscript"):
             slow, peer = r_jade(values, count, runs=3 if count < 40 else 1)
             least = np.abs(paired(peer, found)[1]).min()
-            print(
-                f"    R {slow:.3f} ({amari(truth, peer):.6f}); {slow / ours:.1f} times ours; r ≥ {least:.9f}"
-            )
+            print(f"    R {slow:.3f} ({amari(truth, peer):.6f}); this ÷ ours {slow / ours:.1f}")
+            print(f"    least correlation with R's sources {least:.9f}")
 
 
 def image():
@@ -142,7 +142,8 @@ def permutations(sets=400):
             result = wb.oriented_ica(ds, 3, "group", permutations=39, seed=seed)
             p_values[seed], wilks[seed] = result["p_value"], result["wilks_lambda"]
         print(
-            f"  {rows} × {columns}, {groups} groups: p ≤ 0.05 in {np.mean(p_values <= 0.05):.1%}; median Λ {np.median(wilks):.2f}"
+            f"  {rows} × {columns}, {groups} groups: "
+            f"p ≤ 0.05 in {np.mean(p_values <= 0.05):.1%}; median Λ {np.median(wilks):.2f}"
         )
 
 

@@ -73,12 +73,13 @@ def test_running_out_of_steps_is_reported(monkeypatch):
 
 def test_source_figures_match_their_definitions():
     draws = np.random.default_rng(3).laplace(size=(2000, 2)) * [1, 1e6] + 7
-    np.testing.assert_allclose(sources.kurtosis(draws), scipy.stats.kurtosis(draws, fisher=False))
+    kurtosis, negentropy = sources.shape_figures(draws)
+    np.testing.assert_allclose(kurtosis, scipy.stats.kurtosis(draws, fisher=False))
     gaussian, _ = scipy.integrate.quad(
         lambda z: np.log(np.cosh(z)) * scipy.stats.norm.pdf(z), -12, 12
     )
     expected = (np.log(np.cosh(scipy.stats.zscore(draws))).mean(axis=0) - gaussian) ** 2
-    np.testing.assert_allclose(sources.negentropy(draws), expected)
+    np.testing.assert_allclose(negentropy, expected)
 
 
 def test_durbin_watson_is_that_of_the_residual_rows():

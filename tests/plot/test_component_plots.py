@@ -26,6 +26,15 @@ def test_a_spectrum_is_a_curve_under_its_best_matches(result):
     assert png(wb.plot.sources(result, library=library), dpi=30)
 
 
+def test_another_programs_result_needs_no_labels():
+    arrays = {
+        "scores": (("sample", "component"), np.eye(2)),
+        "loadings": (("feature", "component"), np.eye(5, 2)),
+    }
+    drawn = wb.plot.proportions(xr.Dataset(arrays)).axes[1].collections[0].get_offsets()
+    np.testing.assert_array_equal(drawn[np.argsort(drawn[:, 0]), 1], [0, 1])
+
+
 def test_named_features_are_bars():
     view = wb.pca(wb.scale(wb.examples.load("wine")))
     heights = [bar.get_height() for bar in wb.plot.sources(view).axes[1].patches]

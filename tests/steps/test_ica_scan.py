@@ -23,6 +23,11 @@ def test_agreement_is_that_of_separate_fits():
     assert wb.ica_scan(ds, [3], split="blocks")["agreement"].item() == pytest.approx(expected)
 
 
+def test_the_parts_of_an_mlpca_estimate_do_not_agree_on_its_noise():
+    estimate = wb.mlpca(wb.simulate.mixtures(n_features=100), 6)
+    assert wb.ica_scan(estimate, repeats=3)["suggested"] == 3
+
+
 def test_noise_has_no_sources():
     scan = wb.ica_scan(wb.dataset(np.random.default_rng(0).normal(size=(40, 200))), 4, repeats=3)
     assert scan["suggested"] == 0

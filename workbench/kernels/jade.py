@@ -6,6 +6,8 @@ angle at once find the basin, and damped Newton steps finish: Jacobi alone conve
 slowly where sources are nearly Gaussian.
 """
 
+from functools import cache
+
 import numpy as np
 import scipy.linalg
 
@@ -15,9 +17,11 @@ from workbench.kernels.arrays import Matrix, Stack, Vector
 MAX_SOURCES = 70
 MAX_JACOBI_STEPS = 30
 MAX_NEWTON_STEPS = 300
-NEWTON_ANGLE = 0.2  # radians; Newton takes over when no Jacobi angle is larger
-TOLERANCE = 1e-9  # radians
-BLOCK_CELLS = 2**20
+NEWTON_ANGLE = 0.05  # radians; Newton takes over when no Jacobi angle is larger
+TOLERANCE = 1e-8  # radians
+BLOCK_CELLS = 2**18  # pairwise products held at a time
+
+_pairs = cache(np.triu_indices)
 
 
 def jade(white: Matrix) -> tuple[Matrix, bool]:
@@ -35,13 +39,14 @@ def jade(white: Matrix) -> tuple[Matrix, bool]:
 def cumulant_matrices(white: Matrix) -> Stack:
     """Return cum(zᵢ, zⱼ, zₖ, zₗ) as (i, j, pair k ≤ l), times √2 where the pair stands for two."""
     points, count = white.shape
-    first, second = np.triu_indices(count)
+    first, second = _pairs(count, 0)
     moments = np.zeros((len(first), len(first)))
-    block = max(BLOCK_CELLS // len(first), 2048)
+    block = max(BLOCK_CELLS // len(first), 2 * len(first))
     for start in range(0, points, block):
         signals = np.ascontiguousarray(white[start : start + block].T)
-        products = signals[first]
-        products *= signals[second]
+        products = np.empty((len(first), signals.shape[1]))
+        for source, row in enumerate(np.flatnonzero(first == second)):
+            np.multiply(signals[source], signals[source:], out=products[row : row + count - source])
         moments += products @ products.T
     same = (first == second).astype(float)
     moments /= points
@@ -80,7 +85,7 @@ def _jacobi(matrices: Stack) -> tuple[Stack, Matrix]:
 def _newton(matrices: Stack) -> tuple[Matrix, bool]:
     """Climb by Levenberg–Marquardt steps until no plane has an angle left to turn."""
     count = len(matrices)
-    total, damping = np.eye(count), 0.1
+    total, damping = np.eye(count), 0.03
     for _ in range(MAX_NEWTON_STEPS):
         cosine, sine = _plane_terms(matrices)
         before = contrast(matrices)
@@ -96,8 +101,8 @@ def _newton(matrices: Stack) -> tuple[Matrix, bool]:
                 turned = _rotated(matrices, rotation)
                 if contrast(turned) >= before * (1 - 1e-13):
                     break
-            damping = max(3 * damping, 1e-3)
-        matrices, total, damping = turned, total @ rotation, damping / 5
+            damping = max(3 * damping, 0.02)
+        matrices, total, damping = turned, total @ rotation, damping / 10
     return total, False
 
 
@@ -119,7 +124,7 @@ def _plane_terms(matrices: Stack) -> tuple[Vector, Vector]:
     own = np.diag(overlap)
     cosine = own[:, None] + own - 2 * overlap - 4 * np.vecdot(matrices, matrices)
     pull = (matrices @ diagonals[:, :, None])[..., 0]
-    planes = np.triu_indices(len(matrices), 1)
+    planes = _pairs(len(matrices), 1)
     return cosine[planes], 4 * (pull.T - pull)[planes]
 
 
@@ -143,7 +148,7 @@ def _curvature(matrices: Stack) -> Matrix:
 
 def _pair_numbers(count: int, *, diagonal: bool) -> np.ndarray:
     """Return the position of each unordered pair (i, j) in the upper triangle."""
-    first, second = np.triu_indices(count, 0 if diagonal else 1)
+    first, second = _pairs(count, 0 if diagonal else 1)
     numbers = np.zeros((count, count), dtype=np.intp)
     numbers[first, second] = numbers[second, first] = np.arange(len(first))
     return numbers
@@ -151,7 +156,7 @@ def _pair_numbers(count: int, *, diagonal: bool) -> np.ndarray:
 
 def _skew(angles: Vector, count: int) -> Matrix:
     upper = np.zeros((count, count))
-    upper[np.triu_indices(count, 1)] = angles
+    upper[_pairs(count, 1)] = angles
     return upper - upper.T
 
 

@@ -73,6 +73,7 @@ def _fastica(white: Matrix, seed: int) -> tuple[Matrix, bool]:
 
 def upright_signs(sources: Matrix) -> Vector:
     """Return ±1 to make each skewness positive, or for a symmetric source its largest element."""
+    sources = np.asfortranarray(sources)
     white = standardised(sources)
     skewness = np.mean(white * white * white, axis=0)
     return np.where(np.abs(skewness) > 1e-6, np.sign(skewness), fixed_signs(sources))
@@ -85,16 +86,14 @@ def standardised(signals: Matrix) -> Matrix:
     return deviations / np.where(spread > 0, spread, 1.0)
 
 
-def kurtosis(sources: Matrix) -> Vector:
-    """Return the plain kurtosis of each column: 3 for a Gaussian."""
-    return np.mean(np.square(standardised(sources) ** 2), axis=0)
+def shape_figures(sources: Matrix) -> tuple[Vector, Vector]:
+    """Return each column's plain kurtosis (3 for a Gaussian) and its negentropy (0).
 
-
-def negentropy(sources: Matrix) -> Vector:
-    """Return (E log cosh s − E log cosh z)² for each standardised column: 0 for a Gaussian."""
-    white = standardised(sources)
-    log_cosh = np.logaddexp(white, -white) - np.log(2)
-    return (log_cosh.mean(axis=0) - GAUSSIAN_LOG_COSH) ** 2
+    Negentropy is taken as (E log cosh s − E log cosh z)², for s standardised and z Gaussian.
+    """
+    size = np.abs(standardised(np.asfortranarray(sources)))
+    log_cosh = size + np.log1p(np.exp(-2 * np.minimum(size, 40))) - np.log(2)
+    return np.mean(np.square(size**2), axis=0), (log_cosh.mean(axis=0) - GAUSSIAN_LOG_COSH) ** 2
 
 
 def paired(reference: Matrix, sources: Matrix) -> tuple[np.ndarray, Vector]:

@@ -67,10 +67,14 @@ class ComponentsPanel(PointsPanel):
         rows, signal = sample_positions(view, self.selection), parts.signals_of(view)[at]
         profile = bool(rows) and "value" in view
         figure = new_figure(9.0, 6.0 + 2 * plots.room_for_names(view))
-        upper, lower = figure.subfigures(2, 1)
-        above = upper.subfigures(1, 2, width_ratios=(2, 1), squeeze=False)[0]
-        source, histogram = (part.add_subplot() for part in above)
-        below = [part.add_subplot() for part in lower.subfigures(1, 1 + profile, squeeze=False)[0]]
+        cells = figure.add_gridspec(2, 6)
+        places = [
+            cells[0, :4],
+            cells[0, 4:],
+            *([cells[1, :3], cells[1, 3:]] if profile else [cells[1, :]]),
+        ]
+        # In figures of their own, long feature names squeeze no neighbour.
+        source, histogram, *below = (figure.add_subfigure(at).add_subplot() for at in places)
         source.set_title(plain(component_titles(view)[at]))
         matches = [(overlay.names[at], overlay.values[at]) for overlay in self._overlays]
         plots.draw_signal(source, view, signal, matches)
@@ -87,6 +91,11 @@ class ComponentsPanel(PointsPanel):
             plots.draw_signal(below[1], view, values, variable="value")
         plots.explain(figure, below[0], view, self.by, look)
         return figure
+
+    def code(self, variable: str) -> str:
+        """Return Python that opens this panel; the record does not hold what is drawn over it."""
+        hint = "# Add library= or beside= to draw the matches.\n" if self._overlays else ""
+        return hint + super().code(variable)
 
     @traitlets.validate("component")
     def _known_component(self, proposal: Any) -> Any:

@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator
 from workbench.plot import component_parts as parts
 from workbench.plot import points, style
 from workbench.plot.style import INK, MUTED, PALETTE, RAMP, new_figure, plain, styled
-from workbench.steps.shown import Array, component_positions, shown
+from workbench.steps.shown import Array, component_index, component_positions, shown
 from workbench.steps.transparency import transparency
 
 # Colours that show on a page and on a landscape, for the library's match and the other result's.
@@ -203,7 +203,7 @@ def draw_proportions(
         return
     scale, size = parts.abscissa(view, by), min(points.default_point_size(len(scores)), 7)
     if tau is None:
-        tau = transparency(view, components=view["component"].values[[at]].tolist()).values
+        tau = transparency(view, components=[component_index(view)[at]]).values
     placed = np.column_stack([scale.positions, scores])
     alpha = (1 - tau) * points.default_opacity(len(scores)) * np.isfinite(placed).all(axis=1)
     if cloud.cov is not None and len(scores) <= MOST_ERROR_BARS:

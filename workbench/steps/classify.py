@@ -1,6 +1,5 @@
 """Cross-validated classification from ICA proportions, beside PCA and PLS."""
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -10,17 +9,17 @@ from sklearn.cross_decomposition import PLSRegression
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
-from workbench.data.changes import MASK, SELECT
 from workbench.data.checks import one_of, quoted, whole_number
 from workbench.data.record import Entry
 from workbench.data.repeats import repeat
-from workbench.data.step import LinearView, complete_table, step_of
+from workbench.data.step import complete_table
 from workbench.data.table import Table
 from workbench.kernels import sources
 from workbench.kernels.principal import centred, principal_axes
 from workbench.steps.ica import METHODS, check_rank, check_size, checked_seed
 from workbench.steps.oriented_ica import group_codes
-from workbench.steps.replay import follow, source_of
+from workbench.steps.replay import follow
+from workbench.steps.unfitted import unfitted
 
 CLASSIFIERS = ("ICA + LDA", "PCA + LDA", "PLS-DA")
 DEFAULT_MOST = 10
@@ -70,7 +69,7 @@ def compare_classifiers(
     codes, classes = group_codes(table, groups)
     units = _units(table, codes, together)
     fold = _deal(codes, classes, units, whole_number("folds", folds, least=2), checked_seed(seed))
-    task = partial(_held_out_classes, *_unfitted(table), codes, most, method)
+    task = partial(_held_out_classes, *unfitted(table, "compare_classifiers"), codes, most, method)
     held_out = [fold == number for number in np.unique(fold)]
     answers = repeat(task, held_out, seed=seed, label="Cross-validating")
     possible = min(answer.shape[1] for answer in answers)
@@ -126,34 +125,6 @@ def _deal(
     for number, (_, rows) in enumerate(splits):
         fold[rows] = number
     return fold
-
-
-def _unfitted(table: Table) -> tuple[Table, list[Entry]]:
-    """Return these samples as they were measured, and the steps that lead from there."""
-    entries = table.record.entries
-    steps = {at: step_of(e) for at, e in enumerate(entries) if e.call not in (SELECT, MASK)}
-    # Declaring errors can merge samples and a mask names them, so both are taken as they were.
-    fixed = [at for at, step in steps.items() if step.declares_errors]
-    fixed += [at for at, entry in enumerate(entries) if entry.call == MASK]
-    start = max(fixed, default=-1) + 1
-    idle = {at for at, step in steps.items() if step.annotates or isinstance(step, LinearView)}
-    if not any(at >= start and at not in idle for at in steps):
-        return table, []
-    measured = source_of(table.record, "compare_classifiers")
-    for entry in entries[:start]:
-        measured = follow(entry, measured)
-    rows, chain = np.arange(len(measured.samples)), []
-    for at, entry in list(enumerate(entries))[start:]:
-        options = dict(entry.options)
-        if entry.call == SELECT and "sample" in options:
-            rows = rows[options.pop("sample")["kept"]]
-        if at not in idle:
-            chain.append(replace(entry, options=options))
-    if len(rows) > len(table.samples):  # some are wholly missing
-        rows = measured.samples.get_indexer(table.samples)
-    if (rows < 0).any():
-        raise ValueError("Drop the samples that are wholly missing before renaming the others.")
-    return measured.take(rows), chain
 
 
 def _held_out_classes(

@@ -90,9 +90,10 @@ class ICA(LinearView):
 
 def source_figures(signals: np.ndarray) -> dict[str, xr.Variable]:
     """Say how far from a Gaussian the values of each column of ``signals`` (p, m) are."""
+    kurtosis, negentropy = sources.shape_figures(signals)
     figures = {
-        "kurtosis": (sources.kurtosis(signals), "kurtosis of the source signal (Gaussian: 3)"),
-        "negentropy": (sources.negentropy(signals), "negentropy of the source signal (log cosh)"),
+        "kurtosis": (kurtosis, "kurtosis of the source signal (Gaussian: 3)"),
+        "negentropy": (negentropy, "negentropy of the source signal (log cosh)"),
     }
     return {
         name: xr.Variable("component", values, {"long_name": title})

@@ -7,12 +7,16 @@ from functools import partial
 import numpy as np
 import xarray as xr
 
+from workbench.data.changes import MASK, SELECT
 from workbench.data.checks import one_of, whole_number
+from workbench.data.record import Entry
 from workbench.data.repeats import repeat
-from workbench.data.step import complete_table
+from workbench.data.step import complete_table, step_of
 from workbench.data.table import Table
 from workbench.kernels import sources
 from workbench.steps.ica import METHODS, check_rank, check_size, checked_seed
+from workbench.steps.replay import follow
+from workbench.steps.unfitted import unfitted
 
 DEFAULT_MOST = 12
 
@@ -33,7 +37,7 @@ def ica_scan(
     Parameters
     ----------
     ds
-        Any dataset that ``ica`` takes.
+        Any dataset that ``ica`` takes. If it is an MLPCA estimate, each part gets its own.
     n_components
         The numbers to try, or the largest. By default 1 to 12, or as many as the parts allow.
     split
@@ -69,7 +73,7 @@ def ica_scan(
         if split == "random"
         else [np.sort(ranked)]
     )
-    task = partial(_compare_parts, table.values, counts, blocks, method)
+    task = partial(_compare_parts, *_independent(table), counts, blocks, method)
     correlation = np.concatenate(repeat(task, orders, seed=seed, label="ICA scan"))
     agreement = np.median(np.nanmin(correlation, axis=2), axis=0)
     suggested = int(np.max(counts, where=agreement >= threshold, initial=0))
@@ -113,8 +117,36 @@ def _counts_and_space(
     return np.array(listed or range(1, most + 1)), space
 
 
+def _independent(table: Table) -> tuple[Table, list[Entry]]:
+    """Return the table to split, and the steps to repeat on each part.
+
+    All parts of one MLPCA estimate share its loadings, and would agree even on its noise.
+    """
+    steps = [step_of(e) for e in table.record.entries if e.call not in (SELECT, MASK)]
+    estimated = any(step.weighs_by_errors for step in steps)
+    return unfitted(table, "ica_scan") if estimated else (table, [])
+
+
+def _part(table: Table, chain: list[Entry], rows: np.ndarray) -> np.ndarray:
+    """Return some samples' values, taken through the steps on their own."""
+    if not chain:
+        return table.values[rows]
+    part = table.take(rows)
+    try:
+        for entry in chain:
+            part = follow(entry, part, afresh=True)
+    except ValueError as error:
+        raise ValueError(
+            f"ica_scan refits the steps on {len(rows)} samples at a time: {error}"
+        ) from None
+    values = part.values[np.isfinite(part.values).any(axis=1)]
+    # A feature that this part leaves undetermined is 0 once the rows are centred.
+    return np.where(np.isnan(values), np.nanmean(values, axis=1, keepdims=True), values)
+
+
 def _compare_parts(
-    values: np.ndarray,
+    table: Table,
+    chain: list[Entry],
     counts: np.ndarray,
     blocks: int,
     method: str,
@@ -123,7 +155,8 @@ def _compare_parts(
 ) -> np.ndarray:
     """Return |r| of the matched sources as (pair of parts, count, source), best first."""
     spaces = [
-        sources.signal_space(values[part], counts[-1]) for part in np.array_split(rows, blocks)
+        sources.signal_space(_part(table, chain, part), counts[-1])
+        for part in np.array_split(rows, blocks)
     ]
     pairs = np.transpose(np.triu_indices(blocks, 1))
     result = np.full((len(pairs), len(counts), counts[-1]), np.nan)

@@ -3,7 +3,7 @@
 import { drawAxes, layOutAxes } from "./axes.js";
 import { Chart, stroke, write } from "./chart.js";
 import { pointerIn } from "./dom.js";
-import { clamp, extent, formatNumber, padded, ticks } from "./format.js";
+import { clamp, extent, formatNumber, logTicks, padded, ticks } from "./format.js";
 import { rgbOf } from "./theme.js";
 
 /**
@@ -14,6 +14,7 @@ import { rgbOf } from "./theme.js";
  * @property {Numbers} values NaN leaves a cell blank
  * @property {string} title of the colour bar
  * @property {Pair} [domain] of the colour bar; by default it holds every value
+ * @property {boolean} [log] the values and the domain are in decades
  * @property {string[]} [ramp] colours from low to high
  * @property {boolean} [downward] puts the first row at the top, as in an image or a table
  * @property {boolean} [square] gives both axes one scale
@@ -88,7 +89,7 @@ export class HeatMap {
     this.el.dataset.box = [left + this.#indent, top, right + this.#indent, bottom].join();
     const { domain = padded(extent(heat.values), 0), ramp = panel.colors.ramp } = heat;
     drawCells(context, { ...heat, domain, ramp }, frame, ratio);
-    drawColorBar(context, frame, panel.theme, heat.title, domain, ramp);
+    drawColorBar(context, frame, panel.theme, heat.title, domain, ramp, heat.log);
     heat.overlay?.(context, frame);
     drawMarks(context, frame, heat);
   }
@@ -106,7 +107,8 @@ export class HeatMap {
   #point(point) {
     const [cell, heat] = [this.#cellAt(point), this.#shown];
     if (cell < 0 || typeof heat === "string") return this.chart.hideTip();
-    this.chart.showTip(point, `${heat.title}: ${formatNumber(heat.values[cell], 4)}`, placeOf(heat, cell));
+    const value = heat.log ? 10 ** heat.values[cell] : heat.values[cell];
+    this.chart.showTip(point, `${heat.title}: ${formatNumber(value, 4)}`, placeOf(heat, cell));
   }
 }
 
@@ -212,13 +214,14 @@ function cellsAlong(features, length) {
  * @param {string} title
  * @param {Pair} domain
  * @param {string[]} ramp
+ * @param {boolean} [log]
  */
-function drawColorBar(context, { top, right, bottom }, theme, title, [low, high], ramp) {
+function drawColorBar(context, { top, right, bottom }, theme, title, [low, high], ramp, log) {
   const gradient = context.createLinearGradient(0, bottom, 0, top);
   ramp.forEach((color, i) => gradient.addColorStop(i / (ramp.length - 1), color));
   context.fillStyle = gradient;
   context.fillRect(right + 8, top, 8, bottom - top);
-  for (const { value, text } of ticks([low, high], (bottom - top) / 50)) {
+  for (const { value, text } of (log ? logTicks : ticks)([low, high], (bottom - top) / 50)) {
     const at = Math.round(bottom - ((value - low) / (high - low)) * (bottom - top)) + 0.5;
     stroke(context, theme.muted, [right + 16, at], [right + 19, at]);
     write(context, text, [right + 21, at], { color: theme.muted, align: "left", room: 46 });

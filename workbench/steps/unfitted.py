@@ -1,0 +1,39 @@
+"""Go back before the fitted steps, so that they can be fitted to a part of the samples."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from workbench.data.changes import MASK, SELECT
+from workbench.data.record import Entry
+from workbench.data.step import LinearView, step_of
+from workbench.data.table import Table
+from workbench.steps.replay import follow, source_of
+
+
+def unfitted(table: Table, call: str) -> tuple[Table, list[Entry]]:
+    """Return these samples as they were measured, and the steps that lead from there."""
+    entries = table.record.entries
+    steps = {at: step_of(e) for at, e in enumerate(entries) if e.call not in (SELECT, MASK)}
+    # Declaring errors can merge samples and a mask names them, so both are taken as they were.
+    fixed = [at for at, step in steps.items() if step.declares_errors]
+    fixed += [at for at, entry in enumerate(entries) if entry.call == MASK]
+    start = max(fixed, default=-1) + 1
+    idle = {at for at, step in steps.items() if step.annotates or isinstance(step, LinearView)}
+    if not any(at >= start and at not in idle for at in steps):
+        return table, []
+    measured = source_of(table.record, call)
+    for entry in entries[:start]:
+        measured = follow(entry, measured)
+    rows, chain = np.arange(len(measured.samples)), []
+    for at, entry in list(enumerate(entries))[start:]:
+        options = dict(entry.options)
+        if entry.call == SELECT and "sample" in options:
+            rows = rows[options.pop("sample")["kept"]]
+        if at not in idle:
+            chain.append(replace(entry, options=options))
+    if len(rows) > len(table.samples):  # some are wholly missing
+        rows = measured.samples.get_indexer(table.samples)
+    if (rows < 0).any():
+        raise ValueError("Drop the samples that are wholly missing before renaming the others.")
+    return measured.take(rows), chain
