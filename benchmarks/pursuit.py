@@ -83,9 +83,8 @@ def scale() -> None:
         ds = wb.simulate.hidden_clusters(3, n_samples=samples, n_features=20)
         print(f"{samples:,} × 20: {timed(partial(wb.projection_pursuit, ds))[0]:.2f} s")
     for options in ("", "starts=1000, mode='stepwise'", "index='recentered', starts=10"):
-        print(
-            f"100,000 × 20 ({options or 'defaults'}): {peak_megabytes(LARGE.format(options)):.0f} MB"
-        )
+        megabytes = peak_megabytes(LARGE.format(options))
+        print(f"100,000 × 20 ({options or 'defaults'}): {megabytes:.0f} MB")
 
 
 def recovery() -> None:
@@ -96,7 +95,7 @@ def recovery() -> None:
             views = [wb.projection_pursuit(ds, count, gamma=gamma) for gamma in ("auto", 0.5, 0)]
             ratios.append([fisher_ratio(view, "group") for view in (*views, wb.pca(ds, count))])
         medians = np.median(ratios, axis=0).round(2)
-        print(f"few samples, {classes} classes: Fisher ratio at γ = auto, 0.5, 0; PCA: {medians}")
+        print(f"few samples, {classes} classes: Fisher ratio, γ = auto, 0.5, 0; PCA: {medians}")
     ratios = []
     for seed in range(12):
         ds = wb.simulate.triangle(seed=seed)

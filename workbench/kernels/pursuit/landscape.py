@@ -69,7 +69,8 @@ class Landscape:
         """Return the heights (m,) and their gradients (q, r, m), tangent to the frames."""
         samples, rank = self.cloud.whitened.shape
         cells = rank * rank if self.uses_moments else samples * len(frames)
-        pieces = -(-len(gammas) // max(CACHE_CELLS // cells, 8))
+        # A product with the data is only efficient for a batch that grows with their rank.
+        pieces = -(-len(gammas) // max(CACHE_CELLS // cells, 8, rank // (2 * len(frames))))
         if pieces == 1:
             value, gradient = self._evaluate(frames, gammas)
         else:
