@@ -42,7 +42,8 @@ def main():
             peak = peak_megabytes(f"import workbench; workbench.read({str(path)!r})")
             size = path.stat().st_size / 1e6
             print(
-                f"| {name} | {size:.0f} | {peer:.2f} | {ours:.2f} | {ours / peer:.2f} | {peak:.0f} |"
+                f"| {name} | {size:.0f} | {peer:.2f} | {ours:.2f} "
+                f"| {ours / peer:.2f} | {peak:.0f} |"
             )
 
 

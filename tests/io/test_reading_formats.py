@@ -54,7 +54,7 @@ def test_like_sheets_need_a_choice(tmp_path):
     path = workbook(tmp_path / "w.xlsx", May=VALUES, June=ERRORS)
     with pytest.raises(ValueError, match='sheet="May"'):
         wb.read(path)
-    with pytest.raises(ValueError, match='no sheet.*"May", "June"'):
+    with pytest.raises(ValueError, match=r'no sheet.*"May", "June"'):
         wb.read(path, sheet="July")
     assert wb.read(path, sheet=1)["value"][0, 0] == 0.4
 
@@ -167,7 +167,8 @@ def test_eems_have_emission_down_the_rows_however_they_were_saved(tmp_path):
 
 def jcamp(data, *, first=100, last=109, title="oil", form="XYDATA=(X++(Y..Y))", unit="ABSORBANCE"):
     return (
-        f"##TITLE={title}\n##JCAMP-DX=4.24 $$ a comment\n##XUNITS=1/CM\n##YUNITS={unit}\n##FIRSTX={first}\n"
+        f"##TITLE={title}\n##JCAMP-DX=4.24 $$ a comment\n##XUNITS=1/CM\n"
+        f"##YUNITS={unit}\n##FIRSTX={first}\n"
         f"##LASTX={last}\n##XFACTOR=1\n##YFACTOR=0.5\n##NPOINTS=10\n##{form}\n{data}\n##END=\n"
     )
 
@@ -204,7 +205,8 @@ def test_jcamp_points_blocks_and_ntuples():
     assert ds["sample"].values.tolist() == ["oil", "flat"]
     nmr = (
         "##TITLE=n\n##NTUPLES=NMR SPECTRUM\n##SYMBOL=X,R,I\n##VAR_DIM=10,10,10\n##UNITS=HZ,A,A\n"
-        "##FIRST=9,0,0\n##LAST=0,0,0\n##FACTOR=1,0.5,1\n##PAGE=N=1\n##DATA TABLE=(X++(R..R)), XYDATA\n"
+        "##FIRST=9,0,0\n##LAST=0,0,0\n##FACTOR=1,0.5,1\n##PAGE=N=1\n"
+        "##DATA TABLE=(X++(R..R)), XYDATA\n"
         f"{PLAIN}\n##PAGE=N=2\n##DATA TABLE=(X++(I..I)), XYDATA\n9AS0\n##END NTUPLES=NMR\n##END=\n"
     )
     assert_array_equal(wb.read(nmr.encode())["value"], [Y])

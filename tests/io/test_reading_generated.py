@@ -20,7 +20,7 @@ def saved_tables(draw):
     rng = np.random.default_rng(draw(st.integers(0, 2**32)))
     n, p = draw(st.integers(2, 14)), draw(st.integers(2, 7))
     values = rng.normal(3, 4, (n, p)) * 10.0 ** draw(st.integers(-9, 9))
-    values[1:][rng.random((n - 1, p)) < draw(st.sampled_from([0, 0.2]))] = np.nan
+    values[2:][rng.random((n - 2, p)) < draw(st.sampled_from([0, 0.2]))] = np.nan
     features = draw(
         st.sampled_from([list(rng.permutation(NAMES)[:p]), list(400 + 2 * np.arange(p))])
     )

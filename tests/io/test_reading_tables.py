@@ -112,9 +112,16 @@ def test_missing_marks(mark, either_parser):
 @pytest.mark.parametrize(
     ("text", "features", "labels"),
     [
-        ("ID,Class,Batch No,a,b\n7,1,3,0.1,5\n9,2,3,0.2,6\n", ["a", "b"], {"ID", "Class", "Batch No"}),
-        ("id,NO,NO2,Lipid,Refractive index\nx,5,1,2,1.3\ny,3,2,3,1.4\nz,4,2,3,1.5\n",
-         ["NO", "NO2", "Lipid", "Refractive index"], {"id"}),
+        (
+            "ID,Class,Batch No,a,b\n7,1,3,0.1,5\n9,2,3,0.2,6\n",
+            ["a", "b"],
+            {"ID", "Class", "Batch No"},
+        ),
+        (
+            "id,NO,NO2,Lipid,Refractive index\nx,5,1,2,1.3\ny,3,2,3,1.4\nz,4,2,3,1.5\n",
+            ["NO", "NO2", "Lipid", "Refractive index"],
+            {"id"},
+        ),
         ("oil,400,410,420\n3.5,0.3,0.1,0.2\n3.6,0.4,0.1,0.3\n", [400, 410, 420], {"oil"}),
         ("400.5,410,420,fat\n0.3,0.1,0.2,3\n0.4,0.1,0.3,4\n", [400.5, 410, 420], {"fat"}),
         ("y,400 nm,410 nm\n3,0.3,0.1\n4,0.4,0.1\n", [400, 410], {"y"}),
@@ -129,7 +136,7 @@ def test_missing_marks(mark, either_parser):
         ("Na,Nd\n1,2\n3,1\n", ["Na", "Nd"], set()),
         ("id,K,S,U,Se,CV\na,1,2,3,4,5\nb,2,3,4,5,6\n", ["K", "S", "U", "Se", "CV"], {"id"}),
     ],
-)  # fmt: skip
+)
 def test_columns_take_their_roles(text, features, labels):
     ds = read(text)
     assert ds["feature"].values.tolist() == features
@@ -188,7 +195,8 @@ def test_a_date_with_two_readings_stays_text():
         ",nm,oak,ash\n0,400,1,4\n1,402,2,6\n2,404,3,5\n",
         "oak,ash,Wavelength (nm)\n1,4,400\n2,6,402\n3,5,404\n",
         "nm,oak,nm,ash\n400,1,400,4\n402,2,402,6\n404,3,404,5\n",
-        "oak,,ash,\nWavelength (nm),Abs,Wavelength (nm),Abs\n400,1,400,4\n402,2,402,6\n404,3,404,5\n",
+        "oak,,ash,\nWavelength (nm),Abs,Wavelength (nm),Abs\n"
+        "400,1,400,4\n402,2,402,6\n404,3,404,5\n",
         "name,400,402,404\nWavenumber,25000,24876,24752\noak,1,2,3\nash,4,6,5\n",
     ],
 )
@@ -212,6 +220,21 @@ def test_samples_in_columns_are_recognised(text):
     assert_array_equal(read(text)["value"], [[1, 2], [4, 6]])
 
 
+def test_a_spectrum_between_its_settings():
+    points = "".join(f"{400.5 + k},{k % 7}\n" for k in range(30))
+    before = "TITLE,oil\nYUNITS,ABSORBANCE\nFIRSTX,400.5\nNPOINTS,30\nXYDATA\n"
+    ds = read(f"{before}{points}\n[Comments]\nSample name,oil\nResolution,4\n")
+    assert_array_equal(ds["value"], [np.arange(30) % 7])
+    assert_array_equal(ds["feature"], 400.5 + np.arange(30))
+
+
+def test_a_word_late_in_a_long_file_changes_no_other_cell():
+    rows = ["1,234;5"] * 600_000
+    ds = read("\n".join(["a;b", "0,5;1", *rows, "n.d.;<2", ""]))
+    assert_array_equal(np.unique(ds["value"][1:-1]), [1.234, 5])
+    assert_array_equal(ds["value"][-1], [np.nan, 1])
+
+
 def test_samples_in_columns_on_request():
     ds = read("x,a,b\np,1,4\nq,2,6\n", samples="columns")
     assert ds["value"].sel(sample="b", feature="p") == 4
@@ -221,12 +244,44 @@ def test_samples_in_columns_on_request():
 @pytest.mark.parametrize(
     ("value", "error", "figures"),
     [
-        *[("Fe", name, (0.5, 2)) for name in (
-            "Fe Error", "Fe_sd", "sig_Fe", "FE ERR", "Fe.sd", "FeSD", "sd(Fe)", "u(Fe)", "Fe (SD)",
-            "Fe ±", "Fe +/-", "±", "Error", "Fe Std Dev", "Fe uncertainty", "Fe 1σ", "Fe S.D.",
-        )],
-        *[("Fe", name, (1, 4)) for name in ("Fe 2SE", "Fe_2sd", "Fe ±2σ", "Fe Error (2s)", "Fe Error2s", "Fe_2SE_int", "Fe 2s")],
-        *[("Fe", name, (5, 10)) for name in ("Fe %RSD", "Fe RSD (%)", "Fe CV", "Fe Error (%)", "Fe err%")],
+        *[
+            ("Fe", name, (0.5, 2))
+            for name in (
+                "Fe Error",
+                "Fe_sd",
+                "sig_Fe",
+                "FE ERR",
+                "Fe.sd",
+                "FeSD",
+                "sd(Fe)",
+                "u(Fe)",
+                "Fe (SD)",
+                "Fe ±",
+                "Fe +/-",
+                "±",
+                "Error",
+                "Fe Std Dev",
+                "Fe uncertainty",
+                "Fe 1σ",
+                "Fe S.D.",
+            )
+        ],
+        *[
+            ("Fe", name, (1, 4))
+            for name in (
+                "Fe 2SE",
+                "Fe_2sd",
+                "Fe ±2σ",
+                "Fe Error (2s)",
+                "Fe Error2s",
+                "Fe_2SE_int",
+                "Fe 2s",
+            )
+        ],
+        *[
+            ("Fe", name, (5, 10))
+            for name in ("Fe %RSD", "Fe RSD (%)", "Fe CV", "Fe Error (%)", "Fe err%")
+        ],
         ("Fe (ppm)", "Fe Error (ppm)", (0.5, 2)),
         ("Fe (%)", "Fe Error (%)", (0.5, 2)),
         ("Fe_ppm", "Fe_ppm_2SE", (1, 4)),
@@ -235,7 +290,7 @@ def test_samples_in_columns_on_request():
         ("PC 2", "PC 2_sd", (0.5, 2)),
         ("2", "2_sd", (0.5, 2)),
     ],
-)  # fmt: skip
+)
 def test_paired_columns(value, error, figures):
     ds = read(f"id,depth,{value},{error}\na,1.5,10,{figures[0]}\nb,2.5,20,{figures[1]}\n")
     assert_array_equal(ds["value"], [[10], [20]])
@@ -263,9 +318,16 @@ def test_layouts_of_errors(text):
 
 @pytest.mark.parametrize(
     ("cell", "value", "sd"),
-    [("1.23(4)", 1.23, 0.04), ("1.234(56)", 1.234, 0.056), ("123(4)", 123, 4), ("12.3(1.5)", 12.3, 1.5),
-     ("1.23(4)e-3", 1.23e-3, 4e-5), ("(1.2 ± 0.1)e3", 1200, 100), ("-1.5+-0.5", -1.5, 0.5)],
-)  # fmt: skip
+    [
+        ("1.23(4)", 1.23, 0.04),
+        ("1.234(56)", 1.234, 0.056),
+        ("123(4)", 123, 4),
+        ("12.3(1.5)", 12.3, 1.5),
+        ("1.23(4)e-3", 1.23e-3, 4e-5),
+        ("(1.2 ± 0.1)e3", 1200, 100),
+        ("-1.5+-0.5", -1.5, 0.5),
+    ],
+)
 def test_errors_inside_the_cell(cell, value, sd, either_parser):
     ds = read("id,Fe\n" + "".join(f"s{i},{cell}\n" for i in range(9)), coverage=2)
     assert_allclose([ds["value"][-1, 0], ds["value_sd"][-1, 0]], [value, sd / 2])

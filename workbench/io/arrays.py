@@ -5,10 +5,10 @@ import io
 import numpy as np
 import xarray as xr
 
-from . import vocabulary
-from .contents import Contents
-from .options import Options
-from .source import Unreadable, check_cells, listed, parsing
+from workbench.io import vocabulary
+from workbench.io.contents import Contents
+from workbench.io.options import Options
+from workbench.io.source import Unreadable, check_cells, listed, parsing
 
 
 def open_netcdf(data: bytes) -> xr.Dataset:

@@ -6,6 +6,9 @@ import unicodedata
 from collections.abc import Collection, Iterable
 from decimal import Decimal
 
+import numpy as np
+from numpy.typing import NDArray
+
 # The kinds from NUMBER on are measurements.
 EMPTY, MISSING, WORD, NUMBER, UNCERTAIN, BELOW = range(6)
 
@@ -34,6 +37,7 @@ _GROUPED = {
     for mark, other in (".,", ",.")
 }
 EITHER_MARK = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 is about 1, or about 1000
+_PLAIN_NAME = re.compile(r"(?:[A-Za-z]|\d+[-/.]\d+[-/.])[\w ./:-]*\d", re.ASCII)  # also dates
 _FIGURE = re.compile(r"\d[\d.,]*")
 _LONGEST = 80  # characters; anything longer is prose
 
@@ -65,6 +69,25 @@ def decimal_votes(words: Iterable[str]) -> dict[str, int]:
                 if len(fits) == 1:
                     votes[fits[0]] += 1
     return votes
+
+
+def parse_all(
+    texts: list[str], decimal: str, missing: Collection[str]
+) -> tuple[list[str], NDArray[np.uint8], NDArray[np.float64], NDArray[np.float64]]:
+    """Return the tidied texts, and their kinds, numbers and errors."""
+    kind = np.full(len(texts), WORD, np.uint8)
+    numbers, errors = np.full((2, len(texts)), NAN)
+    marks = {mark.casefold() for mark in missing}
+    # Half a million sample names need no closer look than this.
+    plain_names = map(_PLAIN_NAME.fullmatch, texts)
+    others = range(len(texts)) if marks else [k for k, name in enumerate(plain_names) if not name]
+    words = list(texts)
+    for k in others:
+        words[k] = tidy(texts[k])
+    if others:
+        found = [parse(words[k], decimal, marks) for k in others]
+        kind[others], numbers[others], errors[others] = zip(*found, strict=True)
+    return words, kind, numbers, errors
 
 
 def parse(text: str, decimal: str, missing: Collection[str] = ()) -> Cell:

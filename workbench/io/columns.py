@@ -5,16 +5,18 @@ import warnings
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
-from . import cells, vocabulary
-from .cells import BELOW, EMPTY, NUMBER, UNCERTAIN, WORD
-from .contents import Contents
-from .grid import Array, Grid
-from .header import Table, is_unit_row, monotonic
-from .labels import as_names, label_values, sample_column
-from .options import Options
-from .orientation import is_counter
-from .source import Unreadable, listed
+from workbench.io import cells, vocabulary
+from workbench.io.axes import is_counter, monotonic, whole_if_possible
+from workbench.io.bounds import Table
+from workbench.io.cells import BELOW, EMPTY, MISSING, NUMBER, UNCERTAIN, WORD
+from workbench.io.contents import Contents
+from workbench.io.grid import Array, Grid
+from workbench.io.header import is_unit_row
+from workbench.io.labels import as_names, label_values, sample_column
+from workbench.io.options import Options
+from workbench.io.source import Unreadable, listed
 
 _NUMBER_AND_UNIT = re.compile(r"(\d[\d.,]*) ?(nm|cm\^?-1|cm⁻¹|ppm|µm|k?eV|min)|X(\d+(?:\.\d+)?)")
 _NEARLY_A_NUMBER = re.compile(
@@ -46,18 +48,14 @@ def sort_columns(table: Table, options: Options) -> Contents:
     return contents
 
 
-def whole_if_possible(numbers: Array) -> Array:
-    whole = (numbers == np.round(numbers)).all() and np.abs(numbers).max() < 2**53
-    return numbers.astype(np.int64) if whole else numbers
-
-
 def _without_totals(table: Table) -> Table:
     """Drop the rows of sums and means that end a worksheet."""
     body, size = table.body, table.body.shape[0]
     stop = size
     for row in range(size - 1, max(size - 9, 1), -1):
         words = [
-            vocabulary.plain(body.text(row, j)) for j in np.flatnonzero(body.kind[row] == WORD)
+            vocabulary.plain(body.text(row, j))
+            for j in np.flatnonzero(body.kind[row] == WORD).tolist()
         ]
         if len(words) != 1:
             break
@@ -98,14 +96,11 @@ def _roles(table: Table, options: Options) -> tuple[list[int], list[int]]:
         is_feature[:] = False
         is_feature[_positions(table, options.features, "features")] = True
     else:
-        for j in np.flatnonzero(used & ~numbered):
+        for j in np.flatnonzero(used & ~numbered).tolist():
             if _is_label(table, j):
                 is_feature[j] = False
-            elif not is_feature[j] and j:  # text, unless it is numbers with something attached
-                cells_ = body.take(slice(0, 50)).column(j)
-                is_feature[j] = measured[j] + sum(
-                    map(bool, map(_NEARLY_A_NUMBER.fullmatch, cells_))
-                ) > (sum(map(bool, cells_)) / 2) and any(map(_NEARLY_A_NUMBER.fullmatch, cells_))
+            elif j and not is_feature[j]:
+                is_feature[j] = _is_nearly_numeric(body.take(slice(50), [j]))
         is_feature |= numbered & (measured > 0)
         if (numbered & is_feature).sum() >= max(2, is_feature.sum() / 2):
             is_feature &= numbered
@@ -140,6 +135,14 @@ def _is_label(table: Table, column: int) -> bool:
     if column == 0 and len(numbers) > 9 and is_counter(numbers):
         return True
     return vocabulary.names_label(name) and bool((known == np.round(known)).all())
+
+
+def _is_nearly_numeric(column: Grid) -> bool:
+    """Cells such as "1.5 mg" or ">100" are measurements to be refused, and not a quiet label."""
+    nearly = sum(bool(_NEARLY_A_NUMBER.fullmatch(cell)) for cell in column.column(0))
+    return bool(
+        nearly and nearly + (column.kind >= NUMBER).sum() > (column.kind > MISSING).sum() / 2
+    )
 
 
 def _positions(table: Table, wanted: tuple[str, ...], keyword: str) -> list[int]:
@@ -190,7 +193,7 @@ def _measurements(body: Grid, names: list[str]) -> Contents:
         row, column = np.argwhere(bare)[0]
         raise Unreadable(
             f'"{body.text(row, column)}" in "{names[column]}" ({body.place(row, column)}) has no '
-            "uncertainty, though other cells have. Give it one, or leave the column out of features=."
+            "uncertainty, though other cells have. Give it one, or set it aside with labels=."
         )
     if not below.any():
         return Contents(values, sd)
@@ -227,7 +230,7 @@ def _add_labels(contents: Contents, table: Table, columns: list[int]) -> None:
             contents.samples = counter
     chosen = sample_column(labels)
     if unnamed and not (chosen and vocabulary.SAMPLE.fullmatch(vocabulary.plain(chosen))):
-        chosen = unnamed[0] if labels[unnamed[0]].dtype != object else chosen
+        chosen = chosen if pd.isna(labels[unnamed[0]]).any() else unnamed[0]
     if chosen is not None:
         contents.samples, contents.named = as_names(labels[chosen]), True
         if chosen in unnamed or chosen in ("sample", "name"):

@@ -9,11 +9,10 @@ import xarray as xr
 
 from workbench.data.build import labelled
 from workbench.data.labels import free_name
-
-from . import vocabulary
-from .grid import Array, missing_numbers, spelled
-from .options import Options
-from .source import Unreadable, listed
+from workbench.io import vocabulary
+from workbench.io.grid import Array, missing_numbers, spelled
+from workbench.io.options import Options
+from workbench.io.source import Unreadable, listed
 
 
 @dataclass

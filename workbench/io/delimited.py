@@ -1,60 +1,57 @@
 """Delimited text into a grid of cells."""
 
 import csv
-import io
 import re
 from dataclasses import replace
 from itertools import islice
 
 import numpy as np
-import pandas as pd
 
-from . import cells
-from .grid import Array, Grid, classified, decimal_mark, missing_numbers, padded, spelled
-from .options import Options
-from .source import Unreadable, check_cells, parsing
+from workbench.io import cells
+from workbench.io.bulk import read_rest
+from workbench.io.grid import Array, Grid, classified, decimal_mark, padded
+from workbench.io.options import Options
+from workbench.io.source import Unreadable, as_text, parsing
 
-# Titles and headers lie in the first characters, which are read cell by cell. pandas reads the rest.
-CAREFUL_CHARACTERS = 200_000
+# Titles and headers lie in the first characters, read cell by cell. pandas reads the rest.
+CAREFUL_CHARACTERS = 50_000
 
 
-def read_delimited(text: str, options: Options) -> tuple[Grid, Array]:
-    """Return the cells, and how many of them each line really had."""
+def read_delimited(data: bytes, options: Options) -> tuple[Grid, Array]:
+    """Return the cells of UTF-8 text, and how many of them each line really had."""
     separator = options.separator
-    if declared := re.match(r'"?sep=(.)"?[^\w\n]*(?=\n)', text, re.I):
-        separator, text = separator or declared[1], text[declared.end() :]
-    cut = _end_of_head(text)
-    separator = separator or _separator(text[:cut])
-    if separator == " ":
-        cut = len(text)
-    rows, lines = _split(text[:cut], separator)
-    head = padded(rows)
-    decimal = options.decimal or decimal_mark(head, separator)
-    grid = replace(classified(head, decimal, options), rows=np.array(lines))
-    widths = np.array([len(row) for row in rows])
-    if cut == len(text):
-        return grid, widths
-    rest = text[cut:].encode("utf-8")
-    check_cells((rest.count(b"\n") + len(rows)) * grid.shape[1])
-    frame = _parse_rest(rest, grid, separator, decimal)
-    later = None if frame is None else _widths(rest, frame, separator)
-    if frame is None or later is None:  # irregular lines: the careful way finds the place to name
-        rows, lines = _split(text, separator)
-        grid = replace(classified(padded(rows), decimal, options), rows=np.array(lines))
-        return grid, np.array([len(row) for row in rows])
-    return _extended(grid, frame, decimal, options), np.append(widths, later)
+    if declared := re.match(rb'"?sep=([ -~\t])"?[,;\t ]*(?=[\r\n])', data, re.I):
+        separator, data = separator or declared[1].decode(), data[declared.end() :]
+    cut = _end_of_head(data)
+    head = as_text(data[:cut])
+    separator = separator or _separator(head)
+    if cut < len(data) and separator != " ":
+        grid, widths, decimal = _read_carefully(head, separator, options)
+        rest = read_rest(data, cut, grid, separator, decimal, options)
+        if rest is not None:
+            return rest[0], np.append(widths, rest[1])
+    # For irregular lines too: the careful way finds the place to name.
+    return _read_carefully(as_text(data), separator, options)[:2]
 
 
-def _end_of_head(text: str) -> int:
+def _read_carefully(text: str, separator: str, options: Options) -> tuple[Grid, Array, str]:
+    rows, lines = _split(text, separator)
+    matrix = padded(rows)
+    decimal = options.decimal or decimal_mark(matrix, separator)
+    grid = replace(classified(matrix, decimal, options), rows=np.array(lines))
+    return grid, np.array([len(row) for row in rows]), decimal
+
+
+def _end_of_head(data: bytes) -> int:
     """The end of a line, outside quotes, past the careful characters and five more lines."""
     cut = CAREFUL_CHARACTERS
     for extra in range(100):
-        cut = text.find("\n", cut) + 1
+        cut = data.find(b"\n", cut) + 1
         if cut == 0:
             break
-        if extra >= 5 and text.count('"', 0, cut) % 2 == 0:
+        if extra >= 5 and data.count(b'"', 0, cut) % 2 == 0:
             return cut
-    return len(text)
+    return len(data)
 
 
 def _split(text: str, separator: str) -> tuple[list[list[str]], list[int]]:
@@ -92,7 +89,7 @@ def _runs_on(lines: list[str], separator: str) -> bool:
 def _separator(text: str) -> str:
     """Choose the separator that leaves the most text in cells that are measurements."""
     lines = [line[:2000] for line in islice(filter(str.strip, text.split("\n")), 400)]
-    sample = lines[-20:]
+    sample = [line[:500] for line in lines[-12:]]
 
     def score(separator: str) -> float:
         if not any(separator in line for line in sample):
@@ -103,89 +100,11 @@ def _separator(text: str) -> str:
         return size / 2 - 0.5 if separator == " " else size  # spaces also occur inside cells
 
     best = max("\t;,| ", key=score)
-    if best in ", " and best not in lines[0] and not _is_measurement(lines[0].strip()):
-        if all(_is_measurement(line.strip()) for line in lines if best in line):
-            return "\t"  # one column, of cells such as 1,5 or 1.5 ± 0.1
+    one_header = best in ", " and best not in lines[0] and not _is_measurement(lines[0].strip())
+    if one_header and all(_is_measurement(line.strip()) for line in lines if best in line):
+        return "\t"  # one column, of cells such as 1,5 or 1.5 ± 0.1
     return best
 
 
 def _is_measurement(cell: str) -> bool:
     return any(cells.parse(cell, mark)[0] >= cells.NUMBER for mark in ".,")
-
-
-def _parse_rest(rest: bytes, head: Grid, separator: str, decimal: str) -> pd.DataFrame | None:
-    """Parse lines that are no wider than the head; None if they are irregular."""
-    width = head.shape[1]
-    last = head.take(slice(-3, None))
-    # Names keep their spelling: 007 is not 7.
-    spelt = [j for j in range(min(width, 20)) if any(re.match(r"0\d", c) for c in last.column(j))]
-    textual = {*np.flatnonzero((last.kind == cells.WORD).all(axis=0)).tolist(), *spelt}
-    # pandas stops a cell at a NUL, and takes the excess of a long first line for an index.
-    if b"\x00" in rest or _cell_count(rest[: rest.find(b"\n") + 1 or None], separator) > width:
-        return None
-    try:
-        return pd.read_csv(
-            io.BytesIO(rest),
-            sep=separator,
-            decimal=decimal,
-            names=range(width),
-            dtype=dict.fromkeys(textual, object) or None,
-            keep_default_na=False,
-            na_values=["", "NA", "NaN", "nan", "#N/A"],
-            skipinitialspace=True,
-            skip_blank_lines=False,
-            low_memory=False,
-        )
-    except ValueError:
-        return None
-
-
-def _widths(rest: bytes, frame: pd.DataFrame, separator: str) -> Array | None:
-    """Count each line's cells: pandas fills a short line with NaN, hiding a file that was cut off."""
-    widths = np.full(len(frame), frame.shape[1])
-    open_ended = np.flatnonzero(frame.iloc[:, -1].isna())
-    if b'"' in rest and rest.count(b"\n") + (not rest.endswith(b"\n")) != len(frame):
-        return None
-    if len(open_ended):
-        lines = rest.split(b"\n")
-        widths[open_ended] = [_cell_count(lines[i], separator) for i in open_ended]
-    return widths
-
-
-def _cell_count(line: bytes, separator: str) -> int:
-    if b'"' not in line:
-        return line.count(separator.encode()) + 1
-    return len(_split(line.decode(), separator)[0][0])
-
-
-def _extended(head: Grid, frame: pd.DataFrame, decimal: str, options: Options) -> Grid:
-    """Append the lines that pandas parsed; its text columns are classified like the head."""
-    top, shape = head.shape[0], (head.shape[0] + len(frame), head.shape[1])
-    number, code = np.empty(shape, order="F"), np.zeros(shape, np.int32, order="F")
-    kind = np.empty(shape, np.uint8, order="F")
-    number[:top], code[:top], kind[:top] = head.number, head.code, head.kind
-    textual = []
-    for j, (_, column) in enumerate(frame.items()):
-        if column.dtype.kind in "fi":
-            number[top:, j] = column.to_numpy()
-        else:
-            number[top:, j] = np.nan
-            textual.append(j)
-    below = number[top:]
-    if options.missing:
-        below[np.isin(below, missing_numbers(options))] = np.nan
-    kind[top:] = cells.NUMBER
-    odd = ~np.isfinite(below)
-    kind[top:][odd] = np.where(np.isnan(below[odd]), cells.EMPTY, cells.WORD)
-
-    text = np.frompyfunc(lambda cell: cell if isinstance(cell, str) else spelled(cell), 1, 1)
-    tail = classified(text(frame[textual].to_numpy(object)), decimal, options)
-    number[top:, textual], kind[top:, textual] = tail.number, tail.kind
-    code[top:, textual] = np.where(tail.code > 0, tail.code + len(head.words), 0)
-    error = None
-    if head.error is not None or tail.error is not None:
-        error = np.full(shape, np.nan)
-        error[:top] = np.nan if head.error is None else head.error
-        error[top:, textual] = np.nan if tail.error is None else tail.error
-    rows = np.append(head.rows, head.rows[-1] + 1 + np.arange(len(frame)))
-    return Grid(kind, number, error, code, head.words + tail.words, rows, head.columns)

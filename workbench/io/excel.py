@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from . import cells, vocabulary
-from .grid import Array, Grid, classified, decimal_mark, spelled
-from .options import Options
-from .source import FORMATS, MAX_BYTES, Unreadable, check_cells, listed, parsing
+from workbench.io import cells, vocabulary
+from workbench.io.grid import Array, Grid, classified, decimal_mark, spelled
+from workbench.io.options import Options
+from workbench.io.source import FORMATS, MAX_BYTES, Unreadable, check_cells, listed, parsing
 
 
 class Workbook:
@@ -64,7 +64,7 @@ class Workbook:
         large = [name for name in names if sizes[name] * 5 > max(sizes.values())] or names[:1]
         if len(large) > 1:
             raise Unreadable(
-                f'The sheets {listed(large)} all hold tables. Choose one, as in sheet="{large[0]}", '
+                f'The sheets {listed(large)} hold tables. Choose one, as in sheet="{large[0]}", '
                 'and name a sheet of uncertainties with sd="...".'
             )
         return large[0]
@@ -73,7 +73,7 @@ class Workbook:
         """The sheet whose name says that it holds the uncertainties of ``besides``."""
         names = [name for name in self.names if name != besides and vocabulary.names_errors(name)]
         own = [name for name in names if besides.casefold() in name.casefold()]
-        names = own or [name for name in names if vocabulary.error_name(name, alone=True)]
+        names = own or [name for name in names if _is_plainly_errors(name)]
         if len(names) > 1:
             raise Unreadable(
                 f"The sheets {listed(names)} could all hold the uncertainties. "
@@ -82,13 +82,18 @@ class Workbook:
         return names[0] if names else None
 
 
+def _is_plainly_errors(name: str) -> bool:
+    """A sheet called "Std" holds standards more often than deviations."""
+    return name.strip().casefold() != "std" and vocabulary.error_name(name, alone=True) is not None
+
+
 @contextmanager
-def in_sheet(name: str) -> Iterator[None]:
+def in_sheet(name: str, way_out: str = "") -> Iterator[None]:
     """Name the sheet in the cause of a failure."""
     try:
         yield
     except Unreadable as cause:
-        raise Unreadable(f'Sheet "{name}": {cause}') from None
+        raise Unreadable(f'Sheet "{name}": {cause}{way_out}') from None
 
 
 def _grid(values: Array, options: Options) -> Grid:

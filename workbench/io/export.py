@@ -60,7 +60,10 @@ def export(ds: xr.Dataset, path: str | os.PathLike[str], *, table: str | None = 
 
 def _along(data: Table, dim: str, *, results: bool = False) -> Columns:
     """The names along one dimension, their labels and, if asked, their one-number results."""
-    variables = {**data.labels.variables, **(data.results if results else {})}
+    variables: dict[Any, xr.Variable] = {
+        **data.labels.variables,
+        **(data.results if results else {}),
+    }
     found = {name: v for name, v in variables.items() if v.dims == (dim,) and name != dim}
     return [(dim, data.labels.get_index(dim)), *((str(k), v.to_index()) for k, v in found.items())]
 
@@ -193,8 +196,8 @@ def _write_workbook(path: Path, sheets: dict[str, Columns]) -> None:
     for name, columns in sheets.items():
         if len(columns) > _EXCEL_COLUMNS or len(columns[0][1]) >= _EXCEL_ROWS:
             raise ValueError(
-                f"The {name} have {len(columns[0][1]):,} rows and {len(columns):,} columns, and an Excel "
-                f"sheet holds {_EXCEL_ROWS - 1:,} by {_EXCEL_COLUMNS:,}. Export them as .csv."
+                f"The {name} have {len(columns[0][1]):,} rows and {len(columns):,} columns, "
+                f"and an Excel sheet holds {_EXCEL_ROWS - 1:,} by {_EXCEL_COLUMNS:,}. Use .csv."
             )
     book = Workbook(write_only=True)
     for name, columns in sheets.items():

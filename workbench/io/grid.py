@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from . import cells
-from .options import Options
-from .source import Unreadable, check_cells
+from workbench.io import cells
+from workbench.io.options import Options
+from workbench.io.source import Unreadable, check_cells
 
 Array: TypeAlias = NDArray[Any]
 Index: TypeAlias = slice | Sequence[int] | Array
@@ -60,8 +60,11 @@ class Grid:
         return [self.text(row, column) for column in range(self.shape[1])]
 
     def column(self, column: int) -> list[str]:
-        codes = self.code[:, column].tolist()
-        return [self.words[c] if c else self.text(row, column) for row, c in enumerate(codes)]
+        codes = self.code[:, column]
+        text = list(map(self.words.__getitem__, codes.tolist()))
+        for row in np.flatnonzero((codes == 0) & (self.kind[:, column] != cells.EMPTY)):
+            text[row] = spelled(self.number[row, column])
+        return text
 
     def place(self, row: int, column: int) -> str:
         line, across = self.rows[row], self.columns[column]
@@ -87,15 +90,13 @@ def padded(rows: Sequence[Sequence[str]]) -> Array:
 
 def classified(text: Array, decimal: str, options: Options) -> Grid:
     """Classify a matrix of text, each distinct spelling once."""
-    code, distinct = pd.factorize(np.append("", text.ravel()))
-    code = code[1:].reshape(text.shape).astype(np.int32)
-    words = [cells.tidy(word) for word in distinct]
-    missing = {mark.casefold() for mark in options.missing}
-    kind, number, error = np.array([cells.parse(word, decimal, missing) for word in words]).T
+    code, distinct = pd.factorize(np.append(np.array("", object), text.ravel("F")))
+    code = np.maximum(code[1:], 0).astype(np.int32).reshape(text.shape, order="F")  # NaN is empty
+    words, kind, number, error = cells.parse_all(distinct.tolist(), decimal, options.missing)
     flagged = np.isin(number, missing_numbers(options)) & (kind == cells.NUMBER)
     kind[flagged], number[flagged] = cells.MISSING, np.nan
     return Grid(
-        kind.astype(np.uint8)[code],
+        kind[code],
         number[code],
         error[code] if (kind == cells.UNCERTAIN).any() else None,
         code,

@@ -9,10 +9,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .columns import whole_if_possible
-from .contents import Contents
-from .grid import Array
-from .source import Unreadable, check_cells, parsing
+from workbench.io.axes import whole_if_possible
+from workbench.io.contents import Contents
+from workbench.io.grid import Array
+from workbench.io.source import Unreadable, check_cells, parsing
 
 Block = dict[str, str]
 
@@ -100,11 +100,9 @@ def _spectrum(block: Block) -> tuple[Array, Array] | None:
 
 def _first_page(block: Block) -> Block:
     """NMR files keep the real part of the spectrum on the first page of an n-tuple table."""
-    if "R..R" not in block["DATATABLE"][:40] or "R..R" in block.get("FURTHERPAGES", ""):
-        if "FURTHERPAGES" in block:
-            raise Unreadable(
-                "It holds a series or a 2-D spectrum as ##NTUPLES. Export single spectra."
-            )
+    further = block.get("FURTHERPAGES")
+    if further and ("R..R" in further or "R..R" not in block["DATATABLE"][:40]):
+        raise Unreadable("It holds a series or a 2-D spectrum as ##NTUPLES. Export single spectra.")
     symbols = [symbol.strip() for symbol in block["SYMBOL"].split(",")]
     x, y = symbols.index("X"), symbols.index("R" if "R" in symbols else "Y")
 

@@ -5,9 +5,9 @@ import re
 import numpy as np
 import pandas as pd
 
-from . import vocabulary
-from .cells import MISSING, NUMBER
-from .grid import Array, Grid
+from workbench.io import vocabulary
+from workbench.io.cells import MISSING, NUMBER
+from workbench.io.grid import Array, Grid
 
 _NO_LABEL = {"", "NA", "N/A", "#N/A", "NaN", "nan"}
 _DAYS = (
@@ -32,16 +32,18 @@ def label_values(body: Grid, column: int, name: str = "") -> Array:
         if not lossy and not merged:
             whole = (numbers == np.round(numbers)).all() and np.abs(numbers).max() < 2**53
             return numbers.astype(np.int64) if whole else numbers.copy()
-    text = np.array([None if cell in absent else cell for cell in body.column(column)], object)
-    dates = _dates(text)
+    text = np.array(body.column(column), object)
+    for row in np.flatnonzero(kind <= MISSING):
+        text[row] = None if text[row] in absent else text[row]
+    dates = _dates(text[:1] if (kind > MISSING).all() else text[pd.notna(text)][:1], text)
     if dates is not None:
         return dates
-    return text if pd.isna(text).any() else text.astype(str)
+    plain = all(text) and max(map(len, text)) <= 40  # fixed-width text is far quicker to copy
+    return text.astype(str) if plain else text
 
 
-def _dates(text: Array) -> Array | None:
+def _dates(known: Array, text: Array) -> Array | None:
     """Parse dates that have one reading only. 01/02/2024 alone stays text."""
-    known = text[pd.notna(text)]
     if not len(known) or not re.search(
         r"\d{4}[-/.]\d\d?[-/.]\d|\d[-/., ]+\d{4}|\w{3}[- ]\d{4}", known[0]
     ):
@@ -72,9 +74,9 @@ def sample_column(labels: dict[str, Array]) -> str | None:
     unique = [name for name in complete if pd.Index(labels[name]).is_unique]
     for name in unique:
         plain = vocabulary.plain(name)
-        if labels[name].dtype.kind in "UM" or vocabulary.IDENTIFIER.fullmatch(plain):
-            if not vocabulary.CLASS.fullmatch(plain) or vocabulary.IDENTIFIER.fullmatch(plain):
-                return name
+        own_words = labels[name].dtype.kind in "OUM" and not vocabulary.CLASS.fullmatch(plain)
+        if own_words or vocabulary.IDENTIFIER.fullmatch(plain):
+            return name
     return next(
         (name for name in unique if vocabulary.COUNTER.fullmatch(vocabulary.plain(name))), None
     )

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from . import vocabulary
-from .contents import Contents
-from .grid import Array, spelled
-from .pairs import is_relative
-from .source import Unreadable, listed
+from workbench.io import vocabulary
+from workbench.io.contents import Contents
+from workbench.io.grid import Array, spelled
+from workbench.io.pairs import is_relative
+from workbench.io.source import Unreadable, listed
 
 
 def attach_errors(

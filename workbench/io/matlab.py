@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from . import vocabulary
-from .columns import whole_if_possible
-from .contents import Contents
-from .grid import Array
-from .header import monotonic
-from .options import Options
-from .source import Unreadable, check_cells, listed, parsing
+from workbench.io import vocabulary
+from workbench.io.axes import monotonic, whole_if_possible
+from workbench.io.contents import Contents
+from workbench.io.grid import Array
+from workbench.io.options import Options
+from workbench.io.source import Unreadable, check_cells, listed, parsing
 
 _MOST_LABEL_COLUMNS = 20  # a wider matrix with a row for each sample is data in its own right
 
@@ -41,7 +40,7 @@ class MatlabFile:
         sizes = {n: a.size for n, a in arrays.items() if n != besides and sorted(a.shape)[-2] > 1}
         if not sizes:
             raise Unreadable(
-                f"It holds no matrix of numbers (its variables: {listed(self.variables) or 'none'}). "
+                f"It holds no numeric matrix (variables: {listed(self.variables) or 'none'}). "
                 "Save a MATLAB table with writetable, or as a matrix."
             )
         large = sorted(
@@ -49,8 +48,8 @@ class MatlabFile:
         )
         if len(large) > 1:
             raise Unreadable(
-                f'It holds several arrays: {self._tables()}. Choose one, as in variable="{large[0]}", '
-                'and name its uncertainties, if any, with sd="...".'
+                f"It holds several arrays: {self._tables()}. Choose one, as in "
+                f'variable="{large[0]}", and name its uncertainties, if any, with sd="...".'
             )
         return large[0]
 

@@ -5,18 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from . import vocabulary
-from .cells import EMPTY, NUMBER, WORD
-from .grid import Array, Grid
-from .header import Table, evenly_spaced, is_unit_row, monotonic
-from .source import Unreadable
+from workbench.io import vocabulary
+from workbench.io.axes import evenly_spaced, is_counter, monotonic
+from workbench.io.bounds import Table
+from workbench.io.cells import EMPTY, NUMBER, WORD
+from workbench.io.grid import Array, Grid
+from workbench.io.header import is_unit_row
+from workbench.io.source import Unreadable
 
 _SAY_WHICH = 'Say which with samples="rows" or samples="columns".'
-
-
-def is_counter(numbers: Array) -> bool:
-    """Whether a column only counts the rows, from 0 or 1."""
-    return bool(numbers[0] in (0, 1) and (np.diff(numbers) == 1).all())
 
 
 def has_samples_in_columns(table: Table) -> bool:
@@ -37,8 +34,8 @@ def has_samples_in_columns(table: Table) -> bool:
             return True
         if (table.extra.kind[row, data] == WORD).all() and not is_unit_row(text, data):
             raise Unreadable(
-                f"Line {table.extra.rows[row]} has words under the header. They could be the groups "
-                f"of samples in columns, or notes on features. {_SAY_WHICH}"
+                f"Line {table.extra.rows[row]} has words under the header. They could be "
+                f"groups of samples in columns, or notes on features. {_SAY_WHICH}"
             )
     names = body.take(slice(0, 500)).column(first)
     if vocabulary.FEATURE.fullmatch(corner) or re.fullmatch(r"(?i)class|groups?|label", names[0]):
@@ -125,14 +122,14 @@ def _axis_column(table: Table) -> int | None:
     body = table.body
     for j, name in enumerate(table.names[: min(2, len(table.names) - 1)]):
         axis = body.number[:, j]
-        if vocabulary.AXIS.search(name) and monotonic(axis, strictly=False):
-            # Concentrations and retention times can rise down a table of samples too.
-            if j == 0 or is_counter(body.number[:, 0]):
-                return j
+        # Concentrations and retention times can rise down a table of samples too.
+        leading = j == 0 or is_counter(body.number[:, 0])
+        if leading and vocabulary.AXIS.search(name) and monotonic(axis, strictly=False):
+            return j
     last = len(table.names) - 1
-    if last and vocabulary.SPECTRAL.search(table.names[last]) and monotonic(body.number[:, last]):
-        if len(_data_columns(table)) == len(table.names):
-            return last
+    spectral = last and vocabulary.SPECTRAL.search(table.names[last])
+    if spectral and monotonic(body.number[:, last]) and len(_data_columns(table)) > last:
+        return last
     axis, name = body.number[:, 0], table.names[0]
     if len(table.names) < 2 or len(axis) < 20 or not monotonic(axis) or is_counter(axis):
         return None
@@ -158,7 +155,7 @@ def _repeats_axis(table: Table, column: int, axis: int) -> bool:
         return True
     if table.names[axis] and table.names[column] == table.names[axis]:
         raise Unreadable(
-            f'The columns headed "{table.names[axis]}" differ, so the spectra do not share an axis. '
+            f'The columns headed "{table.names[axis]}" differ, so the spectra share no axis. '
             "Export them on one axis."
         )
     return bool(vocabulary.AXIS.search(table.names[column])) and monotonic(numbers[:, column])

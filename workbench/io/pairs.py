@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from . import vocabulary
-from .cells import BELOW, EMPTY, MISSING, NUMBER, UNCERTAIN, WORD
-from .grid import Array
-from .header import Table
-from .options import Options
-from .source import Unreadable
-from .vocabulary import ErrorName
+from workbench.io import vocabulary
+from workbench.io.bounds import Table
+from workbench.io.cells import BELOW, EMPTY, MISSING, NUMBER, UNCERTAIN, WORD
+from workbench.io.grid import Array
+from workbench.io.options import Options
+from workbench.io.source import Unreadable
+from workbench.io.vocabulary import ErrorName
 
 
 def fold_pairs(table: Table, options: Options) -> tuple[Table, set[float]]:
@@ -20,8 +20,9 @@ def fold_pairs(table: Table, options: Options) -> tuple[Table, set[float]]:
     if not pairs:
         return table, set()
     body = table.body
-    kind, number = body.kind.copy(order="K"), body.number.copy(order="K")
-    error = np.full_like(number, np.nan) if body.error is None else body.error.copy()
+    kept = np.delete(np.arange(len(table.names)), [column for column, _ in pairs.values()])
+    kind, number = body.kind[:, kept], body.number[:, kept]  # copies
+    error = np.full_like(number, np.nan) if body.error is None else body.error[:, kept]
     stated, used = _stated_multiples(table), set()
     for value, (column, name) in pairs.items():
         for row in np.flatnonzero(body.kind[:, column] == WORD)[:1]:
@@ -29,25 +30,33 @@ def fold_pairs(table: Table, options: Options) -> tuple[Table, set[float]]:
                 f'"{body.text(row, column)[:40]}" in "{table.names[column]}" '
                 f"({body.place(row, column)}) is not a number. Correct it, or list it in missing=."
             )
-        figure = np.where(body.kind[:, column] == NUMBER, body.number[:, column], np.nan)
-        relative = is_relative(name, table.names[value], table.names[column])
-        if not relative:
-            unknown = (kind[:, value] == BELOW) & np.isnan(number[:, value])
-            number[unknown, value] = body.number[unknown, column]
+        j = np.searchsorted(kept, value)
+        kinds, numbers, figure = kind[:, j], number[:, j], body.number[:, column]
         multiple = options.coverage or name.multiple or stated
         used.update(np.unique(multiple).tolist())
-        error[:, value] = figure * (np.abs(number[:, value]) / 100 if relative else 1) / multiple
-        kind[kind[:, value] == NUMBER, value] = UNCERTAIN
-        kind[kind[:, value] == EMPTY, value] = MISSING
-    kept = np.setdiff1d(np.arange(len(table.names)), [column for column, _ in pairs.values()])
-    folded = replace(
+        error[:, j] = figure / multiple
+        error[body.kind[:, column] == BELOW, j] = np.nan
+        if is_relative(name, table.names[value], table.names[column]):
+            error[:, j] *= np.abs(numbers) / 100
+        elif (below := kinds == BELOW).any():  # beside "< LOD" the figure is the limit
+            unknown = below & np.isnan(numbers)
+            numbers[unknown] = figure[unknown]
+        kinds[kinds == NUMBER] = UNCERTAIN
+        kinds[kinds == EMPTY] = MISSING
+    return replace(
         table,
         names=[table.names[j] for j in kept],
         numbers=table.numbers[kept],
-        body=replace(body, kind=kind, number=number, error=error).take(columns=kept),
+        body=replace(
+            body,
+            kind=kind,
+            number=number,
+            error=error,
+            code=body.code[:, kept],
+            columns=body.columns[kept],
+        ),
         extra=table.extra and table.extra.take(columns=kept),
-    )
-    return folded, used
+    ), used
 
 
 def is_relative(error: ErrorName, value_name: str, error_name: str) -> bool:
@@ -69,14 +78,16 @@ def _find_pairs(table: Table, options: Options) -> dict[int, tuple[int, ErrorNam
     names, kind = table.names, table.body.kind
     chosen = {name.casefold() for name in (*options.labels, *(options.features or ()))}
     worded = [
-        j for j in np.flatnonzero(np.isnan(table.numbers)) if names[j].casefold() not in chosen
+        j
+        for j in np.flatnonzero(np.isnan(table.numbers)).tolist()
+        if names[j].casefold() not in chosen
     ]
     readings = {j: found for j in worded if (found := vocabulary.error_names(names[j]))}
     if not readings:
         return {}
     numeric = (kind >= NUMBER).sum(axis=0) >= (kind == WORD).sum(axis=0)
     exact, loose = defaultdict(list), defaultdict(list)
-    for j in np.flatnonzero(numeric):
+    for j in np.flatnonzero(numeric).tolist():
         exact[vocabulary.stem(names[j])].append(j)
         loose[vocabulary.stem(names[j]).casefold()].append(j)
     pairs: dict[int, tuple[int, ErrorName]] = {}
@@ -96,7 +107,7 @@ def _find_pairs(table: Table, options: Options) -> dict[int, tuple[int, ErrorNam
                         f'"{names[pairs[owner][0]]}" and "{names[column]}" are both errors of '
                         f'"{names[owner]}". Set one aside with labels=["{names[column]}"].'
                     )
-                pairs[int(owner)] = int(column), reading
+                pairs[owner] = column, reading
                 break
     return pairs
 
@@ -114,7 +125,7 @@ def _left_neighbour(table: Table, column: int, numeric: Array) -> list[int]:
 
 
 def _stated_multiples(table: Table) -> Array | float:
-    """The number of standard deviations in each row's errors, from a column like ``Sigma Value``."""
+    """How many standard deviations each row's errors are, from a column like ``Sigma Value``."""
     for j, name in enumerate(table.names):
         if vocabulary.MULTIPLE.fullmatch(vocabulary.plain(name)):
             multiples = table.body.number[:, j]

@@ -12,20 +12,19 @@ import numpy as np
 import xarray as xr
 
 from workbench.data.layout import with_origin
-
-from . import netcdf
-from .arrays import choose_variable, netcdf_contents, open_netcdf
-from .contents import Contents
-from .delimited import read_delimited
-from .excel import Workbook, in_sheet
-from .grid import spelled
-from .jcamp import read_jcamp
-from .matching import attach_errors
-from .matlab import MatlabFile
-from .options import Options
-from .source import File, Source, Unreadable, listed, naming, open_source
-from .stacking import files_in, stack_eems, stack_rows
-from .tables import read_grid
+from workbench.io import netcdf
+from workbench.io.arrays import choose_variable, netcdf_contents, open_netcdf
+from workbench.io.contents import Contents
+from workbench.io.delimited import read_delimited
+from workbench.io.excel import Workbook, in_sheet
+from workbench.io.grid import spelled
+from workbench.io.jcamp import read_jcamp
+from workbench.io.matching import attach_errors
+from workbench.io.matlab import MatlabFile
+from workbench.io.options import Options
+from workbench.io.source import File, Source, Unreadable, as_text, listed, naming, open_source
+from workbench.io.stacking import files_in, stack_eems, stack_rows
+from workbench.io.tables import read_grid
 
 Names = str | float | Iterable[str | float]
 
@@ -69,7 +68,7 @@ def read(
     coverage
         How many standard deviations the stated errors are. By default what the file says, or 1.
     sheet, variable
-        The sheet of a workbook (a name, or a position from 0); the array of a MATLAB or NetCDF file.
+        A workbook's sheet (a name, or a position from 0); a MATLAB or NetCDF file's array.
     header_line
         The line that holds the column names, counted from 1, or 0 if there is none.
     separator, decimal, encoding
@@ -154,7 +153,7 @@ def _read_one(
         if getattr(options, keyword) is not None and format not in formats:
             raise Unreadable(f"This is a {format} file, which has no {keyword} to choose.")
     if format == "text":
-        return read_grid(*read_delimited(source.text(options.encoding), options), options), sd
+        return read_grid(*read_delimited(source.utf8(options.encoding), options), options), sd
     if format == "workbook":
         return _read_workbook(Workbook(source.data, options), sd, options)
     # A string that is no file's path names a variable.
@@ -165,7 +164,7 @@ def _read_one(
     elif format == "netcdf":
         found = _read_netcdf(source, inner, options)
     else:
-        spectra = read_jcamp(source.text(options.encoding))
+        spectra = read_jcamp(as_text(source.utf8(options.encoding)))
         found, inner = stack_rows([(source.name, spectrum) for spectrum in spectra]), None
     if isinstance(found, Contents):
         found.choose_columns(options)
@@ -181,10 +180,10 @@ def _read_workbook(
     sheet = book.value_sheet(options.sheet, errors)
     with in_sheet(sheet):
         contents = read_grid(book.grid(sheet), None, options)
-    if sd is None and contents.sd is None:
+    if sd is None and options.sheet is None and contents.sd is None:
         errors = book.error_sheet(sheet)
     if errors is not None:
-        with in_sheet(errors):
+        with in_sheet(errors, "" if sd else f' For the values alone, pass sheet="{sheet}".'):
             stated = read_grid(book.grid(errors), None, _for_errors(options))
             attach_errors(contents, stated, options.coverage, errors)
     if others := [name for name in book.names if name not in (sheet, errors)]:

@@ -21,7 +21,8 @@ MAX_CELLS = 100_000_000
 _SIGNATURES = {
     b"PK\x03\x04": "workbook",
     b"\xd0\xcf\x11\xe0": "workbook",
-    b"MATLAB ": "matlab",
+    b"MATLAB 5.0 MAT-file": "matlab",
+    b"MATLAB 7.3 MAT-file": "matlab",
     b"\x89HDF": "netcdf",
     b"CDF\x01": "netcdf",
     b"CDF\x02": "netcdf",
@@ -60,8 +61,7 @@ class Source:
             raise Unreadable("The file is empty.")
         for signature, format in _SIGNATURES.items():
             if self.data.startswith(signature):
-                if format != "matlab" or b"MAT-file" in self.data[:30]:
-                    return format
+                return format
         for signature, what in _FOREIGN.items():
             if self.data.startswith(signature):
                 raise Unreadable(f"This is {what}, not a table. {FORMATS}")
@@ -69,11 +69,13 @@ class Source:
             return "jcamp"
         return "text"
 
-    def text(self, encoding: str | None = None) -> str:
-        """Return the contents as text with plain line ends."""
-        encodings = [encoding] if encoding else ["utf-8", "windows-1252"]
-        text = UnicodeDammit(self.data, user_encodings=encodings).unicode_markup or ""
-        start = text[:4000]
+    def utf8(self, encoding: str | None = None) -> bytes:
+        """Return the contents of a text file in UTF-8."""
+        data = self.data
+        if encoding or not data.isascii():  # ASCII is UTF-8 already, which saves two large copies
+            encodings = [encoding] if encoding else ["utf-8", "windows-1252"]
+            data = (UnicodeDammit(data, user_encodings=encodings).unicode_markup or "").encode()
+        start = data[:4000].decode(errors="ignore")
         if len(re.findall(r"[\x00-\x08\x0e-\x19\ufffd]", start)) > len(start) / 20:
             raise Unreadable(
                 f"The contents are binary, not a table. {FORMATS} If it is text, name its "
@@ -81,7 +83,12 @@ class Source:
             )
         if re.match(r"\s*(<[!?]|<html|<table|[\[{]\s*[\[{\"])", start, re.I):
             raise Unreadable(f"This is HTML, XML or JSON, not a table. {FORMATS}")
-        return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+        return data
+
+
+def as_text(utf8: bytes) -> str:
+    """Decode, with plain line ends."""
+    return utf8.decode().replace("\r\n", "\n").replace("\r", "\n")
 
 
 def open_source(file: File, name: str | None = None) -> Source:

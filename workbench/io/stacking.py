@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from .contents import Contents
-from .grid import Array
-from .source import Unreadable, check_cells
+from workbench.io.contents import Contents
+from workbench.io.grid import Array
+from workbench.io.source import Unreadable, check_cells
 
 _SPECTRA = {".jdx", ".dx", ".jcm", ".jcamp"}
 _TABLES = {".csv", ".tsv", ".txt", ".dat", ".dpt", ".asc", ".xy", ".prn", ".xlsx", ".xls"}
@@ -105,8 +105,8 @@ def _order(name: str, part: Contents, lead_name: str, lead: Contents, dim: str) 
         if theirs.is_unique and ((order := theirs.get_indexer(ours)) >= 0).all():
             return order
     spans = [
-        f"{len(axis)} points from {axis[0]} to {axis[-1]} {c.feature_attrs.get('units', '')}".strip()
-        for axis, c in ((theirs, part), (ours, lead))
+        f"{len(at)} points from {at[0]} to {at[-1]} {c.feature_attrs.get('units', '')}".strip()
+        for at, c in ((theirs, part), (ours, lead))
     ]
     raise Unreadable(
         f'"{name}" has {spans[0]}, but "{lead_name}" has {spans[1]}. Pass a list of the files '

@@ -5,14 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from . import vocabulary
-from .columns import sort_columns, whole_if_possible
-from .contents import Contents
-from .grid import Array, Grid
-from .header import Table, find_table, monotonic
-from .options import Options
-from .orientation import has_samples_in_columns, turned
-from .pairs import fold_pairs
+from workbench.io import vocabulary
+from workbench.io.axes import monotonic, whole_if_possible
+from workbench.io.bounds import Table, find_table
+from workbench.io.columns import sort_columns
+from workbench.io.contents import Contents
+from workbench.io.grid import Array, Grid
+from workbench.io.options import Options
+from workbench.io.orientation import has_samples_in_columns, turned
+from workbench.io.pairs import fold_pairs
 
 _OPTICAL = 170, 1700  # nm
 

@@ -10,7 +10,8 @@ def _any(pattern: str) -> re.Pattern[str]:
 
 _NUMBERED = r"(id|ids|name|names|no|nr|num|number|code|label|#)"
 SAMPLE = _any(
-    rf"(samples?|specimen|probe|[ée]chantillon|muestra)( {_NUMBERED})?( ?[/\\].*)?|sample(id|name|no)"
+    rf"(samples?|specimen|probe|[ée]chantillon|muestra)( {_NUMBERED})?( ?[/\\].*)?"
+    r"|sample(id|name|no)"
 )
 NAME = _any(r"id|names?|file ?(name)?|object|(lab|object|spectrum) (id|name)")
 COUNTER = _any(r"index|idx|no|nr|number|row|#|obs|unnamed 0|n°")
@@ -42,7 +43,8 @@ FLUORESCENCE = _any(r"\b(ex|em|eem)\b|excitation|emission|fluoresc")
 
 _AMOUNT = r"[kmµμunpfcd]?(g|mol|l|m|s|eq|bq|v|a|pa|hz|j)[23²³]?"
 UNIT = _any(
-    rf"{_AMOUNT}( ?(/| per | ) ?(100 ?)?{_AMOUNT}(-[123]|⁻[¹²³])?)*|pp[mbt]v?|(wt|vol|at|mol)?\.? ?%"
+    rf"{_AMOUNT}( ?(/| per | ) ?(100 ?)?{_AMOUNT}(-[123]|⁻[¹²³])?)*"
+    r"|pp[mbt]v?|(wt|vol|at|mol)?\.? ?%"
     r"|‰|°[cf]?|deg ?c|k|a\.?u\.?|abs|cps|counts?|ntu|units?|cm-1|cm⁻¹|1/cm|min|h|k?ev|-|%[tr]"
 )
 
@@ -54,7 +56,8 @@ ELEMENT = re.compile(
 
 _ERROR = _any(
     r"(?P<before>% ?|rel(?:ative|\.)? ?)?(?:(?P<k>[123](?:\.\d+)?) ?[x*]? ?)?"
-    r"(?P<word>errors?|errs?|uncertaint(?:y|ies)|uncert|unc|fehler|st(?:andar)?d\.? ?(?:dev(?:iation)?"
+    r"(?P<word>errors?|errs?|uncertaint(?:y|ies)|uncert|unc|fehler"
+    r"|st(?:andar)?d\.? ?(?:dev(?:iation)?"
     r"|err(?:or)?)|stdev|std|s\.?d|rsd|cv|sigma|sig|σ|sem|(?-i:SE|se|u)|±|\+/?-|(?<=\d)se?)\.?"
     r"(?: ?(?:k ?= ?)?(?P<k2>[123](?:\.\d+)?) ?(?:s|sd|se|σ|sigma)?)?"
     r"(?: (?:int|prop|abs))?(?P<after> ?%| rel)?"
@@ -80,12 +83,12 @@ def plain(name: str) -> str:
 
 def split_unit(name: str) -> tuple[str, str]:
     """Part ``Fe (mg/kg)`` or ``Fe_ppm`` into the name and the unit."""
-    for found in _BRACKETS.finditer(name):
-        if UNIT.fullmatch(found[1].strip()) and name[: found.start()].strip() not in ("", "u"):
-            return (name[: found.start()] + name[found.end() :]).strip(), found[1].strip()
-    if found := re.fullmatch(r"(.+)[ _,]+(pp[mbt]|(?:wt\.? ?)?%|\w+/[\w³]+)", name):
-        if UNIT.fullmatch(found[2]):
-            return found[1].strip(" ,"), found[2]
+    for part in _BRACKETS.finditer(name):
+        if UNIT.fullmatch(part[1].strip()) and name[: part.start()].strip() not in ("", "u"):
+            return (name[: part.start()] + name[part.end() :]).strip(), part[1].strip()
+    found = re.fullmatch(r"(.+)[ _,]+(pp[mbt]|(?:wt\.? ?)?%|\w+/[\w³]+)", name[:200])
+    if found and UNIT.fullmatch(found[2]):
+        return found[1].strip(" ,"), found[2]
     return name, ""
 
 

@@ -1,0 +1,178 @@
+"""Measurement errors from the scatter of replicates. NaN marks a missing cell."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import optimize, sparse
+from scipy.special import gammaln
+
+from workbench.kernels.arrays import Matrix, Vector
+
+Groups = NDArray[np.intp]  # each row's group, numbered from 0
+
+# The trend counts as at least 4 degrees of freedom, so no cell gets a weight far above it.
+_PRIOR_DOF = 2.0 ** np.arange(2, 9)
+# How the sd may follow the signal: a power of it, levelling off below a share of the mean signal.
+_TRENDS = ((0, 1), (0.5, 0.5), (0.5, 0.03), (1, 1), (1, 0.3), (1, 0.03))
+_SPREAD_OF_LOG_VARIANCES = 2.0  # among features; keeps one from falling to 0 by chance
+
+
+class Scatter(NamedTuple):
+    """For each group and feature: the cells present, their mean and their squared deviations."""
+
+    counts: Matrix
+    means: Matrix
+    squares: Matrix
+
+    @property
+    def dof(self) -> Matrix:
+        return np.maximum(self.counts - 1, 0)
+
+
+def scatter(values: Matrix, groups: Groups) -> Scatter:
+    """Summarise (n, p) values by group, as (g, p) arrays."""
+    members = sparse.csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))))
+    counts = members @ np.isfinite(values).astype(float)
+    means = members @ np.nan_to_num(values) / np.where(counts > 0, counts, np.nan)
+    deviations = np.nan_to_num(values - means[groups])
+    deviations[np.abs(deviations) <= 4 * np.spacing(np.abs(values))] = 0  # the mean's rounding
+    return Scatter(counts, means, members @ deviations**2)
+
+
+def pooled_sd(found: Scatter) -> Vector:
+    """Return each feature's sd over all groups, 0 where its replicates never differ."""
+    return np.sqrt(found.squares.sum(axis=0) / np.maximum(found.dof.sum(axis=0), 1))
+
+
+class Residuals(NamedTuple):
+    """Deviations from the group means, enlarged to the size of errors; singletons are left out."""
+
+    errors: Matrix
+    signals: Matrix  # the group means
+    shares: Vector  # of a degree of freedom that each row is worth: (m − 1)/m in a group of m
+
+
+def residuals(values: Matrix, groups: Groups, found: Scatter) -> Residuals:
+    """Return the errors that the replicates show, and their signals."""
+    sizes = found.counts.max(axis=1)[groups]
+    rows = (sizes > 1) & np.isfinite(values).any(axis=1)
+    enlargement = np.sqrt(found.counts / np.where(found.dof > 0, found.dof, np.nan))
+    signals = found.means[groups[rows]]
+    errors = (values[rows] - signals) * enlargement[groups[rows]]
+    errors[:, ~found.squares.any(axis=0)] = np.nan
+    return Residuals(errors, signals, 1 - 1 / sizes[rows])
+
+
+def shrunk_correlation(found: Residuals) -> tuple[Matrix, float]:
+    """Return F (k, p) and λ, such that the correlation is (1 − λ) FᵀF off the diagonal.
+
+    λ is Ledoit and Wolf's share of the identity: the sampling variance of the correlations over
+    their squares. It stays above 1/(ν + 1), since a few errors cannot show their own variance.
+    """
+    errors = np.nan_to_num(found.errors) * np.sqrt(found.shares)[:, None]
+    lengths = np.linalg.norm(errors, axis=0)
+    unit = errors / np.where(lengths > 0, lengths, 1)
+    factor = unit if len(unit) <= unit.shape[1] else np.asarray(np.linalg.qr(unit, mode="r"))
+    count, squares = found.shares.sum(), unit**2
+    correlations = np.sum((factor @ factor.T) ** 2) - np.count_nonzero(lengths)
+    products = np.sum((squares.sum(axis=1) ** 2 - np.sum(squares**2, axis=1)) / found.shares)
+    if count < 1.5 or correlations <= 1e-12:
+        return factor, 1.0
+    variance = (count * products - correlations) / (count - 1)
+    return factor, float(np.clip(variance / correlations, 1 / (count + 1), 1))
+
+
+def correlation_root(factor: Matrix, shrinkage: float) -> Matrix:
+    """Return the Cholesky factor (p, p) of the shrunk correlation matrix."""
+    correlation = (1 - shrinkage) * (factor.T @ factor)
+    np.fill_diagonal(correlation, 1)
+    return np.asarray(np.linalg.cholesky(correlation), float)
+
+
+def steadied_sd(found: Scatter, pooled: Vector) -> tuple[Matrix, float]:
+    """Return each group's sd (g, p), and the degrees of freedom that the trend was worth.
+
+    The trend is a level for each feature, a level for each group, and a power of the signal. Each
+    cell's variance is averaged with it; the power and the weight maximise the marginal likelihood.
+    """
+    informative = found.squares.any(axis=0)
+    dof, squares = found.dof * informative, found.squares / pooled**2
+    size = np.nan_to_num(np.abs(found.means))
+    size /= np.maximum(size.mean(axis=0), pooled)
+    best = -np.inf, size, 0.0
+    for power, floor in _TRENDS:
+        trend = (size**2 + floor**2) ** power
+        level = (squares / trend).sum(axis=0) / np.maximum(dof.sum(axis=0), 1)
+        trend = np.where(informative, trend * level, 1)
+        steady = _PRIOR_DOF[0]
+        trend *= (((squares / trend).sum(axis=1) + steady) / (dof.sum(axis=1) + steady))[:, None]
+        for prior in _PRIOR_DOF:
+            fit = _marginal_likelihood(squares, dof, trend, prior)
+            if fit > best[0] + 1e-6:
+                best = fit, trend, float(prior)
+    _, trend, prior = best
+    return pooled * np.sqrt(((prior - 2) * trend + squares) / (prior + dof)), prior
+
+
+def _marginal_likelihood(squares: Matrix, dof: Matrix, trend: Matrix, prior: float) -> float:
+    """Of sums of squares whose variances are inverse χ² about the trend, up to a constant."""
+    tally = np.bincount(dof.astype(int).ravel())
+    constants = tally @ (gammaln((prior + np.arange(len(tally))) / 2) - gammaln(prior / 2))
+    scale = (prior - 2) * trend  # which makes the trend their mean
+    return float(
+        constants - np.sum(dof * np.log(scale) + (prior + dof) * np.log1p(squares / scale)) / 2
+    )
+
+
+class Parts(NamedTuple):
+    """The standard deviations a, b, c and d of Σ = diag(a²) + b² 1 1ᵀ + c² x xᵀ + d² diag(x²)."""
+
+    independent: Vector
+    offset: float
+    multiplicative: float
+    proportional: float
+
+
+def fit_parts(found: Residuals, pooled: Vector) -> Parts:
+    """Fit by maximum likelihood. A feature that shows no errors keeps its ``pooled`` sd."""
+    used = np.isfinite(found.errors).any(axis=0)
+    errors, signals, shares = found.errors[:, used], found.signals[:, used], found.shares
+    present = np.isfinite(errors)
+    noise, size = (np.sqrt(np.mean(array[present] ** 2)) or 1.0 for array in (errors, signals))
+    errors, signals = np.nan_to_num(errors) / noise, np.nan_to_num(signals) / size
+    squared, shapes = signals**2, np.stack([np.ones_like(signals), signals], axis=1)
+
+    def deviance(logs: Vector) -> tuple[float, Vector]:
+        """−2 log L per error and its gradient, with Σ inverted by the Woodbury identity."""
+        a, (b, c, d) = np.exp(logs[:-3]), np.exp(logs[-3:])
+        diagonal = a + d * squared
+        weights = present / diagonal
+        basis = shapes * np.sqrt([b, c])[:, None]
+        weighted = basis * weights[:, None]
+        inner = np.eye(2) + weighted @ basis.mT
+        inverse = np.linalg.inv(inner)
+        gain = inverse @ weighted
+        shared = np.einsum("ikj,ij->ik", gain, errors)
+        rest = errors - np.einsum("ik,ikj->ij", shared, basis)
+        by_row = np.sum(present * np.log(diagonal) + weights * rest**2, axis=1)
+        total = shares @ (by_row + np.linalg.slogdet(inner)[1] + np.sum(shared**2, axis=1))
+        by_cell = weights - np.sum(gain * weighted, axis=1) - (weights * rest) ** 2
+        by_cell *= shares[:, None]
+        by_shape = shares @ (1 - np.diagonal(inverse, axis1=1, axis2=2) - shared**2)
+        spread = (logs[:-3] - logs[:-3].mean()) / _SPREAD_OF_LOG_VARIANCES
+        by_feature = a * by_cell.sum(axis=0) + 2 * spread / _SPREAD_OF_LOG_VARIANCES
+        gradient = np.r_[by_feature, by_shape, d * np.sum(by_cell * squared)]
+        return (total + spread @ spread) / len(errors), gradient / len(errors)
+
+    variances = np.sum(errors**2, axis=0) / np.maximum(present.sum(axis=0), 1)
+    variances = np.where(variances > 0, variances, 1)
+    start = np.log(np.append(variances, [np.median(variances)] * 3) / 4)
+    limits = optimize.Bounds(start - 30, start + 15)
+    best = optimize.minimize(
+        deviance, start, jac=True, bounds=limits, options={"ftol": 1e-11, "maxiter": 300}
+    )
+    sd = np.exp(best.x / 2) * noise
+    independent = pooled.copy()
+    independent[used] = sd[:-3]
+    return Parts(independent, float(sd[-3]), float(sd[-2] / size), float(sd[-1] / size))

@@ -1,0 +1,96 @@
+"""The errors panel: what the uncertainties look like, and whether they matter."""
+
+from typing import Any
+
+import numpy as np
+import traitlets
+import xarray as xr
+from matplotlib.colors import to_hex
+from matplotlib.figure import Figure
+
+from workbench.panels import payload
+from workbench.panels.base import Panel
+from workbench.plot import error_plots, style
+from workbench.steps.error_structure import ErrorStructure, error_structure
+
+
+class ErrorsPanel(Panel):
+    """See :func:`errors`."""
+
+    entry = "errors"
+    raw_data = ("cells",)
+
+    relative = traitlets.Bool(False).tag(sync=True)
+
+    def __init__(self, ds: xr.Dataset, **settings: Any) -> None:
+        self.dataset = ds
+        self.structure = error_structure(ds)
+        super().__init__(data=_data(ds, self.structure), **settings)
+
+    @property
+    def summary(self) -> str:
+        """The error structure, and whether MLPCA is likely to change the picture."""
+        return f"{self.structure.description} {self.structure.verdict}"
+
+    def figure(self) -> Figure:
+        """Draw the present view as a matplotlib figure."""
+        return error_plots.overview(self.structure, relative=self.relative)
+
+
+def errors(ds: xr.Dataset, **settings: Any) -> ErrorsPanel:
+    """Show a dataset's errors: sd against signal, a map of the sd, and their correlation.
+
+    A plain sentence above them names the error structure, and says whether MLPCA is likely to
+    change what PCA shows. It is also ``panel.summary``.
+
+    Parameters
+    ----------
+    ds
+        Any dataset with uncertainties. A large one is thinned evenly for the pictures.
+    **settings
+        ``relative=True`` shows each sd as a percentage of its value.
+    """
+    return ErrorsPanel(ds, **settings)
+
+
+def _data(ds: xr.Dataset, structure: ErrorStructure) -> payload.Payload:
+    cells, scales = structure.cells, {}
+    for name, relative in (("absolute", False), ("relative", True)):
+        sd, title = error_plots.shown_sd(structure, relative)
+        scales[name] = {"title": title, "domain": np.log10(error_plots.color_range(sd)).tolist()}
+    samples = {
+        "positions": np.arange(cells.sizes["sample"]),
+        "names": [str(name) for name in cells.get_index("sample")],
+        "title": style.axis_title(cells["sample"]),
+    }
+    thinned = [
+        f"{cells.sizes[dim]:,} of {ds.sizes[dim]:,} {dim}s"
+        for dim in ("sample", "feature")
+        if cells.sizes[dim] < ds.sizes.get(dim, 1)
+    ]
+    return {
+        "description": structure.description,
+        "verdict": structure.verdict,
+        "thinned": f"Showing {' and '.join(thinned)}, evenly spaced." if thinned else "",
+        "scales": scales,
+        "signal_title": error_plots.signal_title(structure),
+        "correlation": _correlation(structure),
+        "cells": {
+            "samples": samples,
+            "features": payload.features_payload(cells),
+            "value": payload.compact(cells["value"]),
+            "sd": payload.compact(cells["value_sd"]),
+            "points": error_plots.signal_points(structure),
+            "trend": structure.trend,
+        },
+    }
+
+
+def _correlation(structure: ErrorStructure) -> payload.Payload | None:
+    if structure.correlation is None:
+        return None
+    return {
+        "features": payload.features_payload(structure.correlation.to_dataset(name="correlation")),
+        "values": structure.correlation.to_numpy().astype(np.float32),
+        "ramp": [to_hex(error_plots.DIVERGING(step)) for step in range(error_plots.DIVERGING.N)],
+    }

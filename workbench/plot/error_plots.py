@@ -1,0 +1,191 @@
+"""Figures of a dataset's errors: against the signal, cell by cell, and their correlation."""
+
+import textwrap
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap, LogNorm
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+
+from workbench.plot import style
+from workbench.plot.style import brief, new_figure, plain, styled
+from workbench.steps.error_structure import ErrorStructure, error_structure
+
+DIVERGING = LinearSegmentedColormap.from_list("correlation", ["#0b5394", "#f2f2f0", "#b8480a"], 65)
+INDEPENDENT = "The errors are independent: every correlation is 0."
+MOST_POINTS = 20_000
+_MOST_NAMES = 18
+
+
+@styled
+def sd_against_signal(ds: xr.Dataset, *, relative: bool = False, ax: Axes | None = None) -> Figure:
+    """Plot each cell's sd against the size of its value, with the running median.
+
+    On these log axes constant errors are level, counting errors rise with a slope of ½, and
+    proportional errors with a slope of 1.
+
+    Parameters
+    ----------
+    ds
+        A dataset with uncertainties. A large one is thinned evenly.
+    relative
+        Show the sd as a percentage of the value.
+    ax
+        Draw on these axes, in place of a new figure.
+    """
+    return _figure(ax, lambda axes: _draw_signal(axes, error_structure(ds), relative))
+
+
+@styled
+def sd_map(ds: xr.Dataset, *, relative: bool = False, ax: Axes | None = None) -> Figure:
+    """Map the sd of every cell, on a log scale. Stripes mark noisy samples or features.
+
+    Parameters
+    ----------
+    ds
+        A dataset with uncertainties. A large one is thinned evenly.
+    relative
+        Show the sd as a percentage of the value, which suits features of unlike size.
+    ax
+        Draw on these axes, in place of a new figure.
+    """
+    return _figure(ax, lambda axes: _draw_map(axes, error_structure(ds), relative))
+
+
+@styled
+def error_correlation(ds: xr.Dataset, *, ax: Axes | None = None) -> Figure:
+    """Map the correlation of the errors between features, averaged over the samples.
+
+    Parameters
+    ----------
+    ds
+        A dataset with uncertainties. Select one sample to see its own matrix.
+    ax
+        Draw on these axes, in place of a new figure.
+    """
+    return _figure(ax, lambda axes: _draw_correlation(axes, error_structure(ds)))
+
+
+@styled
+def overview(structure: ErrorStructure, *, relative: bool = False) -> Figure:
+    """Draw the pictures side by side under the verdict, as the errors panel does."""
+    correlated = structure.correlation is not None
+    figure = new_figure(11.5 if correlated else 8.5, 4.0)
+    axes = figure.subplots(1, 2 + correlated)
+    _draw_signal(axes[0], structure, relative)
+    _draw_map(axes[1], structure, relative)
+    if correlated:
+        _draw_correlation(axes[2], structure)
+    words = textwrap.fill(
+        f"{structure.description} {structure.verdict}", 165 if correlated else 120
+    )
+    figure.suptitle(words, x=0.01, horizontalalignment="left", fontsize=9)
+    return figure
+
+
+def shown_sd(structure: ErrorStructure, relative: bool) -> tuple[NDArray[np.float64], str]:
+    """Return the sd or relative sd, NaN where a log scale has no place for it, and its title."""
+    value, sd = structure.cells["value"], structure.cells["value_sd"].to_numpy()
+    if relative:
+        sd = 100 * sd / np.abs(value.where(value != 0).to_numpy())
+    units = "% of the value" if relative else value.attrs.get("units")
+    return np.where(sd > 0, sd, np.nan), f"sd ({units})" if units else "sd"
+
+
+def color_range(sd: NDArray[np.float64]) -> tuple[float, float]:
+    """A few extreme cells must not wash out the map, nor rounding paint a pattern on equal ones."""
+    known = sd[np.isfinite(sd)]
+    low, high = np.quantile(known, [0.005, 0.995]) if known.size else (1.0, 1.0)
+    margin = max(1.0, np.sqrt(2 * low / high))
+    return float(low / margin), float(high * margin)
+
+
+def signal_points(structure: ErrorStructure) -> NDArray[np.intp]:
+    """Choose the cells to plot against the signal, by their flat positions."""
+    value, sd = (structure.cells[name].to_numpy().ravel() for name in ("value", "value_sd"))
+    usable = np.flatnonzero((np.abs(value) > 0) & (sd > 0))
+    return np.sort(np.random.default_rng(0).permutation(usable)[:MOST_POINTS])
+
+
+def signal_title(structure: ErrorStructure) -> str:
+    value = structure.cells["value"]
+    return style.axis_title(value) + (", unsigned" if (value < 0).any() else "")
+
+
+def _figure(ax: Axes | None, draw: Callable[[Axes], None]) -> Any:
+    ax = ax or new_figure().subplots()
+    draw(ax)
+    return ax.get_figure(root=True)
+
+
+def _draw_signal(axes: Axes, structure: ErrorStructure, relative: bool) -> None:
+    sd, title = shown_sd(structure, relative)
+    chosen = signal_points(structure)
+    signal = np.abs(structure.cells["value"].to_numpy().ravel()[chosen])
+    alpha = float(np.clip(12 / np.sqrt(len(chosen) + 1), 0.12, 0.8))
+    axes.plot(signal, sd.ravel()[chosen], ".", ms=4, mew=0, alpha=alpha, rasterized=True)
+    levels, medians = structure.trend
+    if len(levels):
+        medians = 100 * medians / levels if relative else medians
+        axes.plot(levels, medians, color=style.PALETTE[4], linewidth=2, label="running median")
+        axes.legend(loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0, borderpad=0)
+    axes.set(xlabel=plain(signal_title(structure)), ylabel=plain(title))
+    if len(chosen):
+        axes.set(xscale="log", yscale="log")
+
+
+def _draw_map(axes: Axes, structure: ErrorStructure, relative: bool) -> None:
+    sd, title = shown_sd(structure, relative)
+    across = _feature_axis(axes, structure.cells)
+    look: dict[str, Any] = {
+        "cmap": style.RAMP,
+        "norm": LogNorm(*color_range(sd)),
+        "rasterized": True,
+    }
+    mesh = axes.pcolormesh(_edges(across), _edges(np.arange(len(sd))), sd, **look)
+    axes.set_ylabel(plain(style.axis_title(structure.cells["sample"])))
+    _name_rows(axes, [str(name) for name in structure.cells.get_index("sample")])
+    axes.invert_yaxis()
+    axes.figure.colorbar(mesh, ax=axes, label=plain(title))
+
+
+def _draw_correlation(axes: Axes, structure: ErrorStructure) -> None:
+    if structure.correlation is None:
+        axes.text(0.5, 0.5, INDEPENDENT, ha="center", color=style.MUTED, transform=axes.transAxes)
+        axes.set_axis_off()
+        return
+    features = structure.correlation.to_dataset(name="correlation")
+    edges = _edges(_feature_axis(axes, features))
+    look: dict[str, Any] = {"cmap": DIVERGING, "vmin": -1, "vmax": 1, "rasterized": True}
+    mesh = axes.pcolormesh(edges, edges, structure.correlation.to_numpy(), **look)
+    axes.set(ylabel=axes.get_xlabel(), ylim=axes.get_xlim()[::-1], box_aspect=1)
+    if (names := style.feature_positions(features)[1]) is not None:
+        _name_rows(axes, names)
+    axes.figure.colorbar(mesh, ax=axes, label="error correlation")
+
+
+def _feature_axis(axes: Axes, ds: xr.Dataset) -> NDArray[np.float64]:
+    """Beside a colour bar there is room for few names, and only upright."""
+    positions = style.feature_axis(axes, ds)
+    if (names := style.feature_positions(ds)[1]) is not None:
+        step = -(-len(names) // _MOST_NAMES)
+        upright: dict[str, Any] = {"rotation": 90, "ha": "center", "rotation_mode": "default"}
+        axes.set_xticks(positions[::step], [brief(name, 17) for name in names[::step]], **upright)
+        axes.set_xlim(-0.5, len(names) - 0.5)
+    return positions
+
+
+def _edges(positions: NDArray[Any]) -> NDArray[np.float64]:
+    if len(positions) == 1:
+        return positions[0] + np.array([-0.5, 0.5])
+    middles = (positions[1:] + positions[:-1]) / 2
+    return np.r_[2 * positions[0] - middles[0], middles, 2 * positions[-1] - middles[-1]]
+
+
+def _name_rows(axes: Axes, names: list[str]) -> None:
+    step = -(-len(names) // _MOST_NAMES)
+    axes.set_yticks(range(0, len(names), step), [brief(name, 19) for name in names[::step]])
