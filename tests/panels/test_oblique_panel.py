@@ -90,3 +90,19 @@ def test_no_drag_leaves_the_ranges_that_python_accepts(show):
             panel = wb.panels.oblique(**{name: driver.get(name) for name in RANGES})
             np.testing.assert_allclose(table(driver), panel.projections, atol=0.0051)
     assert (panel.x, panel.y) == (RANGES["x"][1], RANGES["y"][1])
+
+
+def test_a_chart_survives_being_hidden_for_less_than_a_frame(show):
+    """JupyterLab hides the whole page until the next frame when the theme changes."""
+    driver = show(wb.panels.oblique())
+    before = driver.root.locator("canvas").evaluate("canvas => canvas.toDataURL()")
+    driver.root.evaluate(
+        """(root) => new Promise((done) => {
+          root.style.display = "none";
+          dispatchEvent(new Event("resize"));
+          requestAnimationFrame(() => done((root.style.display = "")));
+        })"""
+    )
+    driver.settle()
+    redrawn = driver.root.locator("canvas").evaluate("canvas => canvas.toDataURL()") == before
+    assert redrawn

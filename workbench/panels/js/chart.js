@@ -24,8 +24,13 @@ export class Chart {
     this.el = h("div", { class: "wb-chart" }, this.canvas, this.#tip);
     this.el.style.minHeight = `${height}px`;
     const context = /** @type {CanvasRenderingContext2D} */ (this.canvas.getContext("2d"));
+    let shown = false;
     const paint = () => {
-      if (!this.#fit()) return;
+      const wasShown = shown;
+      shown = this.#fit();
+      // A change of theme in JupyterLab hides the page too briefly for the observer to notice.
+      if (wasShown && !shown) requestAnimationFrame(this.redraw);
+      if (!shown) return;
       context.save();
       context.clearRect(0, 0, this.canvas.width, this.canvas.height);
       context.scale(this.ratio, this.ratio);
