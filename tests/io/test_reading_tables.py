@@ -347,6 +347,25 @@ def test_detection_limits():
     assert ds["below_limit"].values.ravel().tolist() == [True, True, True, False]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,Fe,Cu\nLOD,0.2,0.4\na,<LOD,1\nb,2,<LOD\n",
+        "id,Fe,Cu\na,<LOD,1\nb,2,<LOD\nDetection limit (ppm),0.2,0.4\n",
+        "Analyte,LOD,a,b\nFe,0.2,<LOD,2\nCu,0.4,1,<LOD\n",
+    ],
+)
+def test_a_row_of_limits_is_no_sample(text):
+    assert_array_equal(read(text)["value"], [[0.1, 1], [2, 0.2]])
+
+
+@pytest.mark.parametrize("gap", ["", "NA", "-"])
+def test_samples_with_no_values_are_kept(gap):
+    ds = read(f"id,Fe,Cu\na,{gap},{gap}\nb,1,2\nc,3,1\nd,{gap},{gap}\n")
+    assert ds["sample"].values.tolist() == list("abcd")
+    assert read("Fe,Cu\nNA,NA\n1,2\n3,1\n").sizes["sample"] == 3
+
+
 def test_a_limit_without_other_errors_leaves_the_other_cells_whole():
     ds = read("id;Fe;Cu\na;<0,06;1\nb;2;<LOD\n")
     assert_array_equal(ds["value"], [[0.03, 1], [2, np.nan]])
@@ -413,6 +432,9 @@ def test_one_row_of_errors_serves_every_sample():
         ),
         (CLEAN + "\n" + CLEAN.replace("Fe,Cu,Zn", "Ni,Co,Pb"), {}, "header_line=6|Ni"),
         (CLEAN, {"labels": "Quarry"}, '"Quarry".*"site"'),
+        (CLEAN + "\n" + CLEAN, {}, "Line 6 begins a second table"),
+        ("Exported,2024,12,31\nid,a,b,c\nx,1,2,3\ny,2,3,1\n", {}, "header_line=2"),
+        ("ppm,a,b\n1,0.1,0.2\n2,0.2,0.4\n", {}, 'samples="rows"'),
         (CLEAN, {"coverage": 2}, "no uncertainties"),
         (b"%PDF-1.7 1,2,3", {}, "PDF"),
         (bytes(range(256)) * 9, {}, "binary"),

@@ -60,7 +60,7 @@ def test_a_report_can_leave_out_the_values(show, ds):
 
 def test_niton_reaches_a_scores_panel_in_four_lines(test_data):
     xrf = wb.read(test_data / "files/niton_bodmerton.csv")
-    with pytest.raises(ValueError, match=r'sd is 0.*"SiO2".*wb.with_errors'):
+    with pytest.raises(ValueError, match=r'sd is 0.*"SiO2".*proportional=0.05, only_zeros=True'):
         wb.mlpca(xrf, 2)
     xrf = wb.with_errors(xrf, proportional=0.05, only_zeros=True)
     view = wb.pca(wb.mlpca(xrf, 2))

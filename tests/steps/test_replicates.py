@@ -197,5 +197,7 @@ def test_corn_loses_its_instruments(test_data):
 
     corn = wb.read(test_data / "reference/corn_nir_3instruments.csv")
     assert share(wb.pca(corn)) == pytest.approx(0.33, abs=0.01)
+    unequal = wb.errors_from_replicates(corn.isel(sample=slice(200)), "name", average=True)
+    assert np.isfinite(wb.mlpca(unequal, 3)["scores"]).all()
     corn = wb.errors_from_replicates(corn, "sample")
     assert max(share(wb.mlpca(corn, rank)) for rank in range(2, 11)) < 0.01

@@ -66,6 +66,12 @@ def find_table(grid: Grid, widths: Array | None, header_line: int | None) -> Tab
             for r in alike
             if grid.text(r, 0) == grid.text(names, 0) and grid.row(r) == grid.row(names)
         ]
+        if repeats and _first_names(grid, start) == _first_names(grid, repeats[0] + 1):
+            raise Unreadable(
+                f"Line {grid.rows[repeats[0]]} begins a second table of the same samples. If it "
+                "holds uncertainties, move it to a file or sheet of its own; if replicates, delete "
+                "that line."
+            )
         body = np.delete(body, np.array(repeats, int) - start)
     text = [""] * len(columns) if names is None else header_names(grid, shape, names)
     numbers = np.full(len(columns), np.nan)
@@ -83,6 +89,10 @@ def find_table(grid: Grid, widths: Array | None, header_line: int | None) -> Tab
     title = " ".join(grid.words[code] for code in grid.code[:top].ravel() if code)
     further = grid.take(extra) if extra else None
     return Table(text, numbers, grid.take(body), names is not None, further, title, notes=notes)
+
+
+def _first_names(grid: Grid, row: int) -> list[str]:
+    return grid.take(slice(row, row + 2), [0]).column(0)
 
 
 def _end_of_body(grid: Grid, shape: Shape, start: int) -> int:
@@ -132,7 +142,8 @@ def _check_widths(grid: Grid, widths: Array, top: int, body: Array) -> None:
     if not len(wrong):
         return
     row = wrong[0]
-    found = f"Line {grid.rows[row]} has {widths[row]} cells, but line {grid.rows[top]} has"
+    cells = "1 cell" if widths[row] == 1 else f"{widths[row]} cells"
+    found = f"Line {grid.rows[row]} has {cells}, but line {grid.rows[top]} has"
     if widths[row] > widths[top]:
         raise Unreadable(
             f"{found} {widths[top]}. A name or a number probably holds the separator: put it in "

@@ -16,6 +16,7 @@ from workbench.io.grid import Array, Grid
 from workbench.io.header import is_unit_row
 from workbench.io.labels import as_names, label_values, sample_column
 from workbench.io.options import Options
+from workbench.io.side_rows import without_limits, without_totals
 from workbench.io.source import Unreadable, listed
 
 _NUMBER_AND_UNIT = re.compile(r"(\d[\d.,]*) ?(nm|cm\^?-1|cm⁻¹|ppm|µm|k?eV|min)|X(\d+(?:\.\d+)?)")
@@ -26,7 +27,7 @@ _NEARLY_A_NUMBER = re.compile(
 
 def sort_columns(table: Table, options: Options) -> Contents:
     """Return the measurements and labels of a table whose samples are in rows."""
-    table = _with_numbered_names(_without_totals(table))
+    table = _with_numbered_names(without_totals(without_limits(table)))
     body, names = table.body, table.names
     features, labels = _roles(table, options)
     _check_features(table, features)
@@ -46,30 +47,6 @@ def sort_columns(table: Table, options: Options) -> Contents:
     if table.extra is not None:
         _add_feature_labels(contents, table.extra, features)
     return contents
-
-
-def _without_totals(table: Table) -> Table:
-    """Drop the rows of sums and means that end a worksheet."""
-    body, size = table.body, table.body.shape[0]
-    stop = size
-    for row in range(size - 1, max(size - 9, 1), -1):
-        words = [
-            vocabulary.plain(body.text(row, j))
-            for j in np.flatnonzero(body.kind[row] == WORD).tolist()
-        ]
-        if len(words) != 1:
-            break
-        if vocabulary.TOTAL.fullmatch(words[0]):
-            column = int(np.argmax(body.kind[row] == WORD))
-            if (body.code[:row, column] == body.code[row, column]).any():
-                break  # a class of that name
-            stop = row
-        elif not vocabulary.SPREAD.fullmatch(words[0]):
-            break
-    if stop == size:
-        return table
-    note = f"the totals from {body.place(stop, 0)}"
-    return replace(table, body=body.take(slice(stop)), notes=[*table.notes, note])
 
 
 def _with_numbered_names(table: Table) -> Table:

@@ -44,7 +44,8 @@ def _read_carefully(text: str, separator: str, options: Options) -> tuple[Grid, 
 
 def _end_of_head(data: bytes) -> int:
     """The end of a line, outside quotes, past the careful characters and five more lines."""
-    cut = CAREFUL_CHARACTERS
+    first = re.search(rb"\w", data)
+    cut = CAREFUL_CHARACTERS + (first.start() if first else 0)
     for extra in range(100):
         cut = data.find(b"\n", cut) + 1
         if cut == 0:

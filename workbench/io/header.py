@@ -61,7 +61,14 @@ def find_header(grid: Grid, shape: Shape) -> tuple[int | None, int]:
     # Rows of numbers above the header are settings only if they are narrower than the table.
     earlier = full[full < block[0]]
     just_above = earlier.tolist() == [block[0] - 1] and shape.measured[block[0] - 1] > 2
-    if just_above and _is_numeric_header(grid, shape, block[0] - 1):
+    if (
+        just_above
+        and (
+            monotonic(grid.number[block[0] - 1, shape.core][-3:])
+            or vocabulary.names_label(grid.text(block[0] - 1, 0))
+        )
+        and _is_numeric_header(grid, shape, block[0] - 1)
+    ):
         return block[0] - 1, block[-1] + 1
     complete = earlier[shape.measured[earlier] >= min(len(shape.core), 3)]
     if len(complete) and (len(shape.core) > 1 or _same_header_above(grid, shape, complete[0])):
@@ -116,7 +123,7 @@ def _is_numeric_header(grid: Grid, shape: Shape, row: int) -> bool:
     if monotonic(axis) and len(axis) >= 8 and rivals < 0.5:
         return True
     names = [re.sub(r"\d+", "", grid.text(r, 0)) for r in (row, row + 1)]
-    known = np.nan_to_num(below, nan=axis)
+    known = np.where(np.isfinite(below), below, axis)
     spread = np.ptp(known, axis=0) + np.abs(known).max(axis=0)
     apart = (np.abs(axis - known.mean(axis=0)) > 3 * spread).all()
     if (corner and names[0] != names[1]) or (len(below) > 1 and apart) or evenly_spaced(axis):
@@ -131,7 +138,7 @@ def continues_header(grid: Grid, shape: Shape, names: int, row: int) -> bool:
     """Whether the row under the header holds units or a second axis."""
     text = grid.row(row)
     if not shape.measured[row]:
-        named = text[0] not in ("", "-") and not vocabulary.UNIT.fullmatch(text[0])
+        named = 0 not in shape.core and text[0].casefold() not in ("", "-", "unit", "units")
         worded = (grid.kind[row, shape.core] == WORD).any()  # else it may be a sample of dashes
         return is_unit_row(text, shape.core) and bool(worded or not named)
     columns = shape.core[grid.kind[row, shape.core] == NUMBER]
@@ -157,6 +164,8 @@ def is_unit_row(text: list[str], columns: Array) -> bool:
         or all(len(c) == 1 and c.isupper() for c in cells)
     ):
         return False
+    if set(map(str.casefold, cells)) == {"na"}:
+        return False  # missing, and not nanoamperes
     units = [bool(vocabulary.UNIT.fullmatch(c) or re.fullmatch(r"[(\[].*[)\]]", c)) for c in cells]
     elements = all(vocabulary.ELEMENT.fullmatch(cell) for cell in cells)
     return sum(units) > len(cells) / 2 and not elements

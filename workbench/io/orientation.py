@@ -125,6 +125,11 @@ def _axis_column(table: Table) -> int | None:
         # Concentrations and retention times can rise down a table of samples too.
         leading = j == 0 or is_counter(body.number[:, 0])
         if leading and vocabulary.AXIS.search(name) and monotonic(axis, strictly=False):
+            if len(axis) < 20 and name.strip("()[]").casefold() == "ppm":
+                raise Unreadable(
+                    f'"{name}" could be the concentrations of samples, or the axis of spectra in '
+                    f"columns. {_SAY_WHICH}"
+                )
             return j
     last = len(table.names) - 1
     spectral = last and vocabulary.SPECTRAL.search(table.names[last])

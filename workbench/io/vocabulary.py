@@ -38,6 +38,7 @@ TOTAL = _any(r"(grand )?totals?|sum|summe|mean|average|avg|median|mittelwert")
 SPREAD = _any(
     r"sd|std|st ?dev|std dev|standard deviation|%? ?rsd ?%?|cv|min(imum)?|max(imum)?|n|count"
 )
+LIMIT = _any(r"l?lo[dq]|m?dl|(method )?detection limits?|limits? of (detection|quanti\w+)")
 MULTIPLE = _any(r"sigma( value| level)?|coverage( factor)?")
 FLUORESCENCE = _any(r"\b(ex|em|eem)\b|excitation|emission|fluoresc")
 
