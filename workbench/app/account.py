@@ -10,9 +10,8 @@ import numpy as np
 import xarray as xr
 
 import workbench
-from workbench.data.changes import MASK, SELECT
 from workbench.data.layout import record_of, to_table
-from workbench.data.record import Entry
+from workbench.data.record import MASK, SELECT, Entry
 from workbench.data.script import Script, script
 from workbench.plot.labels import label_names
 

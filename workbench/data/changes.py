@@ -8,12 +8,9 @@ import xarray as xr
 
 from workbench.data import error_variables, seal
 from workbench.data.factors import Array
-from workbench.data.record import Entry, Record, Stamp
+from workbench.data.record import MASK, SELECT, Entry, Record, Stamp
 from workbench.data.seal import Finding
 from workbench.data.table import Table
-
-# Entries that record the user's own xarray calls, not a step.
-SELECT, MASK = "select", "mask"
 
 EDITED = (
     "The values or their sd were changed outside the workbench (by arithmetic, assignment, "

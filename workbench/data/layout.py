@@ -29,6 +29,8 @@ VIEW_RESULTS = (
     "component_",
 )
 MAX_COVARIANCE_CELLS = 250_000_000
+# A view of a table larger than this shows the record's read-only copy, to spare a second one.
+SHARED_BYTES = 100_000_000
 
 
 def to_table(ds: xr.Dataset, *, trust_errors: bool = True) -> Table:
@@ -94,15 +96,21 @@ def _labels(ds: xr.Dataset, results: dict[str, xr.Variable]) -> xr.Dataset:
     return labels.assign_coords(unnamed) if unnamed else labels
 
 
-def to_dataset(table: Table, *, source: Table | None = None) -> xr.Dataset:
+def to_dataset(table: Table, *, given: Table | None = None) -> xr.Dataset:
     """Return a sealed dataset that shares no values with any other.
 
-    ``source`` is what the first step received, to be kept in the record.
+    ``given`` is what the step received. If that had no steps yet, the record keeps it.
     """
-    record = table.record
-    if source is not None:
-        record = record.with_source(_assembled(replace(source, results={})))
-    ds = _assembled(table, own=True)
+    record, values = table.record, table.values
+    is_first = given is not None and not given.record.entries
+    if given is not None and is_first:
+        record = record.with_source(_assembled(replace(given, results={})))
+    if given is not None and is_first and values is given.values and values.nbytes > SHARED_BYTES:
+        values = record.source().variables["value"].values
+    elif given is None or np.may_share_memory(values, given.values):
+        values = values.copy()
+    labels = table.labels.copy(deep=True)
+    ds = _assembled(replace(table, values=np.ascontiguousarray(values), labels=labels))
     sd = ds.variables["value_sd"].values if table.errors else None
     calls = [f"{entry.call}{entry.chosen}" for entry in record.entries]
     cells, key = seal.make(ds.variables["value"].values, sd, table.errors, calls)
@@ -112,14 +120,14 @@ def to_dataset(table: Table, *, source: Table | None = None) -> xr.Dataset:
     return ds
 
 
-def _assembled(table: Table, *, own: bool = False) -> xr.Dataset:
-    labels = table.labels.copy(deep=own)
+def _assembled(table: Table) -> xr.Dataset:
+    labels = table.labels
     taken = {*table.results, *(dim for result in table.results.values() for dim in result.dims)}
     if clashes := (taken - set(CELLS)) & set(labels.variables):
         labels = labels.rename(
             {name: free_name(name, taken | set(labels.variables)) for name in clashes}
         )
-    value = xr.Variable(CELLS, table.values.copy() if own else table.values, dict(table.attrs))
+    value = xr.Variable(CELLS, table.values, dict(table.attrs))
     variables: dict[Hashable, xr.Variable] = {"value": value}
     coords: dict[Hashable, xr.Variable] = {}
     if table.errors is not None:

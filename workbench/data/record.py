@@ -17,6 +17,7 @@ from workbench.data.factors import Array
 from workbench.data.packing import pack, unpack
 
 State: TypeAlias = dict[str, Any]  # arrays and JSON values, nested as needed
+SELECT, MASK = "select", "mask"
 ATTRIBUTES = ("steps", "record", "record_arrays", "record_source")
 
 
@@ -30,6 +31,11 @@ class Entry:
     warnings: list[str] = field(default_factory=list)
     used_features: Array | None = None  # where some were wholly missing, the others' positions
     borrowed: bool = False  # the state was fitted to other samples, and ``project`` applied it
+
+    @property
+    def selects(self) -> bool:
+        """Whether this is the user's own selection or masking with xarray, and not a step."""
+        return self.call in (SELECT, MASK)
 
     @property
     def chosen(self) -> dict[str, Any]:

@@ -39,7 +39,7 @@ def progress(label: str, total: float | None = None) -> Iterator[Callable[..., N
         elif not nested and time.monotonic() - start > QUIET_SECONDS:
             from tqdm.auto import tqdm
 
-            layout = "{l_bar}{bar}| {remaining} left" if total else None
+            layout = "{l_bar}{bar}| {remaining} left" if total else "{desc}: {elapsed}"
             bar = tqdm(desc=label, total=total, initial=done, leave=False, bar_format=layout)
 
     token = _inside.set(True)

@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from workbench.data.changes import MASK, SELECT
 from workbench.data.factors import Array
 from workbench.data.layout import record_of, to_dataset, to_table
-from workbench.data.record import Entry
+from workbench.data.record import MASK, SELECT, Entry
 
 LONGEST_LITERAL = 200  # numbers; a larger array goes in a file
 

@@ -134,11 +134,7 @@ def view_results(
 def run(step: Step, ds: xr.Dataset | Table) -> xr.Dataset:
     """Fit a step to a dataset and return the result, with the step on its record."""
     table = ds if isinstance(ds, Table) else to_table(ds)
-    result = advance(step, table)
-    if table.record.entries:
-        return to_dataset(result)
-    # The source is copied last, when the step's working arrays are gone.
-    return to_dataset(result, source=table)
+    return to_dataset(advance(step, table), given=table)
 
 
 def advance(step: Step, table: Table, fitted: Entry | None = None, *, refit: bool = False) -> Table:

@@ -124,6 +124,12 @@ class Panel(anywidget.AnyWidget):
             answer = {"error": str(error)}
         self.reply = {"request": change.new, **answer}
 
+    def close(self) -> None:
+        """Release the panel. ipywidgets would keep its layout alive for good."""
+        if self.comm is not None:
+            super().close()
+            self.layout.close()
+
     def __repr__(self) -> str:
         return f"<{self.entry} panel>"
 

@@ -6,7 +6,6 @@ from functools import partial
 import numpy as np
 import xarray as xr
 
-from workbench.data.changes import MASK, SELECT
 from workbench.data.checks import require_errors, whole_number
 from workbench.data.factors import Array
 from workbench.data.layout import to_table
@@ -15,7 +14,7 @@ from workbench.data.repeats import repeat
 from workbench.data.step import Step, advance, run, step_of
 from workbench.data.table import Table
 from workbench.data.weights import sample_weights
-from workbench.steps.replay import follow, source_of
+from workbench.steps.replay import around_last_fit, follow, follow_all, source_of
 
 SCORES, LOADINGS = ("sample", "component"), ("feature", "component")
 BATCH = 10  # draws summed by one task, so that memory does not grow with their number
@@ -68,8 +67,7 @@ class Bootstrap(Step):
                 "loadings_sd": (LOADINGS, loadings**0.5),
             }
         )
-        for entry in chain.selections:
-            found = follow(entry, found)
+        found = follow_all(chain.selections, found)
         shown = table.result("component", "component") - 1
         return {
             "scores_cov": found.results["scores_cov"].values[:, shown][:, :, shown],
@@ -106,25 +104,18 @@ class _Chain:
 
     @classmethod
     def of(cls, table: Table) -> "_Chain":
-        entries = [e for e in table.record.entries if _selects(e) or not step_of(e).annotates]
-        fitted = [place for place, entry in enumerate(entries) if not _selects(entry)]
-        declared = [place for place in fitted if step_of(entries[place]).declares_errors]
-        start, end = max(declared, default=-1) + 1, max(fitted, default=-1) + 1
-        measured = source_of(table.record, "bootstrap")
-        for entry in entries[:start]:
-            measured = follow(entry, measured)
-        viewed = view = measured
-        for entry in entries[start:end]:
-            viewed, view = view, follow(entry, view)
+        source = source_of(table.record, "bootstrap")
+        before, last, selections = around_last_fit(table.record)
+        declares = [not entry.selects and step_of(entry).declares_errors for entry in before]
+        start = max(np.flatnonzero(declares), default=-1) + 1
+        measured = follow_all(before[:start], source)
+        viewed = follow_all(before[start:], measured)
+        view = follow(last, viewed)
         scores = view.result("scores", *SCORES)
         rows, columns = np.isfinite(scores).all(axis=1), np.isfinite(view.values).any(axis=0)
         weights = np.zeros(len(scores))
         weights[rows] = sample_weights(view.take(np.flatnonzero(rows), np.flatnonzero(columns)))
-        return cls(measured, entries[start:end], entries[end:], viewed, view, weights)
-
-
-def _selects(entry: Entry) -> bool:
-    return entry.call in (SELECT, MASK)
+        return cls(measured, [*before[start:], last], selections, viewed, view, weights)
 
 
 def _squared_departures(chain: _Chain, draws: int, rng: np.random.Generator) -> tuple[Array, Array]:
@@ -154,12 +145,9 @@ def _refitted(chain: _Chain, rng: np.random.Generator, tries: int = 20) -> Table
         noise = chain.measured.errors.draw(rng)
         table = replace(chain.measured, values=chain.measured.values + noise)
         try:
-            for entry in chain.steps:
-                table = follow(entry, table, refit=True)
+            return follow_all(chain.steps, table, refit=True)
         except ValueError as error:
             refusal = error
-        else:
-            return table
     raise ValueError(
         "The errors are too large to bootstrap these steps: with them redrawn, "
         f"{tries} tries in a row failed. The last said: {refusal}"

@@ -7,7 +7,6 @@ import numpy as np
 import scipy.special
 import xarray as xr
 
-from workbench.data.changes import MASK, SELECT
 from workbench.data.errors import correlation
 from workbench.data.factors import Array
 from workbench.data.layout import CELLS, to_table
@@ -15,7 +14,7 @@ from workbench.data.record import Entry, Record, State
 from workbench.data.step import Step, run, step_of
 from workbench.data.table import Results, Table
 from workbench.kernels import limits
-from workbench.steps.replay import follow, source_of
+from workbench.steps.replay import around_last_fit, follow, follow_all, source_of
 
 
 def distances(result: xr.Dataset, *, level: float = 0.95) -> xr.Dataset:
@@ -73,9 +72,7 @@ class Distances(Step):
             results["q_limit"] = limits.q_limit(training["moments"], self.level)
         results["level"] = self.level
         found = replace(view.result, results={}).with_results(results)
-        for entry in view.selections:
-            found = follow(entry, found)
-        return found.results
+        return follow_all(view.selections, found).results
 
 
 def with_training(projected: Table, fitted: Table) -> Table:
@@ -86,7 +83,7 @@ def with_training(projected: Table, fitted: Table) -> Table:
     shown = np.arange(view.result.results["scores"].sizes["component"])
     training = view.training(shown, view.residuals(shown))
     entries = list(projected.record.entries)
-    last = max(place for place, entry in enumerate(entries) if not _selects(entry))
+    last = max(place for place, entry in enumerate(entries) if not entry.selects)
     entries[last] = replace(entries[last], state=entries[last].state | {"training": training})
     return replace(projected, record=replace(projected.record, entries=tuple(entries)))
 
@@ -96,10 +93,6 @@ def _is_linear(table: Table) -> bool:
         "feature",
         "component",
     }
-
-
-def _selects(entry: Entry) -> bool:
-    return entry.call in (SELECT, MASK)
 
 
 @dataclass(frozen=True)
@@ -113,12 +106,9 @@ class _View:
 
     @classmethod
     def of(cls, record: Record) -> "_View":
-        entries = [e for e in record.entries if _selects(e) or not step_of(e).annotates]
-        given = source_of(record, "distances")
-        last = max(place for place, entry in enumerate(entries) if not _selects(entry))
-        for entry in entries[:last]:
-            given = follow(entry, given)
-        return cls(given, entries[last], follow(entries[last], given), entries[last + 1 :])
+        before, entry, selections = around_last_fit(record)
+        given = follow_all(before, source_of(record, "distances"))
+        return cls(given, entry, follow(entry, given), selections)
 
     @property
     def is_weighted(self) -> bool:

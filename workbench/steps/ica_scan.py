@@ -7,7 +7,6 @@ from functools import partial
 import numpy as np
 import xarray as xr
 
-from workbench.data.changes import MASK, SELECT
 from workbench.data.checks import one_of, whole_number
 from workbench.data.record import Entry
 from workbench.data.repeats import repeat
@@ -122,7 +121,7 @@ def _independent(table: Table) -> tuple[Table, list[Entry]]:
 
     All parts of one MLPCA estimate share its loadings, and would agree even on its noise.
     """
-    steps = [step_of(e) for e in table.record.entries if e.call not in (SELECT, MASK)]
+    steps = [step_of(e) for e in table.record.entries if not e.selects]
     estimated = any(step.weighs_by_errors for step in steps)
     return unfitted(table, "ica_scan") if estimated else (table, [])
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from workbench.data.changes import MASK, SELECT
 from workbench.data.checks import name_cells, one_of, whole_number
 from workbench.data.errors import Errors, correlation, square_root
 from workbench.data.factors import Array, Diagonal, PerSample
+from workbench.data.record import MASK, SELECT
 from workbench.data.step import step_of
 from workbench.data.table import Table
 from workbench.kernels.mlpca.filling import equal_errors

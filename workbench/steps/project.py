@@ -5,11 +5,10 @@ from dataclasses import replace
 import numpy as np
 import xarray as xr
 
-from workbench.data.changes import MASK, SELECT
 from workbench.data.checks import quoted
 from workbench.data.errors import Errors
 from workbench.data.layout import to_dataset, to_table
-from workbench.data.record import Entry, Record
+from workbench.data.record import SELECT, Entry, Record
 from workbench.data.spectral_axis import cube_coordinates
 from workbench.data.step import step_of
 from workbench.steps.distances import with_training
@@ -62,7 +61,7 @@ def project(result: xr.Dataset, new: xr.Dataset) -> xr.Dataset:
     for entry in record.entries:
         if entry.call == SELECT and "feature" in entry.options:
             table = follow(replace(entry, options={"feature": entry.options["feature"]}), table)
-        if entry.call in (SELECT, MASK) or (step := step_of(entry)).annotates:
+        if entry.selects or (step := step_of(entry)).annotates:
             continue
         trained_with_errors |= step.declares_errors
         if step.declares_errors and (brings_errors or not step.suits_new_samples(entry.state)):
@@ -73,8 +72,8 @@ def project(result: xr.Dataset, new: xr.Dataset) -> xr.Dataset:
                 "samples have none. Give them with wb.read(..., sd=...) or wb.with_errors."
             )
         table = follow(replace(entry, borrowed=True), table)
-    return to_dataset(with_training(table, fitted), source=start)
+    return to_dataset(with_training(table, fitted), given=start)
 
 
 def _changes_values(entry: Entry) -> bool:
-    return entry.call not in (SELECT, MASK) and not step_of(entry).declares_errors
+    return not entry.selects and not step_of(entry).declares_errors

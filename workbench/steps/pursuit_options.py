@@ -9,11 +9,10 @@ from typing import Any, Self
 import numpy as np
 import xarray as xr
 
-from workbench.data.changes import MASK, SELECT
 from workbench.data.checks import ConvergenceWarning, one_of, warn, whole_number, within_rank
 from workbench.data.factors import Array
 from workbench.data.layout import to_table
-from workbench.data.record import Entry
+from workbench.data.record import MASK, SELECT, Entry
 from workbench.data.repeats import progress
 from workbench.data.step import Step, step_of
 from workbench.data.table import Table

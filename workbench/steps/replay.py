@@ -1,14 +1,14 @@
 """Take a table through the entries of a record again."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 import xarray as xr
 
-from workbench.data.changes import MASK, SELECT
 from workbench.data.factors import ALL
 from workbench.data.layout import to_dataset, to_table
-from workbench.data.record import Entry, Record
+from workbench.data.record import MASK, SELECT, Entry, Record
 from workbench.data.step import advance, step_of
 from workbench.data.table import Table
 
@@ -24,8 +24,7 @@ def replay(result: xr.Dataset) -> xr.Dataset:
         if label.dims == ("sample",) and name not in table.labels
     }
     table = replace(table, labels=table.labels.assign_coords(added))
-    for entry in final.record.entries:
-        table = follow(entry, table, afresh=True)
+    table = follow_all(final.record.entries, table, afresh=True)
     return to_dataset(replace(table, labels=final.labels))
 
 
@@ -49,3 +48,17 @@ def follow(entry: Entry, table: Table, *, afresh: bool = False, refit: bool = Fa
     if entry.borrowed:
         return replace(advance(step, table, entry), record=record)
     return advance(step, table, None if afresh else entry, refit=refit)
+
+
+def follow_all(entries: Iterable[Entry], table: Table, **how: bool) -> Table:
+    """Take a table through several entries, as :func:`follow` does through one."""
+    for entry in entries:
+        table = follow(entry, table, **how)
+    return table
+
+
+def around_last_fit(record: Record) -> tuple[list[Entry], Entry, list[Entry]]:
+    """Return the entries before the step that made the view, that step, and later selections."""
+    entries = [entry for entry in record.entries if entry.selects or not step_of(entry).annotates]
+    last = max(place for place, entry in enumerate(entries) if not entry.selects)
+    return entries[:last], entries[last], entries[last + 1 :]

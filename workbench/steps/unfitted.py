@@ -4,17 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from workbench.data.changes import MASK, SELECT
-from workbench.data.record import Entry
+from workbench.data.record import MASK, SELECT, Entry
 from workbench.data.step import LinearView, step_of
 from workbench.data.table import Table
-from workbench.steps.replay import follow, source_of
+from workbench.steps.replay import follow_all, source_of
 
 
 def unfitted(table: Table, call: str) -> tuple[Table, list[Entry]]:
     """Return these samples as they were measured, and the steps that lead from there."""
     entries = table.record.entries
-    steps = {at: step_of(e) for at, e in enumerate(entries) if e.call not in (SELECT, MASK)}
+    steps = {at: step_of(e) for at, e in enumerate(entries) if not e.selects}
     # Declaring errors can merge samples and a mask names them, so both are taken as they were.
     fixed = [at for at, step in steps.items() if step.declares_errors]
     fixed += [at for at, entry in enumerate(entries) if entry.call == MASK]
@@ -22,9 +21,7 @@ def unfitted(table: Table, call: str) -> tuple[Table, list[Entry]]:
     idle = {at for at, step in steps.items() if step.annotates or isinstance(step, LinearView)}
     if not any(at >= start and at not in idle for at in steps):
         return table, []
-    measured = source_of(table.record, call)
-    for entry in entries[:start]:
-        measured = follow(entry, measured)
+    measured = follow_all(entries[:start], source_of(table.record, call))
     rows, chain = np.arange(len(measured.samples)), []
     for at, entry in list(enumerate(entries))[start:]:
         options = dict(entry.options)
