@@ -1,0 +1,80 @@
+"""Time every public function, panel and command at three sizes, with its peak memory.
+
+Give parts of names to run only those. It prints a Markdown table, and needs Linux.
+"""
+
+import inspect
+import subprocess
+import sys
+import tempfile
+import time
+import tracemalloc
+from functools import partial
+from pathlib import Path
+
+from threadpoolctl import threadpool_limits
+from timing import timed
+from workloads import CALLS, PEERS, Inputs
+
+SIZES = [(60, 30), (500, 200), (5000, 200)]
+
+
+def prepared(call, inputs: Inputs):
+    needs = [p.name for p in inspect.signature(call).parameters.values() if p.default is p.empty]
+    return partial(call, *(getattr(inputs, name) for name in needs))
+
+
+def seconds(call) -> float:
+    first, _ = timed(call, 1)
+    return first if first > 1 else min(first, timed(call, 2)[0])
+
+
+def megabytes(call) -> float:
+    tracemalloc.start()
+    call()
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    return peak / 1e6
+
+
+def wall_seconds(call, threads: int) -> float:
+    times = []
+    with threadpool_limits(threads):
+        while len(times) < 5 and sum(times) < 0.5:
+            start = time.perf_counter()
+            call()
+            times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def row(name: str, inputs: list[Inputs]) -> str:
+    with threadpool_limits(1):
+        calls = [prepared(CALLS[name], each) for each in inputs]
+        calls[0]()  # imports
+        times = [seconds(call) for call in calls]
+        usual, large = map(megabytes, calls[1:])
+    cells = [f"{1000 * each:,.0f}" for each in times] + [f"{large:,.0f}"]
+    cells += [f"{times[2] / times[1]:.1f}", f"{large / usual:.1f}"]
+    cells.append(f"{wall_seconds(calls[1], 2) / wall_seconds(calls[1], 1):.2f}")
+    cells.append(
+        f"{times[2] / seconds(prepared(PEERS[name], inputs[2])):.2f}" if name in PEERS else ""
+    )
+    return f"| `{name}` | {' | '.join(cells)} |"
+
+
+def import_seconds(statement: str) -> float:
+    return wall_seconds(lambda: subprocess.run([sys.executable, "-c", statement], check=True), 1)
+
+
+if __name__ == "__main__":
+    sizes = [f"{samples:,} × {features}, ms" for samples, features in SIZES]
+    titles = ["Call", *sizes, "MB", "Time, 10×", "Memory, 10×", "Two threads", "Over peer"]
+    print(f"| {' | '.join(titles)} |\n|---|{'--:|' * (len(titles) - 1)}")
+    with tempfile.TemporaryDirectory() as scratch:
+        inputs = [Inputs(*size, Path(tempfile.mkdtemp(dir=scratch))) for size in SIZES]
+        for name in CALLS:
+            if any(part in name for part in sys.argv[1:] or [""]):
+                print(row(name, inputs), flush=True)
+    for statement in ("import workbench", "import workbench; workbench.dataset; workbench.pca"):
+        ratio = import_seconds(statement) / import_seconds("import xarray")
+        print(f"\n`{statement}` takes {ratio:.2f} times `import xarray`.")

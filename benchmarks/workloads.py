@@ -1,0 +1,183 @@
+"""A call of every public function, panel and command, on mixtures of any size."""
+
+import contextlib
+import io
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import scipy.signal
+import xarray as xr
+from sklearn import decomposition
+
+import workbench as wb
+from workbench.app.cli import main as command
+from workbench.plot.style import png
+
+RANK = 4
+
+
+class Inputs:
+    """Spectra of three classes of mixtures, measured twice, and results made on first use."""
+
+    def __init__(self, samples: int, features: int, folder: Path) -> None:
+        rng = np.random.default_rng(samples)
+        axis, self.group = np.linspace(0, 1, features), np.arange(samples) // 2 % 3
+        centres = rng.uniform(0, 1, (RANK, 3, 1))
+        self.pure = np.exp(-(((axis - centres) / 0.04) ** 2)).sum(axis=1) + 0.2
+        amounts = rng.gamma(4, 0.25, (samples // 2, RANK)).repeat(2, axis=0)
+        truth = (amounts + 2 * np.eye(3, RANK)[self.group]) @ self.pure
+        self.sd = 0.004 * truth * np.exp(0.7 * rng.standard_normal(truth.shape))
+        self.values, self.folder = rng.normal(truth, self.sd), folder
+        self.axis = np.arange(400, 400 + features)
+
+    def build(self):
+        labels = {"group": np.array(list("ABC"))[self.group], "pot": np.arange(len(self.sd)) // 2}
+        return wb.dataset(self.values, sd=self.sd, features=self.axis, **labels)
+
+    def written(self, name: str, write) -> Path:
+        write(self.folder / name)
+        return self.folder / name
+
+    ds = cached_property(build)
+    fit = cached_property(lambda self: wb.mlpca(self.ds, RANK))
+    view = cached_property(lambda self: wb.pca(wb.normalize(self.fit), weighted=True))
+    scan = cached_property(lambda self: wb.rank_scan(self.ds))
+    checked = cached_property(lambda self: wb.distances(self.view))
+    pursuit = cached_property(lambda self: wb.projection_pursuit(self.fit))
+    tested = cached_property(lambda self: wb.significance(self.pursuit))
+    trace = cached_property(lambda self: wb.ridge_trace(self.fit))
+    sources = cached_property(lambda self: wb.ica(self.ds, RANK))
+    source_scan = cached_property(lambda self: wb.ica_scan(self.ds))
+    library = cached_property(lambda self: wb.dataset(self.pure, features=self.axis))
+    cube = cached_property(lambda self: xr.DataArray(self.values.reshape(10, -1, len(self.axis))))
+    image = cached_property(lambda self: wb.pca(wb.unfold(self.cube)))
+    pair = cached_property(lambda self: {"PCA": self.view, "Pursuit": self.pursuit})
+    two = cached_property(lambda self: self.ds.isel(feature=[0, -1]))
+    csv = cached_property(lambda self: self.written("con.csv", self.ds["value"].to_pandas().to_csv))
+    sd_csv = cached_property(
+        lambda self: self.written("unc.csv", self.ds["value_sd"].to_pandas().to_csv)
+    )
+    saved = cached_property(
+        lambda self: self.written("view.nc", lambda path: wb.save(self.view, path))
+    )
+
+
+def shown(panel) -> None:
+    """Do the kernel's whole share of showing a panel, its still picture included."""
+    panel.get_state()
+    panel._repr_mimebundle_()
+    panel.close()
+
+
+def drawn(figure) -> None:
+    png(figure, dpi=100)
+
+
+def explored(ds) -> None:
+    app = wb.explore(ds)
+    assert not app.error
+    shown(app)
+
+
+def reported(csv, sd_csv) -> None:
+    with contextlib.redirect_stdout(io.TextIOWrapper(io.BytesIO(), "utf-8")):
+        assert not command(["report", str(csv), "--sd", str(sd_csv), "-o", f"{csv}.html"])
+
+
+# Each call's parameters name the inputs that it needs, which are made before it is timed.
+CALLS = {
+    "dataset": lambda build: build(),
+    "covariance": lambda fit: wb.covariance(fit.isel(sample=slice(20))),
+    "read": lambda csv: wb.read(csv),
+    "save": lambda view, folder: wb.save(view, folder / "out.nc"),
+    "load": lambda saved: wb.load(saved),
+    "export": lambda view, folder: wb.export(view, folder / "out.xlsx"),
+    "with_errors": lambda ds: wb.with_errors(ds, proportional=0.1),
+    "errors_from_replicates": lambda ds: wb.errors_from_replicates(ds, "pot"),
+    **{
+        name: lambda ds, name=name: getattr(wb, name)(ds)
+        for name in (
+            "normalize",
+            "center",
+            "scale",
+            "snv",
+            "msc",
+            "savgol",
+            "baseline",
+            "log",
+            "clr",
+        )
+    },
+    "pca": lambda ds: wb.pca(ds),
+    "mlpca": lambda ds: wb.mlpca(ds, RANK),
+    "rank_scan": lambda ds: wb.rank_scan(ds),
+    "project": lambda view, ds: wb.project(view, ds),
+    "replay": lambda view: wb.replay(view),
+    "bootstrap": lambda view: wb.bootstrap(view, draws=20),
+    "distances": lambda view: wb.distances(view),
+    "transparency": lambda view: wb.transparency(view),
+    "projection_pursuit": lambda fit: wb.projection_pursuit(fit),
+    "choose_optimum": lambda pursuit: wb.choose_optimum(pursuit, 0),
+    "ridge_trace": lambda fit: wb.ridge_trace(fit),
+    "compression_trace": lambda ds: wb.compression_trace(ds, compress=range(3, 9)),
+    "significance": lambda pursuit: wb.significance(pursuit),
+    "factor_analysis": lambda ds: wb.factor_analysis(ds, RANK),
+    "ppca": lambda ds: wb.ppca(ds, RANK),
+    "ica": lambda ds: wb.ica(ds, RANK),
+    "ica_scan": lambda ds: wb.ica_scan(ds),
+    "oriented_ica": lambda ds: wb.oriented_ica(ds, RANK, "group"),
+    "compare_classifiers": lambda ds: wb.compare_classifiers(ds, "group", RANK),
+    "match": lambda sources, library: wb.match(sources, library),
+    "unfold": lambda cube: wb.unfold(cube),
+    "refold": lambda image: wb.refold(image["scores"]),
+    "metrics.fisher_ratio": lambda view: wb.metrics.fisher_ratio(view, "group"),
+    "metrics.neighbour_accuracy": lambda view: wb.metrics.neighbour_accuracy(view, "group"),
+    "metrics.subspace_angle": lambda view, fit: wb.metrics.subspace_angle(view, fit),
+    "estimators.MLPCA": lambda values, sd: wb.estimators.MLPCA(RANK).fit(values, sd=sd),
+    "estimators.ProjectionPursuit": lambda values: wb.estimators.ProjectionPursuit(
+        compress=RANK
+    ).fit(values),
+    "estimators.JADE": lambda values: wb.estimators.JADE(RANK).fit(values),
+    "panels.scores": lambda view: shown(wb.panels.scores(view)),
+    "panels.ridge": lambda trace: shown(wb.panels.ridge(trace)),
+    "panels.compare": lambda pair: shown(wb.panels.compare(pair)),
+    "panels.components": lambda sources: shown(wb.panels.components(sources)),
+    "panels.errors": lambda ds: shown(wb.panels.errors(ds)),
+    "panels.oblique": lambda: shown(wb.panels.oblique()),
+    "plot.scores": lambda view: drawn(wb.plot.scores(view)),
+    "plot.loadings": lambda view: drawn(wb.plot.loadings(view)),
+    "plot.biplot": lambda view: drawn(wb.plot.biplot(view)),
+    "plot.rank_scan": lambda scan: drawn(wb.plot.rank_scan(scan)),
+    "plot.chi2_pp": lambda fit: drawn(wb.plot.chi2_pp(fit)),
+    "plot.distances": lambda checked: drawn(wb.plot.distances(checked)),
+    "plot.contributions": lambda checked: drawn(wb.plot.contributions(checked, 0)),
+    "plot.residuals": lambda checked: drawn(wb.plot.residuals(checked)),
+    "plot.compare": lambda pair: drawn(wb.plot.compare(pair)),
+    "plot.ridge_trace": lambda trace: drawn(wb.plot.ridge_trace(trace)),
+    "plot.stability": lambda trace: drawn(wb.plot.stability(trace)),
+    "plot.optima": lambda pursuit: drawn(wb.plot.optima(pursuit)),
+    "plot.null_distribution": lambda tested: drawn(wb.plot.null_distribution(tested)),
+    "plot.polar": lambda two: drawn(wb.plot.polar(two)),
+    "plot.sources": lambda sources: drawn(wb.plot.sources(sources)),
+    "plot.source_histograms": lambda sources: drawn(wb.plot.source_histograms(sources)),
+    "plot.proportions": lambda sources: drawn(wb.plot.proportions(sources)),
+    "plot.ica_scan": lambda source_scan: drawn(wb.plot.ica_scan(source_scan)),
+    "plot.sd_against_signal": lambda ds: drawn(wb.plot.sd_against_signal(ds)),
+    "plot.sd_map": lambda ds: drawn(wb.plot.sd_map(ds)),
+    "plot.error_correlation": lambda fit: drawn(wb.plot.error_correlation(fit)),
+    "report": lambda view, folder: wb.report(view, folder / "out.html"),
+    "explore": explored,
+    "workbench report": reported,
+}
+
+# The peers take bare arrays: they carry no errors, labels or record. MLPCA's, pursuit's and JADE's
+# own peers are too slow for these sizes, and have benchmarks of their own.
+PEERS = {
+    "read": lambda csv: pd.read_csv(csv),
+    "savgol": lambda values: scipy.signal.savgol_filter(values, 11, 2),
+    "pca": lambda values: decomposition.PCA(2).fit_transform(values),
+    "factor_analysis": lambda values: decomposition.FactorAnalysis(RANK).fit_transform(values),
+    "ica": lambda values: decomposition.FastICA(RANK, random_state=0).fit_transform(values.T),
+}
