@@ -70,7 +70,8 @@ def sample_column(labels: dict[str, Array]) -> str | None:
     for pattern in (vocabulary.SAMPLE, vocabulary.NAME):
         named = [name for name in complete if pattern.fullmatch(vocabulary.plain(name))]
         if named:
-            return next((name for name in named if pd.Index(labels[name]).is_unique), named[0])
+            rivals = named if len(named) > 1 else []
+            return next((name for name in rivals if pd.Index(labels[name]).is_unique), named[0])
     unique = [name for name in complete if pd.Index(labels[name]).is_unique]
     for name in unique:
         plain = vocabulary.plain(name)

@@ -15,6 +15,8 @@ Groups = NDArray[np.intp]  # each row's group, numbered from 0
 _PRIOR_DOF = 2.0 ** np.arange(2, 9)
 # How the sd may follow the signal: a power of it, levelling off below a share of the mean signal.
 _TRENDS = ((0, 1), (0.5, 0.5), (0.5, 0.03), (1, 1), (1, 0.3), (1, 0.03))
+_FOLDS, _MOST_VALIDATED = 5, 1_000
+_SHRINKAGES = np.logspace(-5, 0, 41)
 _SPREAD_OF_LOG_VARIANCES = 2.0  # among features; keeps one from falling to 0 by chance
 
 
@@ -51,6 +53,7 @@ class Residuals(NamedTuple):
     errors: Matrix
     signals: Matrix  # the group means
     shares: Vector  # of a degree of freedom that each row is worth: (m − 1)/m in a group of m
+    groups: Groups
 
 
 def residuals(values: Matrix, groups: Groups, found: Scatter) -> Residuals:
@@ -61,26 +64,58 @@ def residuals(values: Matrix, groups: Groups, found: Scatter) -> Residuals:
     signals = found.means[groups[rows]]
     errors = (values[rows] - signals) * enlargement[groups[rows]]
     errors[:, ~found.squares.any(axis=0)] = np.nan
-    return Residuals(errors, signals, 1 - 1 / sizes[rows])
+    return Residuals(errors, signals, 1 - 1 / sizes[rows], groups[rows])
 
 
 def shrunk_correlation(found: Residuals) -> tuple[Matrix, float]:
     """Return F (k, p) and λ, such that the correlation is (1 − λ) FᵀF off the diagonal.
 
-    λ is Ledoit and Wolf's share of the identity: the sampling variance of the correlations over
-    their squares. It stays above 1/(ν + 1), since a few errors cannot show their own variance.
+    Ledoit and Wolf's λ suits the large eigenvalues. Under a strong drift it buries the small ones,
+    on which χ² and the error ellipses depend, so it is lowered where held-out samples ask for it.
     """
     errors = np.nan_to_num(found.errors) * np.sqrt(found.shares)[:, None]
     lengths = np.linalg.norm(errors, axis=0)
     unit = errors / np.where(lengths > 0, lengths, 1)
     factor = unit if len(unit) <= unit.shape[1] else np.asarray(np.linalg.qr(unit, mode="r"))
-    count, squares = found.shares.sum(), unit**2
-    correlations = np.sum((factor @ factor.T) ** 2) - np.count_nonzero(lengths)
-    products = np.sum((squares.sum(axis=1) ** 2 - np.sum(squares**2, axis=1)) / found.shares)
-    if count < 1.5 or correlations <= 1e-12:
-        return factor, 1.0
-    variance = (count * products - correlations) / (count - 1)
-    return factor, float(np.clip(variance / correlations, 1 / (count + 1), 1))
+    validated = _validated_shrinkage(unit[:, lengths > 0], found.shares, found.groups)
+    return factor, min(ledoit_wolf(unit, factor, found.shares), validated)
+
+
+def ledoit_wolf(unit: Matrix, factor: Matrix, shares: Vector) -> float:
+    """Return the sampling variance of the correlations FᵀF over their squares.
+
+    It stays above 1/(ν + 1), since a few errors cannot show their own variance.
+    """
+    dof, squares = shares.sum(), unit**2
+    correlations = np.sum((factor @ factor.T) ** 2) - np.count_nonzero(unit.any(axis=0))
+    products = np.sum((squares.sum(axis=1) ** 2 - np.sum(squares**2, axis=1)) / shares)
+    if dof < 1.5 or correlations <= 1e-12:
+        return 1.0
+    variance = (dof * products - correlations) / (dof - 1)
+    return float(np.clip(variance / correlations, 1 / (dof + 1), 1))
+
+
+def _validated_shrinkage(unit: Matrix, shares: Vector, groups: Groups) -> float:
+    """The λ under which the errors of held-out groups are most likely; 1 if groups are too few."""
+    groups = np.unique(groups, return_inverse=True)[1]
+    # Dealt out by the size of their errors, the folds are alike and ignore the order of the rows.
+    ranks = np.argsort(np.argsort(np.bincount(groups, np.sum(unit**2, axis=1))))[groups]
+    every = -(-len(unit) // _MOST_VALIDATED)
+    folds = np.where(ranks % every == 0, ranks // every % _FOLDS, -1)
+    if folds.max() < _FOLDS - 1:
+        return 1.0
+    errors, deviance = unit * np.sqrt(shares.sum()), np.zeros(len(_SHRINKAGES))
+    for fold in range(_FOLDS):
+        held, kept = folds == fold, (folds != fold) & (folds >= 0)
+        _, singular, axes = np.linalg.svd(errors[kept], full_matrices=False)
+        inside = np.sum((errors[held] @ axes.T) ** 2, axis=0)
+        outside = max(np.sum(errors[held] ** 2) - inside.sum(), 0)
+        variances = (
+            np.outer(1 - _SHRINKAGES, singular**2 / shares[kept].sum()) + _SHRINKAGES[:, None]
+        )
+        log_det = np.log(variances).sum(axis=1) + (unit.shape[1] - len(axes)) * np.log(_SHRINKAGES)
+        deviance += shares[held].sum() * log_det + (1 / variances) @ inside + outside / _SHRINKAGES
+    return float(_SHRINKAGES[np.argmin(deviance)])
 
 
 def correlation_root(factor: Matrix, shrinkage: float) -> Matrix:
