@@ -1,7 +1,7 @@
 """Projection pursuit: speed beside the published iteration, memory, and what it finds.
 
-Run ``python benchmarks/pursuit.py [speed] [scale] [recovery] [calibration]``; all by default.
-The salmon rows need WORKBENCH_TEST_DATA.
+Run ``python benchmarks/pursuit.py [speed] [scale] [recovery] [calibration] [fairness]``; all
+by default. The salmon rows need WORKBENCH_TEST_DATA.
 """
 
 import os
@@ -126,8 +126,23 @@ def calibration() -> None:
         )
 
 
+def fairness() -> None:
+    """A sharper check for its cost: noise should beat a single null draw half the time."""
+    for samples, features, sets in ((60, 20, 300), (30, 200, 160)):
+        pairs = []
+        for seed in range(5000, 5000 + sets):
+            view = wb.projection_pursuit(noise(samples, features, seed))
+            tested = wb.significance(view, draws=1, seed=seed + 77777)
+            pairs.append((tested["statistic"].item(), tested["null_statistic"].item()))
+        own, null = np.transpose(pairs)
+        print(
+            f"noise {samples} × {features} beat one draw in {np.mean(own < null):.0%} of {sets}; "
+            f"one distribution with p = {scipy.stats.ks_2samp(own, null).pvalue:.2f}"
+        )
+
+
 if __name__ == "__main__":
-    studies = {study.__name__: study for study in (speed, scale, recovery, calibration)}
+    studies = {study.__name__: study for study in (speed, scale, recovery, calibration, fairness)}
     with threadpool_limits(1):
         for chosen in sys.argv[1:] or studies:
             studies[chosen]()

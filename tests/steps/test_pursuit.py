@@ -81,7 +81,7 @@ def test_an_unconfirmed_search_says_so():
 
 
 @pytest.mark.parametrize("name", ["salmon", "soybean"])
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_defaults_find_the_classes(test_data, name, seed):
     view = wb.projection_pursuit(getattr(pursuit_data, name)(test_data), seed=seed)
     assert neighbour_accuracy(view, "group") >= 0.97

@@ -16,7 +16,7 @@ METHODS = {
     "stepwise": lambda ds, n=2: wb.projection_pursuit(ds, n, mode="stepwise", starts=200),
     "outliers": lambda ds, n=2: wb.projection_pursuit(ds, n, seek="outliers"),
     "ridge": lambda ds, n=2: wb.ridge_trace(ds, n, gammas=[0.2, 0.3, 0.4]),
-    "compression": lambda ds, n=2: wb.compression_trace(ds, n, starts=30).isel(compress=slice(3)),
+    "compression": lambda ds, n=2: wb.compression_trace(ds, n, compress=[n, 2 * n - 1]),
     "tested": lambda ds, n=2: wb.significance(wb.projection_pursuit(ds, n, gamma=0.3), draws=2),
 }
 each_method = pytest.mark.parametrize("method", METHODS.values(), ids=METHODS)

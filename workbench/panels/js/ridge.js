@@ -118,7 +118,7 @@ function stability(panel, ridge) {
   const search = () => panel.get("search") ?? 0;
   const map = new HeatMap(panel, {
     label: "Procrustes distance between the views at every two γ",
-    height: 190,
+    height: 165,
     onpick: (cell) => ridge.move(search(), cell % gammas.length),
   });
   const heading = h("span");
@@ -129,13 +129,13 @@ function stability(panel, ridge) {
       x: axis,
       y: axis,
       values: ridge.trace.searches[search()].distances,
-      title: "Procrustes distance",
+      title: "Distance",
       domain: [0, different],
       square: true,
       marks: [ridge.levels[search()] * (gammas.length + 1)],
     });
   }, "search");
-  const advice = "A dark block is a range of γ with one view. Prefer the first: large γ nears PCA.";
+  const advice = "Procrustes distance between views. Prefer the first dark block: large γ nears PCA.";
   const el = section([heading], map.el, h("p", { class: "wb-muted" }, advice));
   el.classList.add("wb-stability");
   return el;
