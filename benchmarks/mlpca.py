@@ -66,14 +66,14 @@ def statistics():
     cases += [
         (
             "triangle",
-            lambda s: wb.simulate.triangle(samples=1000, errors="cell", seed=s),
+            lambda s: wb.simulate.triangle(n_samples=1000, errors="cell", seed=s),
             2,
             "none",
         ),
-        ("hard", lambda s: wb.simulate.hard(samples=1000, seed=s), 6, "none"),
+        ("hard", lambda s: wb.simulate.hard(n_samples=1000, seed=s), 6, "none"),
         (
             "hard, column",
-            lambda s: wb.simulate.hard(samples=1000, intercept=True, seed=s),
+            lambda s: wb.simulate.hard(n_samples=1000, intercept=True, seed=s),
             6,
             "column",
         ),

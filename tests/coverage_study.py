@@ -31,7 +31,7 @@ def bootstrap_coverage(sets, draws, simulate, rank, **options):
 
 def triangle(seed):
     """30 samples of ``triangle``, lifted so that no row is near 0. MLPCA needs rank 3."""
-    ds = wb.simulate.triangle(samples=30, errors="cell", alpha=0.01, seed=seed)
+    ds = wb.simulate.triangle(n_samples=30, errors="cell", alpha=0.01, seed=seed)
     return wb.dataset(ds["value"] + 1, sd=ds["value_sd"]).assign(true_value=ds["true_value"] + 1)
 
 

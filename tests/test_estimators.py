@@ -11,7 +11,7 @@ from tables import assert_close, measured
 import workbench as wb
 from workbench.estimators import JADE, MLPCA, ProjectionPursuit
 
-DS = wb.simulate.triangle(samples=60, features=8, errors="cell")
+DS = wb.simulate.triangle(n_samples=60, n_features=8, errors="cell")
 VALUES, SD = DS["value"].values, DS["value_sd"].values
 
 

@@ -60,7 +60,7 @@ def with_gaps(ds):
     [
         (measured, "mlpca → normalize → pca"),
         (lambda: with_gaps(measured()), "mlpca → normalize → pca"),
-        (lambda: wb.simulate.triangle(samples=60), "mlpca → pca"),
+        (lambda: wb.simulate.triangle(n_samples=60), "mlpca → pca"),
         (wb.simulate.line, "pca"),
         (lambda: measured("none"), "pca"),
         (lambda: wb.examples.load("wine"), "scale → pca"),

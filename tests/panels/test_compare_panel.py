@@ -18,7 +18,7 @@ def views():
 
 @pytest.fixture(scope="module")
 def noisy():
-    return wb.mlpca(wb.simulate.triangle(samples=90), 3)
+    return wb.mlpca(wb.simulate.triangle(n_samples=90), 3)
 
 
 def cell(driver, which):

@@ -4,7 +4,7 @@ import numpy as np
 
 SET_UP = """
 import numpy as np, workbench as wb
-view = wb.pca(wb.simulate.triangle(features=1000), weighted=True)  # too many profiles to embed
+view = wb.pca(wb.simulate.triangle(n_features=1000), weighted=True)  # too many profiles to embed
 panel = wb.panels.scores(view)
 panel
 """

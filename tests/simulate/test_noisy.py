@@ -10,7 +10,7 @@ SIMULATIONS = [wb.simulate.triangle, wb.simulate.line, wb.simulate.hard, wb.simu
 
 @pytest.mark.parametrize("simulate", SIMULATIONS)
 def test_the_errors_are_as_stated_and_the_truth_adds_up(simulate):
-    ds = simulate(samples=600)
+    ds = simulate(n_samples=600)
     errors = ((ds["value"] - ds["true_value"]) / ds["value_sd"]).values.ravel()
     assert stats.kstest(errors, "norm").pvalue > 0.001
     model = ds["true_scores"] @ ds["true_loadings"] + ds["true_offset"]
@@ -21,7 +21,7 @@ def test_the_errors_are_as_stated_and_the_truth_adds_up(simulate):
 
 @pytest.mark.parametrize("errors", ["sample", "cell"])
 def test_triangle_follows_its_recipe(errors):
-    ds = wb.simulate.triangle(samples=3000, alpha=0.2, sigma_log=0.4, errors=errors)
+    ds = wb.simulate.triangle(n_samples=3000, alpha=0.2, sigma_log=0.4, errors=errors)
     centres = ds["true_value"].groupby("group").mean().values
     np.testing.assert_allclose(pdist(centres), 1, atol=0.02)
     assert (ds["value_sd"] > 0.2).mean() == pytest.approx(0.2, abs=0.02)
@@ -29,7 +29,7 @@ def test_triangle_follows_its_recipe(errors):
 
 
 def test_an_intercept_finds_the_line():
-    fit = wb.mlpca(wb.simulate.line(samples=400), 1, intercept="column")
+    fit = wb.mlpca(wb.simulate.line(n_samples=400), 1, intercept="column")
     np.testing.assert_allclose(fit["value"].diff("feature"), 5, atol=0.5)
 
 

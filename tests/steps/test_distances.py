@@ -71,7 +71,7 @@ def test_new_samples_are_judged_by_the_training_limits(tmp_path):
 
 
 def test_mlpca_limits_hold_for_fitted_and_new_samples_and_find_a_bad_cell():
-    ds = wb.simulate.tiny(samples=2000, features=12, rank=2, intercept="none")
+    ds = wb.simulate.tiny(n_samples=2000, n_features=12, rank=2, intercept="none")
     fit = wb.mlpca(ds.isel(sample=slice(1000)), 2)
     for result in fit, wb.project(fit, ds.isel(sample=slice(1000, None))):
         found = wb.distances(result)

@@ -258,7 +258,7 @@ def test_new_samples_are_scored_like_the_fitted_ones(structure):
 @pytest.mark.parametrize("intercept", INTERCEPTS)
 @pytest.mark.parametrize("shape", [(30, 8), (8, 30)])
 def test_a_refit_descends_from_the_fitted_model(shape, intercept):
-    ds = wb.simulate.tiny(samples=shape[0], features=shape[1], rank=2, intercept=intercept)
+    ds = wb.simulate.tiny(n_samples=shape[0], n_features=shape[1], rank=2, intercept=intercept)
     entry = record_of(wb.mlpca(ds, 2, intercept=intercept)).entries[-1]
     sd = ds["value_sd"].values
     moved = wb.dataset(np.random.default_rng(0).normal(ds["value"].values, sd), sd=sd)
@@ -276,7 +276,7 @@ def test_without_errors_it_is_pca_and_claims_no_more():
 
 @pytest.mark.parametrize("intercept", INTERCEPTS)
 def test_without_errors_or_noise_gaps_are_filled_exactly(intercept):
-    truth = wb.simulate.tiny(samples=40, features=12, rank=2, intercept=intercept)["true_value"]
+    truth = wb.simulate.tiny(n_samples=40, n_features=12, rank=2, intercept=intercept)["true_value"]
     gaps = np.random.default_rng(0).random(truth.shape) < 0.25
     fit = wb.mlpca(wb.dataset(np.where(gaps, np.nan, truth)), 2, intercept=intercept)
     assert_close(fit["value"], truth, 1e-8)

@@ -37,7 +37,7 @@ def triangle_grid(
     seed
         The same seed gives the same answer on any number of workers.
     **options
-        ``samples``, ``features`` or ``errors``, as in :func:`triangle`.
+        ``n_samples``, ``n_features`` or ``errors``, as in :func:`triangle`.
 
     Returns
     -------

@@ -19,8 +19,8 @@ HARD_CENTRES = np.array([(-3, -3, 0, 0, 3, 3), (0, 3, -3, 3, 0, -3), (3, 0, 3, -
 
 def triangle(
     *,
-    samples: int = 300,
-    features: int = 20,
+    n_samples: int = 300,
+    n_features: int = 20,
     alpha: float = 0.5,
     sigma_log: float = 0.5,
     errors: str = "sample",
@@ -30,7 +30,7 @@ def triangle(
 
     Parameters
     ----------
-    samples, features
+    n_samples, n_features
         The size of the table. The classes, of spread 0.15, lie in a random plane.
     alpha
         The share of the sd that lie above 0.2.
@@ -46,43 +46,43 @@ def triangle(
     if not 0 <= sigma_log < np.inf:
         raise ValueError(f"sigma_log must be 0 or more, not {sigma_log!r}.")
     rng = np.random.default_rng(seed)
-    groups = _groups(samples, 3)
-    scores = TRIANGLE_CORNERS[groups] + 0.15 * rng.standard_normal((samples, 2))
-    loadings = _rotation(whole_number("features", features, least=2), 2, rng)
-    width = 1 if one_of("errors", errors, ("sample", "cell")) == "sample" else features
-    sd = 0.2 * 10 ** (sigma_log * (rng.standard_normal((samples, width)) + ndtri(alpha)))
-    return _measured(scores, loadings, np.zeros(features), sd.clip(0.001), rng, groups)
+    groups = _groups(n_samples, 3)
+    scores = TRIANGLE_CORNERS[groups] + 0.15 * rng.standard_normal((n_samples, 2))
+    loadings = _rotation(whole_number("n_features", n_features, least=2), 2, rng)
+    width = 1 if one_of("errors", errors, ("sample", "cell")) == "sample" else n_features
+    sd = 0.2 * 10 ** (sigma_log * (rng.standard_normal((n_samples, width)) + ndtri(alpha)))
+    return _measured(scores, loadings, np.zeros(n_features), sd.clip(0.001), rng, groups)
 
 
-def line(*, samples: int = 40, seed: int = 0) -> xr.Dataset:
+def line(*, n_samples: int = 40, seed: int = 0) -> xr.Dataset:
     """Two classes on the line y = x + 5, with sd = 0.1 + exp(z): the picture of an intercept."""
     rng = np.random.default_rng(seed)
-    groups = _groups(samples, 2)
-    x = 5 + 10 * groups + rng.standard_normal(samples)
-    sd = 0.1 + np.exp(rng.standard_normal((samples, 2)))
+    groups = _groups(n_samples, 2)
+    x = 5 + 10 * groups + rng.standard_normal(n_samples)
+    sd = 0.1 + np.exp(rng.standard_normal((n_samples, 2)))
     diagonal = np.full((2, 1), 0.5**0.5)
     scores = 2**0.5 * x[:, None]
     return _measured(scores, diagonal, np.array([0.0, 5.0]), sd, rng, groups, ["x", "y"])
 
 
-def hard(*, samples: int = 300, intercept: bool = False, seed: int = 0) -> xr.Dataset:
+def hard(*, n_samples: int = 300, intercept: bool = False, seed: int = 0) -> xr.Dataset:
     """Three classes in 6 of 12 dimensions, with sd = 0.1 + exp(2z): full of local optima.
 
     ``intercept`` adds 1, 2, … 12 to the features.
     """
     rng = np.random.default_rng(seed)
-    groups = _groups(samples, 3)
-    scores = HARD_CENTRES[groups] + rng.standard_normal((samples, 6))
+    groups = _groups(n_samples, 3)
+    scores = HARD_CENTRES[groups] + rng.standard_normal((n_samples, 6))
     loadings = _rotation(12, 6, rng)
-    sd = 0.1 + np.exp(2 * rng.standard_normal((samples, 12)))
+    sd = 0.1 + np.exp(2 * rng.standard_normal((n_samples, 12)))
     offset = np.arange(1.0, 13) * one_of("intercept", intercept, (False, True))
     return _measured(scores, loadings, offset, sd, rng, groups)
 
 
 def tiny(
     *,
-    samples: int = 6,
-    features: int = 5,
+    n_samples: int = 6,
+    n_features: int = 5,
     rank: int = 3,
     intercept: str = "column",
     seed: int = 0,
@@ -92,18 +92,18 @@ def tiny(
     ``intercept`` is as in :func:`workbench.mlpca`. A row intercept is ``true_row_offset``.
     """
     rng = np.random.default_rng(seed)
-    shape = whole_number("samples", samples), whole_number("features", features)
+    shape = whole_number("n_samples", n_samples), whole_number("n_features", n_features)
     one_of("intercept", intercept, ("none", "column", "row", "both"))
-    scores = rng.standard_normal((samples, whole_number("rank", rank)))
-    loadings = rng.standard_normal((features, rank))
-    offset = rng.standard_normal(features) * (intercept in ("column", "both"))
-    levels = rng.standard_normal(samples) if intercept in ("row", "both") else None
+    scores = rng.standard_normal((n_samples, whole_number("rank", rank)))
+    loadings = rng.standard_normal((n_features, rank))
+    offset = rng.standard_normal(n_features) * (intercept in ("column", "both"))
+    levels = rng.standard_normal(n_samples) if intercept in ("row", "both") else None
     sd = 0.01 + np.abs(0.2 * rng.standard_normal(shape))
     return _measured(scores, loadings, offset, sd, rng, levels=levels)
 
 
-def _groups(samples: int, classes: int) -> Array:
-    return np.arange(whole_number("samples", samples, least=classes)) * classes // samples
+def _groups(n_samples: int, classes: int) -> Array:
+    return np.arange(whole_number("n_samples", n_samples, least=classes)) * classes // n_samples
 
 
 def _rotation(features: int, rank: int, rng: np.random.Generator) -> Array:
