@@ -1,6 +1,7 @@
 """Workbooks, MATLAB, NetCDF, EEM and JCAMP-DX files of our own making."""
 
 import datetime
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -265,3 +266,31 @@ def test_a_truncated_file_is_named(tmp_path, suffix, kept):
     path.write_bytes(path.read_bytes()[: int(kept * path.stat().st_size)])
     with pytest.raises(ValueError, match=f"cut.{suffix}.*cut short"):
         wb.read(path)
+
+
+@pytest.mark.parametrize("result", [False, True])
+def test_our_dataset_written_by_xarray_comes_back_whole(tmp_path, result):
+    ds = wb.dataset(X, cov=0.01 * (np.eye(4) + 1), site=["a", "b", "a"])
+    ds = wb.pca(wb.normalize(ds)) if result else ds
+    path = tmp_path / "plain.nc"
+    ds.to_netcdf(path, engine="h5netcdf")
+    for back in (wb.read(path), wb.read(path.read_bytes())):
+        xr.testing.assert_identical(back, xr.load_dataset(path))
+        assert_array_equal(wb.covariance(back), wb.covariance(ds))
+        assert_array_equal(wb.center(back)["value_sd"], wb.center(ds)["value_sd"])
+        assert back.attrs.get("steps") == ds.attrs.get("steps")
+    with pytest.raises(ValueError, match="read whole"):
+        wb.read(path, variable="value")
+
+
+def test_an_excel_97_workbook():
+    """soil.xls was written with xlwt: a title, dates, a limit, a gap, and errors in other order."""
+    path = Path(__file__).with_name("soil.xls")
+    assert path.read_bytes().startswith(b"\xd0\xcf\x11\xe0")
+    ds = wb.read(path)
+    assert ds["sample"].values.tolist() == ["007", "Åsa", "c"]
+    assert ds["feature"].values.tolist() == ["Fe", "Cu"]
+    assert_array_equal(ds["day"], np.array(["2024-03-01", "2024-03-02", "2024-03-03"], "M8[ns]"))
+    assert_array_equal(ds["value"], [[1.234, 2], [1 / 3, 0.03], [np.nan, 4.125]])
+    assert_allclose(ds["value_sd"], [[0.1, 0.2], [0.3, 0.05], [np.nan, 0.6]])
+    assert np.argwhere(ds["below_limit"].values).tolist() == [[1, 1]]

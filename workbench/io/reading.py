@@ -200,10 +200,13 @@ def _read_matlab(file: MatlabFile, sd: str | None, options: Options) -> Contents
 
 def _read_netcdf(source: Source, sd: str | None, options: Options) -> Contents | xr.Dataset:
     ds = open_netcdf(source.data)
-    if netcdf.VERSION in ds.attrs:
+    saved = netcdf.VERSION in ds.attrs
+    if saved or ("record_arrays" in ds.attrs and "value" in ds):  # the latter by ds.to_netcdf
         if options != Options() or sd is not None:
-            raise Unreadable("It was written by wb.save and is read whole: leave out the keywords.")
-        return netcdf.load(source.path or io.BytesIO(source.data))
+            raise Unreadable(
+                "It holds a dataset of the workbench, which is read whole: leave out the keywords."
+            )
+        return netcdf.load(source.path or io.BytesIO(source.data)) if saved else ds
     name, sd = choose_variable(ds, options.variable, sd)
     if ds[name].ndim == 2:
         return netcdf_contents(ds, name, sd, options)
