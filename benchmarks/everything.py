@@ -3,12 +3,12 @@
 Give parts of names to run only those. It prints a Markdown table, and needs Linux.
 """
 
+import ctypes
 import inspect
 import subprocess
 import sys
 import tempfile
 import time
-import tracemalloc
 from functools import partial
 from pathlib import Path
 
@@ -24,17 +24,17 @@ def prepared(call, inputs: Inputs):
     return partial(call, *(getattr(inputs, name) for name in needs))
 
 
-def seconds(call) -> float:
-    first, _ = timed(call, 1)
-    return first if first > 1 else min(first, timed(call, 2)[0])
+def resident(kind: str) -> float:
+    return int(Path("/proc/self/status").read_text("utf-8").split(kind)[1].split()[0]) / 1000
 
 
-def megabytes(call) -> float:
-    tracemalloc.start()
-    call()
-    _, peak = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
-    return peak / 1e6
+def cost(call) -> tuple[float, float]:
+    """Return the CPU seconds of a call, and the megabytes that it adds at its peak."""
+    ctypes.CDLL(None).malloc_trim(0)
+    Path("/proc/self/clear_refs").write_text("5", "utf-8")  # forgets the peak so far
+    before, (first, _) = resident("VmRSS:"), timed(call, 1)
+    peak = resident("VmHWM:") - before
+    return first if first > 0.5 else min(first, timed(call, 2)[0]), peak
 
 
 def wall_seconds(call, threads: int) -> float:
@@ -51,14 +51,12 @@ def row(name: str, inputs: list[Inputs]) -> str:
     with threadpool_limits(1):
         calls = [prepared(CALLS[name], each) for each in inputs]
         calls[0]()  # imports
-        times = [seconds(call) for call in calls]
-        usual, large = map(megabytes, calls[1:])
+        times, (_, usual, large) = zip(*map(cost, calls), strict=True)
     cells = [f"{1000 * each:,.0f}" for each in times] + [f"{large:,.0f}"]
-    cells += [f"{times[2] / times[1]:.1f}", f"{large / usual:.1f}"]
+    cells += [f"{times[2] / times[1]:.1f}", f"{large / usual:.1f}" if usual > 5 else ""]
     cells.append(f"{wall_seconds(calls[1], 2) / wall_seconds(calls[1], 1):.2f}")
-    cells.append(
-        f"{times[2] / seconds(prepared(PEERS[name], inputs[2])):.2f}" if name in PEERS else ""
-    )
+    peer = name in PEERS and cost(prepared(PEERS[name], inputs[2]))[0]
+    cells.append(f"{times[2] / peer:.2f}" if peer else "")
     return f"| `{name}` | {' | '.join(cells)} |"
 
 

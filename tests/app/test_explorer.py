@@ -11,7 +11,7 @@ import xarray as xr
 from tables import assert_close, measured
 
 import workbench as wb
-from workbench.app.explorer import DOWNLOADS
+from workbench.app.takeaways import DOWNLOADS
 from workbench.data.repeats import progress
 
 
@@ -64,7 +64,7 @@ def with_gaps(ds):
         (wb.simulate.line, "pca"),
         (lambda: measured("none"), "pca"),
         (lambda: wb.examples.load("wine"), "scale → pca"),
-        (lambda: with_gaps(wb.examples.load("wine")), "scale → mlpca → scale → pca"),
+        (lambda: with_gaps(wb.examples.load("wine")), "scale → mlpca → pca"),
         (lambda: wb.dataset(np.eye(5), sd=1 - np.eye(5)), "pca"),
         (lambda: pd.DataFrame({"x": [1, 2, 4]}), "pca"),
         (lambda: wb.examples.load("indian_pines")[:9, :9], "pca"),
@@ -239,3 +239,10 @@ def test_closing_leaves_no_widget_or_thread():
     for thread in set(threading.enumerate()) - threads:
         thread.join(5)
     assert set(registry) <= before and set(threading.enumerate()) <= threads
+
+
+def test_exclusions_from_python_and_on_joined_tables_add_up(explore):
+    app = explore(xr.concat([measured("none")] * 2, "sample"), without_samples=[0, 1])
+    app.panel.selection = [5]
+    control(app, "Exclude selected").click()
+    assert app.result.sizes["sample"] == 21 and not app.error

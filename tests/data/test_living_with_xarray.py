@@ -179,3 +179,23 @@ def test_a_dataset_from_another_program_is_a_source():
 
 def test_the_repr_stays_short():
     assert len(repr(wb.pca(STAGES["estimated"](measured()))).splitlines()) < 32
+
+
+def test_dropping_the_correlated_part_is_noticed():
+    with pytest.raises(ValueError, match="correlated part of the errors was dropped"):
+        wb.pca(wb.normalize(measured()).reset_coords(drop=True))
+
+
+@pytest.mark.parametrize("shift", [0, 1000])
+def test_joining_features_invents_no_correlations(shift):
+    def joined(structure):
+        ds = measured(structure)
+        other = wb.dataset(2 * ds["value"], cov=wb.covariance(ds)[0].values).assign_coords(
+            feature=ds["feature"] + shift
+        )
+        return JOINS["minimal"]([ds, other], dim="feature")
+
+    assert wb.covariance(joined("by cell"))[0, 0, 15] == 0
+    with pytest.raises(ValueError, match="Features were added"):
+        wb.pca(joined("shared"))
+    assert (wb.with_errors(joined("shared"), sd=2)["value_sd"] == 2).all()

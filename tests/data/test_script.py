@@ -28,12 +28,38 @@ def renumbered_example():
     return wb.pca(oil.assign_coords(sample=range(272)))
 
 
+def relabelled():
+    wine = wb.examples.load("wine").assign_coords(cultivar=("sample", np.arange(178) // 90))
+    return wb.oriented_ica(wb.scale(wine), 2, "cultivar", permutations=3)
+
+
+def labelled_later():
+    ds = wb.center(measured()).assign_coords(pot=("sample", list("aabbccddeeff")))
+    return wb.bootstrap(wb.pca(wb.errors_from_replicates(ds, "pot", average=True)), draws=20)
+
+
+def some_components_and_samples():
+    view = wb.distances(wb.pca(measured(), 3).sel(component=[2, 3]))
+    return view.where(view["batch"] == 1)
+
+
 def projected():
     return wb.project(wb.pca(measured()), measured(seed=5))
 
 
 @pytest.mark.parametrize(
-    "make", [from_example, from_file, from_memory, renumbered_example, projected, measured]
+    "make",
+    [
+        from_example,
+        from_file,
+        from_memory,
+        renumbered_example,
+        projected,
+        measured,
+        relabelled,
+        labelled_later,
+        some_components_and_samples,
+    ],
 )
 def test_the_script_gives_the_same_dataset(make, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -52,3 +78,10 @@ def test_the_script_reads_as_a_person_would_write_it():
         "view = view.isel(feature=slice(1, 6))",
         "view = wb.pca(view, n_components=3)",
     ]
+
+
+def test_labels_as_read_are_not_spelt_out_and_cells_never_are():
+    wine = wb.scale(wb.examples.load("wine"))
+    assert "coords" not in script(wb.oriented_ica(wine, 2, "cultivar", permutations=3)).code
+    ds = measured("none", 4, 3)
+    assert 'sd=settings["array0"]' in script(wb.with_errors(ds, sd=ds["value"] / 10)).code

@@ -23,6 +23,8 @@ LABELS = {
     "day": DAYS,
     "local": DAYS.tz_localize("Europe/Berlin"),
     "offset zone": DAYS.tz_localize(datetime.timezone(datetime.timedelta(hours=-5))),
+    "week": pd.period_range("2020", periods=3, freq="W"),
+    "bytes": np.array([b"ab", b"c", b""]),
     "age": DAYS - DAYS[0],
     "count": pd.array([1, None, 3], "Int64"),
 }

@@ -59,3 +59,32 @@ def test_unsuitable_samples_are_refused(new, message):
 def test_raw_data_is_no_model():
     with pytest.raises(ValueError, match="not raw data"):
         wb.project(measured(), measured())
+
+
+@pytest.mark.parametrize(
+    "declare",
+    [
+        lambda ds: wb.with_errors(ds, proportional=0.2),
+        lambda ds: wb.with_errors(ds, constant=0.5, features=[400, 410]),
+        lambda ds: wb.with_errors(wb.log(ds), constant=0.1),
+        lambda ds: wb.errors_from_replicates(ds, "batch"),
+    ],
+)
+def test_errors_that_the_chain_changed_are_changed_alike(declare):
+    view = wb.pca(wb.mlpca(declare(measured()), 3))
+    projected = wb.project(view, measured())
+    assert_close(projected["scores"], view["scores"], 1e-6)
+    assert_close(projected["scores_cov"], view["scores_cov"], 1e-6)
+
+
+def test_zeros_are_filled_alike_and_superseded_errors_are_not_kept():
+    ds = wb.dataset(measured()["value"].values, sd=np.arange(15) / 100)
+    view = wb.pca(wb.mlpca(wb.with_errors(ds, constant=0.3, only_zeros=True), 3))
+    assert_close(wb.project(view, ds)["scores_cov"], view["scores_cov"], 1e-6)
+    logged = wb.log(ds)
+    assert "value_sd" not in wb.project(wb.with_errors(logged, sd=abs(logged["value"])), ds)
+
+
+def test_a_choice_of_components_is_repeated():
+    view = wb.pca(measured(), 3).sel(component=[2, 3])
+    assert_close(wb.project(view, measured())["scores"], view["scores"])

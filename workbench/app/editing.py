@@ -80,6 +80,12 @@ class Editor:
             self._refresh()
             self._changed()
 
+    def adopt(self, samples: tuple[Any, ...], features: tuple[Any, ...]) -> None:
+        """Take note of exclusions that were made from Python."""
+        if (edits := replace(self.edits, samples=samples, features=features)) != self.edits:
+            self._history.append(edits)
+            self._refresh()
+
     def return_to(self, samples: tuple[Any, ...], features: tuple[Any, ...]) -> None:
         """Agree with the view on show, after the fit for a later exclusion was cancelled."""
         self._history[-1] = replace(self.edits, samples=samples, features=features)

@@ -4,20 +4,18 @@ import base64
 from collections.abc import Callable
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import ipywidgets as widgets
 import xarray as xr
 
-import workbench as wb
-from workbench.app import takeaways
 from workbench.app.controls import Controls
 from workbench.app.editing import Editor
 from workbench.app.opener import Loader, Opener
 from workbench.app.parts import Text, button, close_all, reveal, row, section
 from workbench.app.recipe import Outcome, Pipeline, Recipe, as_table, first_recipe
 from workbench.app.stage import Stage
-from workbench.app.transfer import Fetch
+from workbench.app.takeaways import Takeaways
 from workbench.app.worker import Worker
 from workbench.data.checks import one_of
 from workbench.data.layout import record_of
@@ -26,16 +24,6 @@ from workbench.plot.style import png
 
 STYLE = Path(__file__).with_name("explorer.css").read_text(encoding="utf-8")
 SECONDS_TO_WAIT_FOR_PICTURE = 3
-DOWNLOADS = {
-    "Report (HTML)": "report.html",
-    "Figure (PNG)": "figure.png",
-    "Figure (SVG)": "figure.svg",
-    "Figure (PDF)": "figure.pdf",
-    "Tables (Excel)": "tables.xlsx",
-    "Scores (CSV)": "scores.csv",
-    "Result (NetCDF)": "result.nc",
-    "Script and data (zip)": "analysis.zip",
-}
 
 
 def explore(ds: Any = None, **choices: Any) -> "Explorer":
@@ -74,6 +62,7 @@ class Explorer(widgets.Box):
         self._controls = Controls(self.update)
         self._stage = Stage(self._editor.labelled, self._editor.select)
         self._stage.kind.observe(lambda _: self._attempt(self._redraw), "value")
+        self._takeaways = Takeaways(self._stage, self._editor, self._attempt)
         super().__init__(self._lay_out(), _dom_classes=["wb-explorer"])
         self._settle()
         if ds is not None and opening is not None:
@@ -116,6 +105,7 @@ class Explorer(widgets.Box):
                 raise ValueError("There is no data yet: choose an example or upload a file.")
             before, recipe = self.recipe, _changed(self.recipe, {"tested": False} | choices)
             self._controls.show(recipe)
+            self._editor.adopt(recipe.without_samples, recipe.without_features)
             self.recipe = recipe
             if "ica" in (before.projection, recipe.projection) and "projection" in choices:
                 self._turn_to("Components" if recipe.projection == "ica" else "Scores")
@@ -138,7 +128,7 @@ class Explorer(widgets.Box):
         Data from memory or an upload is saved in the working folder for it, over no other file.
         """
         self._worker.wait()
-        return self._script()
+        return self._takeaways.script()
 
     def close(self) -> None:
         """Stop any fit, and release every widget."""
@@ -164,23 +154,20 @@ class Explorer(widgets.Box):
         editor, stage = self._editor, self._stage
         self._about, self._error = Text(), Text(kind="error")
         self._hint, self._warnings = Text(kind="warning"), Text(kind="warning")
-        self._code, self._doing = Text(kind="code"), Text()
+        self._doing = Text()
         self._welcome = Text(kind="welcome")
         self._bar = widgets.FloatProgress(max=1)
         self._busy = row(self._doing, self._bar, button("Cancel", self.cancel), kind="busy")
-        self._format = widgets.Dropdown(options=list(DOWNLOADS.items()), description="File")
         self._unpin = button("Clear pins", lambda: self._attempt(self._clear_pins))
         pin = button("Pin view", lambda: self._attempt(stage.pin), "Keep it in the comparison")
-        copy = Fetch("Copy as code", lambda: self._attempt(self._copy) or {})
-        download = Fetch("Download", lambda: self._attempt(self._download) or {})
         self._actions = row(
             row(stage.kind, *editor.sample_widgets),
-            row(pin, self._unpin, copy, row(self._format, download)),
+            row(pin, self._unpin, *self._takeaways.buttons),
             kind="actions",
         )
         self._choices = row(*self._controls.errors, *editor.feature_widgets, kind="stack")
         data = section("1  Data and errors", *self._opener.widgets, self._about, self._choices)
-        notices = (self._error, self._hint, self._warnings, self._code, self._welcome)
+        notices = (self._error, self._hint, self._warnings, self._takeaways.code, self._welcome)
         return [
             widgets.HTML(f"<style>{STYLE}</style>", layout={"display": "none"}),
             row(data, *self._controls.sections, kind="steps"),
@@ -240,7 +227,7 @@ class Explorer(widgets.Box):
         self._controls.show(self.recipe)
         entries = record_of(outcome.view).entries
         self._warnings.text = "\n".join(text for entry in entries for text in entry.warnings)
-        self._code.text = ""
+        self._takeaways.code.text = ""
         self._settle()
 
     def _show_progress(self, label: str, share: float | None) -> None:
@@ -280,40 +267,14 @@ class Explorer(widgets.Box):
             finally:
                 reveal(self._unpin, bool(self._stage.pinned))
 
-    def _script(self) -> str:
-        view = self._stage.shown().view
-        return takeaways.runnable_code(view) + self._script_ending()
-
-    def _script_ending(self) -> str:
-        panel = self._stage.panel
-        opening = "" if panel.entry == "errors" else panel.code("view")
-        return self._editor.code(self._stage.shown().view) + opening
-
-    def _copy(self) -> dict[str, Any]:
-        self._code.text = self._script()
-        return {"text": self._code.text}
-
-    def _download(self) -> dict[str, Any]:
-        name, stage = self._format.value, self._stage
-        view = self._editor.labelled(stage.shown().view)
-        if name.endswith(".zip"):
-            return {"name": name, "bytes": takeaways.script_archive(view, self._script_ending())}
-        panels = {stage.shown().recipe.title: stage.panel, "Side by side": stage.comparison}
-        writers: dict[str, Callable[[Path], object]] = {
-            "report": lambda path: wb.report({k: p for k, p in panels.items() if p}, path),
-            "figure": lambda path: stage.panel.figure().savefig(path, dpi=300),
-            "tables": lambda path: wb.export(view, path),
-            "scores": lambda path: wb.export(view, path),
-            "result": lambda path: wb.save(view, path),
-        }
-        return {"name": name, "bytes": takeaways.written(name, writers[Path(name).stem])}
-
 
 def _changed(recipe: Recipe, choices: dict[str, Any]) -> Recipe:
     for name in choices:
         one_of("A choice", name, [field.name for field in fields(Recipe)])
-    implied: dict[str, Any] = {"mlpca": True} if choices.get("rank") else {}
-    return replace(recipe, **implied | choices)
+    settled = {k: tuple(v) if k.startswith("without_") else v for k, v in choices.items()}
+    if choices.get("rank"):
+        settled.setdefault("mlpca", True)
+    return replace(recipe, **cast(dict[str, Any], settled))
 
 
 def _about(ds: xr.Dataset) -> str:

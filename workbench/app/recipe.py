@@ -10,7 +10,7 @@ import xarray as xr
 
 import workbench as wb
 from workbench.data.checks import name_cells, one_of
-from workbench.data.layout import to_table
+from workbench.data.layout import CELLS, to_dataset, to_table
 from workbench.data.repeats import progress
 
 Call = tuple[str, dict[str, Any]]  # a public function's name, and its options
@@ -135,7 +135,11 @@ def as_table(data: Any) -> xr.Dataset:
     cells = data["value"] if isinstance(data, xr.Dataset) and "value" in data else data
     if isinstance(cells, xr.DataArray) and cells.ndim > 2:
         return wb.unfold(data)
-    return data if isinstance(data, xr.Dataset) else wb.dataset(data)
+    if not isinstance(data, xr.Dataset):
+        return wb.dataset(data)
+    table = to_table(data)
+    tidy = all(dim in data.indexes and data.indexes[dim].is_unique for dim in CELLS)
+    return data if tidy else to_dataset(table)
 
 
 def first_recipe(ds: xr.Dataset) -> tuple[Recipe, str]:
@@ -190,16 +194,17 @@ class Pipeline:
         calls, advice = recipe.measuring(), ""
         measured = self._through(calls)
         known = "value_sd" in measured
+        viewing = recipe.viewing()
         if recipe.mlpca:
-            if recipe.scaling and not known and len(recipe.viewing()) - recipe.tested == 2:
+            if not known and viewing[0][0] == "scale":
                 # With no errors to weigh by, the largest units would decide how gaps are filled.
-                calls.append(SCALINGS[recipe.scaling][1])
+                calls.append(viewing.pop(0))
             if recipe.rank is None:
                 scan = wb.rank_scan(self._through(calls), intercept=recipe.intercept)
                 suggested, advice = int(scan["suggested_rank"]), scan["suggested_rank"].comment
                 recipe = replace(recipe, rank=max(suggested, recipe.components))
             calls.append(("mlpca", {"rank": recipe.rank, "intercept": recipe.intercept}))
-        view = self._through([*calls, *recipe.viewing()])
+        view = self._through([*calls, *viewing])
         return Outcome(recipe, measured, view, _plain_pca(measured) if known else None, advice)
 
     def _through(self, calls: list[Call]) -> xr.Dataset:

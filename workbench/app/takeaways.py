@@ -7,11 +7,68 @@ import zipfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
+import ipywidgets as widgets
 import xarray as xr
 
 import workbench as wb
+from workbench.app.editing import Editor
+from workbench.app.parts import Text, row
+from workbench.app.stage import Stage
+from workbench.app.transfer import Fetch
 from workbench.data.script import script
+
+DOWNLOADS = {
+    "Report (HTML)": "report.html",
+    "Figure (PNG)": "figure.png",
+    "Figure (SVG)": "figure.svg",
+    "Figure (PDF)": "figure.pdf",
+    "Tables (Excel)": "tables.xlsx",
+    "Scores (CSV)": "scores.csv",
+    "Result (NetCDF)": "result.nc",
+    "Script and data (zip)": "analysis.zip",
+}
+
+
+class Takeaways:
+    """The buttons that copy and download. ``attempt`` runs an action and shows any error."""
+
+    def __init__(self, stage: Stage, editor: Editor, attempt: Callable[..., Any]) -> None:
+        self._stage, self._editor = stage, editor
+        self.code = Text(kind="code")
+        self._file = widgets.Dropdown(options=list(DOWNLOADS.items()), description="File")
+        self.buttons = [
+            Fetch("Copy as code", lambda: attempt(self._copy) or {}),
+            row(self._file, Fetch("Download", lambda: attempt(self._download) or {})),
+        ]
+
+    def script(self) -> str:
+        return runnable_code(self._stage.shown().view) + self._ending()
+
+    def _ending(self) -> str:
+        panel = self._stage.panel
+        opening = "" if panel.entry == "errors" else panel.code("view")
+        return self._editor.code(self._stage.shown().view) + opening
+
+    def _copy(self) -> dict[str, Any]:
+        self.code.text = self.script()
+        return {"text": self.code.text}
+
+    def _download(self) -> dict[str, Any]:
+        name, stage = self._file.value, self._stage
+        view = self._editor.labelled(stage.shown().view)
+        if name.endswith(".zip"):
+            return {"name": name, "bytes": script_archive(view, self._ending())}
+        panels = {stage.shown().recipe.title: stage.panel, "Side by side": stage.comparison}
+        writers: dict[str, Callable[[Path], object]] = {
+            "report": lambda path: wb.report({k: p for k, p in panels.items() if p}, path),
+            "figure": lambda path: stage.panel.figure().savefig(path, dpi=300),
+            "tables": partial(wb.export, view),
+            "scores": partial(wb.export, view),
+            "result": partial(wb.save, view),
+        }
+        return {"name": name, "bytes": written(name, writers[Path(name).stem])}
 
 
 def runnable_code(view: xr.Dataset) -> str:

@@ -21,12 +21,20 @@ EDITED = (
 )
 JOINED_FITS = (
     "This dataset joins the results of different fits, which have no common scale or axes. "
-    "Join the raw datasets and fit once, or take new samples through one fit with "
-    "wb.project(result, new)."
+    "Join the raw datasets and fit once, or take all their samples through one fit with "
+    "wb.project(result, samples)."
 )
 JOINED_ERRORS = (
     "This dataset joins tables with different error covariances, and xarray kept only one. "
     "Declare the errors of the whole with wb.with_errors(ds, cov=...)."
+)
+JOINED_FEATURES = (
+    "Features were added to a table with correlated errors, which say nothing of the new ones. "
+    "Declare the errors of the whole with wb.with_errors(ds, cov=...)."
+)
+LOST_ERRORS = (
+    'The correlated part of the errors was dropped: it lives in the coordinates named "_error…". '
+    "Drop labels by name, or declare the errors afresh with wb.with_errors(ds, sd=...)."
 )
 RELABELLED = (
     "Since the last step, samples or features were both selected and renamed, so the record cannot "
@@ -34,23 +42,33 @@ RELABELLED = (
 )
 
 
+class Spoilt(ValueError):
+    """The errors no longer fit the values. ``with_errors`` can still declare new ones."""
+
+
 def account_for_changes(
     table: Table, ds: xr.Dataset, sd: Array | None, record: Record, stamp: Stamp
-) -> Record | None:
-    """Return the record brought up to date, or None if the cells themselves were edited."""
+) -> Record:
+    """Return the record brought up to date."""
     if seal.NAME not in ds.variables or set(ds[seal.NAME].dims) != {"sample", "feature"}:
-        return None
+        raise Spoilt(EDITED)
     then = {"sample": stamp.samples.to_index(), "feature": stamp.features.to_index()}
     now = {"sample": table.samples, "feature": table.features}
     places = {dim: _places(then[dim], now[dim]) for dim in then}
     cells = ds.variables[seal.NAME].transpose("sample", "feature").values
     finding, masked = seal.examine(cells, table.values, sd, stamp.key, *places.values())
+    if finding is not Finding.INTACT and stamp.error_variables:
+        known = now["feature"].isin(then["feature"])
+        if len(known) > len(then["feature"]) or known.any() != known.all():
+            raise Spoilt(JOINED_FEATURES)
     if finding is Finding.EDITED:
-        return None
+        raise Spoilt(EDITED)
     if finding is Finding.JOINED_FITS:
         raise ValueError(JOINED_FITS)
     if finding is Finding.JOINED_ERRORS and not _errors_were_stacked(ds):
-        raise ValueError(JOINED_ERRORS)
+        raise Spoilt(JOINED_ERRORS)
+    if any(name not in ds.variables for name in stamp.error_variables):
+        raise Spoilt(LOST_ERRORS)
     was_masked = masked is not None and masked.any()
     selection = {
         dim: place
@@ -64,6 +82,11 @@ def account_for_changes(
         return Record(record.origin | _summary(selection, then)) if selection else record
     if finding is not Finding.INTACT:
         raise ValueError(RELABELLED)
+    for dim, numbers in stamp.components.items():
+        if dim in table.results and table.results[dim].ndim:
+            then[dim] = pd.Index(numbers)
+            if not then[dim].equals(axes := pd.Index(table.results[dim].values)):
+                selection[dim] = _places(then[dim], axes)
     added = [Entry(SELECT, _summary(selection, then)["selection"])] if selection else []
     if was_masked:
         added.append(Entry(MASK, {"cells": masked}))

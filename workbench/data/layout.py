@@ -10,24 +10,19 @@ import xarray as xr
 
 from workbench.data import error_variables, seal
 from workbench.data import record as records
-from workbench.data.changes import EDITED, account_for_changes, restarted
+from workbench.data.changes import Spoilt, account_for_changes, restarted
 from workbench.data.checks import require_errors
 from workbench.data.factors import Array
-from workbench.data.labels import free_name, with_unique_axes
+from workbench.data.labels import fingerprint, free_name, with_unique_axes
 from workbench.data.record import Record, Stamp
 from workbench.data.table import Table
 from workbench.data.validation import check_cells
 
+Variables = dict[Hashable, xr.Variable]
+
 CELLS = ("sample", "feature")
-VIEW_RESULTS = (
-    "scores",
-    "scores_cov",
-    "loadings",
-    "projection",
-    "offset",
-    "component",
-    "component_",
-)
+COMPONENTS = ("component", "component_")
+VIEW_RESULTS = ("scores", "scores_cov", "loadings", "projection", "offset", *COMPONENTS)
 MAX_COVARIANCE_CELLS = 250_000_000
 # A view of a table larger than this shows the record's read-only copy, to spare a second one.
 SHARED_BYTES = 100_000_000
@@ -60,14 +55,17 @@ def to_table(ds: xr.Dataset, *, trust_errors: bool = True) -> Table:
     results = {name: ds.variables[name] for name in result_names if name in ds.variables}
     attrs = {key: value for key, value in ds["value"].attrs.items() if key != "ancillary_variables"}
     table = Table(values, None, _labels(ds, results), attrs, results)
-    record = account_for_changes(table, ds, sd, *found) if found else Record()
-    if record is None:
+    if "component" in results and not results["component"].ndim:
+        table = replace(table, results={})  # one squeezed axis is no view to build on
+    try:
+        record = account_for_changes(table, ds, sd, *found) if found else Record()
+    except Spoilt as fault:
         if sd is not None and trust_errors:
-            raise ValueError(EDITED)
+            raise ValueError(str(fault)) from None
         assert found is not None
         record, sd = restarted(found[0]), None
         table = replace(table, values=check_cells(table, None), results={})
-    elif not found:
+    if not found:
         table = replace(table, values=check_cells(table, sd))
     table = replace(table, record=record)
     if sd is not None:
@@ -104,44 +102,58 @@ def to_dataset(table: Table, *, given: Table | None = None) -> xr.Dataset:
     record, values = table.record, table.values
     is_first = given is not None and not given.record.entries
     if given is not None and is_first:
-        record = record.with_source(_assembled(replace(given, results={})))
+        record = record.with_source(
+            _assembled(replace(given, results={}), _cell_variables(given), {})
+        )
     if given is not None and is_first and values is given.values and values.nbytes > SHARED_BYTES:
         values = record.source().variables["value"].values
     elif given is None or np.may_share_memory(values, given.values):
         values = values.copy()
-    labels = table.labels.copy(deep=True)
-    ds = _assembled(replace(table, values=np.ascontiguousarray(values), labels=labels))
-    sd = ds.variables["value_sd"].values if table.errors else None
+    variables = _cell_variables(replace(table, values=np.ascontiguousarray(values)))
+    sd = variables["value_sd"].values if table.errors else None
     calls = [f"{entry.call}{entry.chosen}" for entry in record.entries]
-    cells, key = seal.make(ds.variables["value"].values, sd, table.errors, calls)
-    ds[seal.NAME] = (CELLS, cells, {"comment": "detects changes that would corrupt the errors"})
-    stamp = Stamp(ds.variables["sample"], ds.variables["feature"], list(table.results), key)
+    cells, key = seal.make(variables["value"].values, sd, table.errors, calls)
+    about = {"comment": "detects changes that would corrupt the errors"}
+    ds = _assembled(table, variables, {seal.NAME: xr.Variable(CELLS, cells, about)})
+    stamp = Stamp(
+        samples=ds.variables["sample"],
+        features=ds.variables["feature"],
+        results=list(table.results),
+        error_variables=[str(n) for n in ds.coords if str(n).startswith(error_variables.PREFIX)],
+        components={dim: ds[dim].values.tolist() for dim in COMPONENTS if dim in table.results},
+        key=key,
+    )
     ds.attrs = {**table.labels.attrs, **records.to_attributes(record, stamp)}
     return ds
 
 
-def _assembled(table: Table) -> xr.Dataset:
+def _cell_variables(table: Table) -> Variables:
+    value = xr.Variable(CELLS, table.values, dict(table.attrs))
+    if table.errors is None:
+        return {"value": value}
+    value.attrs["ancillary_variables"] = "value_sd"
+    units = {"units": table.attrs["units"]} if "units" in table.attrs else {}
+    sd = xr.Variable(CELLS, table.sd, {"long_name": "standard uncertainty", **units})
+    return {"value": value, "value_sd": sd}
+
+
+def _assembled(table: Table, cells: Variables, last: Variables) -> xr.Dataset:
+    """Join the parts in one go: each later assignment would align everything again."""
     labels = table.labels
     taken = {*table.results, *(dim for result in table.results.values() for dim in result.dims)}
     if clashes := (taken - set(CELLS)) & set(labels.variables):
-        labels = labels.rename(
-            {name: free_name(name, taken | set(labels.variables)) for name in clashes}
-        )
-    value = xr.Variable(CELLS, table.values, dict(table.attrs))
-    variables: dict[Hashable, xr.Variable] = {"value": value}
-    coords: dict[Hashable, xr.Variable] = {}
-    if table.errors is not None:
-        value.attrs["ancillary_variables"] = "value_sd"
-        units = {"units": table.attrs["units"]} if "units" in table.attrs else {}
-        variables["value_sd"] = xr.Variable(
-            CELLS, table.sd, {"long_name": "standard uncertainty", **units}
-        )
-        coords = error_variables.to_variables(table.errors)
+        taken |= set(labels.variables)
+        labels = labels.rename({name: free_name(name, taken) for name in clashes})
+    indexes = dict(labels.xindexes)
+    own = {name: label.copy(deep=name not in indexes) for name, label in labels.variables.items()}
+    variables, coords = dict(cells), {name: own.pop(name) for name in labels.coords}
     for name, result in table.results.items():
         # As coordinates, arrays with no sample axis keep their shape in concat and where.
-        (variables if "sample" in result.dims else coords)[name] = result.copy()
-    variables |= {name: labels.variables[name] for name in labels.data_vars}
-    return xr.Dataset(variables, labels.assign_coords(coords).coords)
+        is_plain_coordinate = "sample" not in result.dims and result.dims != (name,)
+        (coords if is_plain_coordinate else variables)[name] = result.to_base_variable().copy()
+    if table.errors is not None:
+        coords |= error_variables.to_variables(table.errors)
+    return xr.Dataset(variables | own | last, xr.Coordinates(coords, indexes))
 
 
 def verify(ds: xr.Dataset) -> None:
@@ -159,10 +171,13 @@ def with_origin(
     ds: xr.Dataset, *, call: str | None, arguments: dict[str, Any], checksum: str | None = None
 ) -> xr.Dataset:
     """Return a raw dataset that knows its source: ``wb.<call>(**arguments)`` gives it again."""
-    found = records.from_attributes(ds.attrs)
-    assert found is not None
-    origin = {"call": call, "arguments": arguments, "checksum": checksum}
-    return ds.assign_attrs(records.to_attributes(Record(origin), found[1]))
+    labels = {
+        str(name): fingerprint(label)
+        for name, label in ds.variables.items()
+        if label.dims == ("sample",) and name != "sample"
+    }
+    origin = {"call": call, "arguments": arguments, "checksum": checksum, "labels": labels}
+    return ds.assign_attrs(records.with_origin(ds.attrs, origin))
 
 
 def covariance(ds: xr.Dataset) -> xr.DataArray:

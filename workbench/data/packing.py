@@ -31,7 +31,7 @@ def flatten(data: Any) -> tuple[Array, dict[str, Any]]:
     if isinstance(dtype, pd.IntervalDtype):
         sides = [flatten(pd.Index(side).array) for side in (data.left, data.right)]
         pairs = np.array(
-            [json.dumps(pair) for pair in zip(*(s.tolist() for s, _ in sides), strict=True)], str
+            [json.dumps(pair) for pair in zip(*(s.tolist() for s, _ in sides), strict=True)], object
         )
         return pairs, {"type": "interval", "closed": dtype.closed, "note": sides[0][1]}
     if isinstance(data, pd.api.extensions.ExtensionArray) and not isinstance(
@@ -43,14 +43,23 @@ def flatten(data: Any) -> tuple[Array, dict[str, Any]]:
     note = {"type": "numpy", "dtype": array.dtype.str}
     if array.dtype.kind in "Mmb":
         return array.view("i1" if array.dtype.kind == "b" else "i8"), note
-    if array.dtype.kind not in "OUT":
+    if array.dtype.kind not in "OUTS":
         return array, note
-    note["dtype"] = array.dtype.str if array.dtype.kind == "U" else "O"
+    note["dtype"] = array.dtype.str if array.dtype.kind in "US" else "O"
     cells = array.ravel().tolist()
-    if all(isinstance(cell, str) and "\0" not in cell for cell in cells):
-        return np.array(cells, str).reshape(array.shape), note
+    if _joined(cells) is not None:
+        return np.array(cells, object).reshape(array.shape), note
     text = [json.dumps(cell, default=_tagged) for cell in cells]
-    return np.array(text, str).reshape(array.shape), note | {"type": "json"}
+    return np.array(text, object).reshape(array.shape), note | {"type": "json"}
+
+
+def _joined(cells: list[Any]) -> str | None:
+    """Return the cells with a NUL between them, if they are all text with none of their own."""
+    try:
+        text = "\0".join(cells)
+    except TypeError:
+        return None
+    return text if text.count("\0") == max(len(cells) - 1, 0) else None
 
 
 def unflatten(array: Array, note: dict[str, Any]) -> Any:
@@ -81,7 +90,6 @@ _SCALARS: dict[str, tuple[type, Any]] = {
     "date": (datetime.date, datetime.date.fromisoformat),
     "time": (datetime.time, datetime.time.fromisoformat),
     "timedelta": (datetime.timedelta, pd.Timedelta),
-    "period": (pd.Period, pd.Period),
 }
 _MISSING = {"NA": pd.NA, "NaT": pd.NaT}
 
@@ -91,6 +99,10 @@ def _tagged(value: Any) -> Any:
         value = pd.Index([value])[0]
     if isinstance(value, np.generic):
         return value.item()
+    if isinstance(value, pd.Period):
+        return {"$": "period", "ordinal": value.ordinal, "freq": value.freqstr}
+    if isinstance(value, bytes):
+        return {"$": "bytes", "hex": value.hex()}
     for name, missing in _MISSING.items():
         if value is missing:
             return {"$": name}
@@ -104,6 +116,10 @@ def _tagged(value: Any) -> Any:
 
 
 def _untagged(item: dict[str, Any]) -> Any:
+    if item.get("$") == "period":
+        return pd.Period(ordinal=item["ordinal"], freq=item["freq"])
+    if item.get("$") == "bytes":
+        return bytes.fromhex(item["hex"])
     if item.get("$") in _MISSING:
         return _MISSING[item["$"]]
     return _SCALARS[item["$"]][1](item["text"]) if item.get("$") in _SCALARS else item
@@ -128,6 +144,11 @@ def pack(tree: Any) -> tuple[str, Array]:
         if not isinstance(value, np.ndarray):
             return _tagged(value)
         if value.dtype.kind in "OT":
+            if value.size and (text := _joined(value.ravel().tolist())) is not None:
+                utf8 = np.frombuffer(text.encode(errors="surrogatepass"), np.uint8)
+                return {"$": "text", "utf8": utf8, "shape": value.shape}
+            if not value.size:
+                return store(value.astype(str))
             plain, note = flatten(value)
             return {"$": "objects", "data": plain, "note": note}
         arrays.append((start := size, value))
@@ -150,6 +171,9 @@ def unpack(text: str, buffer: Array) -> Any:
             case "array":
                 dtype, count = np.dtype(item["dtype"]), int(np.prod(item["shape"]))
                 return np.frombuffer(buffer, dtype, count, item["at"]).reshape(item["shape"])
+            case "text":
+                cells = item["utf8"].tobytes().decode(errors="surrogatepass").split("\0")
+                return np.array(cells, object).reshape(item["shape"])
             case "objects":
                 return unflatten(item["data"], item["note"])
             case "variable":

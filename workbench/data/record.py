@@ -6,6 +6,7 @@ It lives in attributes, which no selection touches and no join broadcasts: ``ste
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
@@ -30,6 +31,7 @@ class Entry:
     state: State = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     used_features: Array | None = None  # where some were wholly missing, the others' positions
+    labels: dict[str, xr.Variable] = field(default_factory=dict)  # those that the step read
     borrowed: bool = False  # the state was fitted to other samples, and ``project`` applied it
 
     @property
@@ -52,7 +54,7 @@ class Record:
     """The origin, the steps, and the dataset that the first step received."""
 
     # ``call`` and ``arguments`` that give the data again (no ``call`` if it came from memory),
-    # its ``checksum``, and the ``selection`` made before the first step.
+    # its ``checksum``, a fingerprint of its ``labels``, and any ``selection`` before the steps.
     origin: dict[str, Any] = field(default_factory=dict)
     entries: tuple[Entry, ...] = ()
     source_layout: str | None = None
@@ -83,6 +85,8 @@ class Stamp:
     samples: xr.Variable
     features: xr.Variable
     results: list[str]  # the variables that the next step makes stale
+    error_variables: list[str]
+    components: dict[str, list[int]]  # along ``component`` and ``component_``
     key: int  # mixed into the seal
 
 
@@ -101,6 +105,11 @@ def to_attributes(record: Record, stamp: Stamp) -> dict[str, Any]:
         steps = " → ".join(entry.call for entry in record.entries)
         attributes = {"steps": steps, **attributes, "record_source": record.source_bytes}
     return attributes
+
+
+def with_origin(attributes: Mapping[Any, Any], origin: dict[str, Any]) -> dict[str, str]:
+    """Return the attribute that gives a record another origin, of JSON values."""
+    return {"record": json.dumps(json.loads(attributes["record"]) | {"origin": origin})}
 
 
 def from_attributes(attributes: Mapping[Any, Any]) -> tuple[Record, Stamp] | None:

@@ -2,6 +2,7 @@
 
 import importlib
 import inspect
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any
@@ -10,8 +11,9 @@ import numpy as np
 import xarray as xr
 
 from workbench.data.factors import Array
-from workbench.data.layout import record_of, to_dataset, to_table
-from workbench.data.record import MASK, SELECT, Entry
+from workbench.data.labels import fingerprint
+from workbench.data.layout import CELLS, record_of, to_dataset, to_table
+from workbench.data.record import MASK, SELECT, Entry, Record
 
 LONGEST_LITERAL = 200  # numbers; a larger array goes in a file
 
@@ -30,6 +32,8 @@ def script(ds: xr.Dataset, *, name: str = "view") -> Script:
     files: dict[str, xr.Dataset] = {}
     arrays: list[Array] = []
     head = ["import workbench as wb", ""]
+    if any(entry.call == MASK for entry in record.entries):
+        head.insert(0, "import xarray as xr")
     if any(entry.borrowed for entry in record.entries):
         head.append("# These samples were projected with a model that was fitted elsewhere.")
         return Script("\n".join([*head, f'{name} = wb.load("{name}.nc")\n']), {f"{name}.nc": ds})
@@ -40,8 +44,13 @@ def script(ds: xr.Dataset, *, name: str = "view") -> Script:
         files["source.nc"] = to_dataset(to_table(record.source())) if record.entries else ds
         opening = 'wb.load("source.nc")'
     lines = [f"data = {opening}"]
-    for place, entry in enumerate(record.entries):
-        lines.append(f"{name} = {_statement(entry, name if place else 'data', arrays)}")
+    for place, (entry, labels) in enumerate(zip(record.entries, _assigned(record), strict=True)):
+        target = name if place else "data"
+        for label, values in labels.items():
+            lines.append(
+                f'{target}.coords[{_literal(label, [])}] = "sample", {_literal(values, arrays)}'
+            )
+        lines.append(f"{name} = {_statement(entry, target, arrays)}")
     if not record.entries:
         lines.append(f"{name} = data")
     if arrays:
@@ -55,12 +64,39 @@ def script(ds: xr.Dataset, *, name: str = "view") -> Script:
     return Script("\n".join([*head, *lines, ""]), files)
 
 
+def _assigned(record: Record) -> Iterator[dict[str, Array]]:
+    """Yield for each entry the labels that it read, and that the script's data may not have."""
+    as_opened = record.origin.get("labels", {}) if record.origin.get("call") else None
+    source = record.source() if any(entry.labels for entry in record.entries) else xr.Dataset()
+    known = {
+        name: label
+        for name, label in source.variables.items()
+        if label.dims == ("sample",)
+        and (as_opened is None or as_opened.get(name) == fingerprint(label))
+    }
+    for entry in record.entries:
+        if entry.call == SELECT and "sample" in entry.options:
+            kept = entry.options["sample"]["kept"]
+            known = {
+                n: label[kept]
+                for n, label in known.items()
+                if len(label) == entry.options["sample"]["of"]
+            }
+        yield {
+            name: np.asarray(label.values)
+            for name, label in entry.labels.items()
+            if name != "sample" and not (name in known and known[name].equals(label))
+        }
+        known.update(entry.labels.items())
+
+
 def _statement(entry: Entry, target: str, arrays: list[Array]) -> str:
     if entry.call == SELECT:
         return target + _selection(entry.options, arrays)
     if entry.call == MASK:
-        kept = _literal(~entry.options["cells"], arrays)
-        return f'{target}.where({target}["value"].copy(data={kept}))'
+        kept = ~entry.options["cells"]
+        dims, kept = (CELLS[:1], kept[:, 0]) if (kept == kept[:, :1]).all() else (CELLS, kept)
+        return f"{target}.where(xr.DataArray({_literal(kept, arrays)}, dims={_literal(dims, [])}))"
     arguments = _arguments(entry.call, entry.options, arrays)
     return f"wb.{entry.call}({', '.join(filter(None, [target, arguments]))})"
 
@@ -95,7 +131,9 @@ def _arguments(call: str, options: dict[str, Any], arrays: list[Array], first: b
 
 def _literal(value: Any, arrays: list[Array]) -> str:
     if isinstance(value, np.ndarray):
-        if value.size > LONGEST_LITERAL or not np.isfinite(value).all():
+        # A number for each sample may be a measurement, which a report can be asked to withhold.
+        by_sample = value.dtype.kind == "f" and value.ndim > 1 and len(value) > 1
+        if value.size > LONGEST_LITERAL or by_sample or not all(map(_is_plain, value.flat)):
             arrays.append(value)
             return f'settings["array{len(arrays) - 1}"].values'
         value = value.tolist()
@@ -103,3 +141,7 @@ def _literal(value: Any, arrays: list[Array]) -> str:
         return f"[{', '.join(_literal(item, arrays) for item in value)}]"
     text = repr(value)
     return f'"{text[1:-1]}"' if isinstance(value, str) and '"' not in text else text
+
+
+def _is_plain(cell: Any) -> bool:
+    return isinstance(cell, str) or (np.asarray(cell).dtype.kind in "biuf" and np.isfinite(cell))

@@ -55,7 +55,11 @@ class Step:
         """Return the new table and its results. This must hold for new samples too."""
         return table
 
-    def suits_new_samples(self, state: State) -> bool:
+    def labels_read(self, table: Table) -> list[str]:
+        """Name the sample labels that the step reads, so that the record keeps them."""
+        return []
+
+    def suits_new_samples(self, table: Table, state: State) -> bool:
         """For a step that declares errors: whether ``apply`` can give them to other samples."""
         return False
 
@@ -100,7 +104,7 @@ class LinearView(Step):
         for rows in blocks(len(scores), len(offset), 2**17):
             scores[rows] = (table.values[rows] - offset) @ projection
         covariances = table.errors.project(projection) if table.errors else None
-        loadings: Array = state.get("loadings", projection)
+        loadings: Any = state.get("loadings", projection)
         results = view_results(self.prefix, scores, covariances, loadings, state.get("explained"))
         linear = {
             "projection": (("feature", "component"), projection),
@@ -157,7 +161,10 @@ def advance(step: Step, table: Table, fitted: Entry | None = None, *, refit: boo
         checks.recorded_warnings.reset(token)
     if not whole:
         result = _put_back(result, inner, table, samples, features)
-    entry = Entry(step.call, vars(step), state, warned, None if features is ALL else features)
+    read = (
+        fitted.labels if fitted else {n: table.label(n).variable for n in step.labels_read(table)}
+    )
+    entry = Entry(step.call, vars(step), state, warned, None if features is ALL else features, read)
     return replace(result, record=table.record.then(entry))
 
 

@@ -58,6 +58,11 @@ class Table:
 
     def result(self, name: str, *dims: str) -> Array:
         """Return a result of the last step, with its dimensions in the order given."""
+        if extra := set(self.results[name].dims) - set(dims):
+            raise ValueError(
+                f"This result holds a view for each value of {min(map(str, extra))}. "
+                "Fit the one that you want with wb.projection_pursuit."
+            )
         return self.results[name].set_dims(dims).values
 
     def with_results(self, results: Results) -> Table:

@@ -36,6 +36,7 @@ def save(ds: xr.Dataset, path: str | os.PathLike[str]) -> None:
     plain, entries = {}, []
     for name, variable in ds.variables.items():
         array, note = flatten(variable)
+        array = array if array.size else array.astype(str if array.dtype == object else array.dtype)
         dims = [stored_as[dim] for dim in variable.dims]
         plain[stored_as[name]] = xr.Variable(dims, array, _readable(variable.attrs, note))
         entry = {"name": name, "stored": stored_as[name], "dims": variable.dims, "note": note}

@@ -60,7 +60,12 @@ class Bootstrap(Step):
         chain = _Chain.of(table)
         sizes = [min(BATCH, self.draws - done) for done in range(0, self.draws, BATCH)]
         sums = repeat(partial(_squared_departures, chain), sizes, seed=self.seed, label="bootstrap")
-        scores, loadings = (sum(parts) / self.draws for parts in zip(*sums, strict=True))
+        scores, loadings = (np.sum(parts, axis=0) / self.draws for parts in zip(*sums, strict=True))
+        # Redrawn on top of the real errors, a shrinking method such as factor analysis shrinks
+        # more. The model's error cannot make an ellipse smaller.
+        plain = chain.view.result("scores_cov", *SCORES, "component_")
+        narrower = np.trace(scores - plain, axis1=1, axis2=2) < 0
+        scores[narrower] = plain[narrower]
         found = chain.view.with_results(
             {
                 "scores_cov": ((*SCORES, "component_"), scores),

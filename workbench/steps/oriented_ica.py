@@ -74,6 +74,9 @@ class OrientedICA(ICA):
     permutations: int
     weight: float
 
+    def labels_read(self, table: Table) -> list[str]:
+        return [self.groups]
+
     def fit(self, table: Table) -> State:
         count = self.n_components
         check_size(table, count, self.method)

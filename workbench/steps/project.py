@@ -11,8 +11,9 @@ from workbench.data.layout import to_dataset, to_table
 from workbench.data.record import SELECT, Entry, Record
 from workbench.data.spectral_axis import cube_coordinates
 from workbench.data.step import step_of
+from workbench.data.table import Table
 from workbench.steps.distances import with_training
-from workbench.steps.replay import follow, source_of
+from workbench.steps.replay import follow, only, source_of
 
 
 def project(result: xr.Dataset, new: xr.Dataset) -> xr.Dataset:
@@ -25,7 +26,7 @@ def project(result: xr.Dataset, new: xr.Dataset) -> xr.Dataset:
     new
         Raw samples, as the training samples were before the first step. Features are matched by
         name. If they have no errors, they take the training set's error model where it has one
-        that holds for all samples.
+        that holds for all samples. Steps that changed the training errors change theirs too.
 
     Returns
     -------
@@ -56,23 +57,35 @@ def project(result: xr.Dataset, new: xr.Dataset) -> xr.Dataset:
             raise ValueError(f'The new samples must have the same "{axis}" axis as the fit.')
     if start.errors is None and source.errors is not None and source.errors.shared:
         start = replace(start, errors=Errors(start.values.shape, source.errors.root))
-    table, brings_errors = start, given.errors is not None
-    trained_with_errors = source.errors is not None
-    for entry in record.entries:
-        if entry.call == SELECT and "feature" in entry.options:
-            table = follow(replace(entry, options={"feature": entry.options["feature"]}), table)
+    table = _through(record.entries, start, source, own_errors=given.errors is not None)
+    return to_dataset(with_training(table, fitted), given=start)
+
+
+def _through(entries: tuple[Entry, ...], table: Table, source: Table, *, own_errors: bool) -> Table:
+    known, as_measured = source.errors is not None, True  # of the training samples, so far
+    for entry in entries:
+        if (
+            entry.call == SELECT
+            and (entry := only(entry, "feature", "component", "component_")).options
+        ):
+            table = follow(entry, table)
         if entry.selects or (step := step_of(entry)).annotates:
             continue
-        trained_with_errors |= step.declares_errors
-        if step.declares_errors and (brings_errors or not step.suits_new_samples(entry.state)):
-            continue
-        if step.weighs_by_errors and trained_with_errors and table.errors is None:
+        if step.declares_errors:
+            # The samples' own errors stand in for a first declaration, or one that is not theirs.
+            suits = step.suits_new_samples(table, entry.state)
+            stand_in, known = own_errors and as_measured and not (known and suits), True
+            if stand_in or not suits:
+                table = table if stand_in else replace(table, errors=None)
+                continue
+        as_measured &= step.declares_errors
+        if step.weighs_by_errors and known and table.errors is None:
             raise ValueError(
                 f"{step.call} weighed the training cells by their uncertainties, and the new "
                 "samples have none. Give them with wb.read(..., sd=...) or wb.with_errors."
             )
-        table = follow(replace(entry, borrowed=True), table)
-    return to_dataset(with_training(table, fitted), given=start)
+        table = follow(replace(entry, labels={}, borrowed=True), table)
+    return table
 
 
 def _changes_values(entry: Entry) -> bool:

@@ -17,13 +17,6 @@ def replay(result: xr.Dataset) -> xr.Dataset:
     """Compute a result again from its record: the same source, selections, steps and seeds."""
     final = to_table(result)
     table = source_of(final.record, "replay")
-    # A step may have used a label that the user added after the first one.
-    added = {
-        name: final.labels[name].reset_coords(drop=True).reindex(sample=table.samples).variable
-        for name, label in final.labels.coords.items()
-        if label.dims == ("sample",) and name not in table.labels
-    }
-    table = replace(table, labels=table.labels.assign_coords(added))
     table = follow_all(final.record.entries, table, afresh=True)
     return to_dataset(replace(table, labels=final.labels))
 
@@ -40,10 +33,16 @@ def follow(entry: Entry, table: Table, *, afresh: bool = False, refit: bool = Fa
     record = table.record.then(entry)
     if entry.call == SELECT:
         kept = {dim: choice["kept"] for dim, choice in entry.options.items()}
-        return replace(table.take(kept.get("sample", ALL), kept.get("feature", ALL)), record=record)
+        table = table.take(kept.pop("sample", ALL), kept.pop("feature", ALL))
+        results = {n: r.isel(kept, missing_dims="ignore") for n, r in table.results.items()}
+        return replace(table, results=results, record=record)
     if entry.call == MASK:
         values = np.where(entry.options["cells"], np.nan, table.values)
-        return replace(table, values=values, record=record)
+        left = xr.Variable("sample", ~entry.options["cells"].all(axis=1))
+        results = {n: r.where(left) if "sample" in r.dims else r for n, r in table.results.items()}
+        return replace(table, values=values, results=results, record=record)
+    if entry.labels:  # the user may have assigned them after the first step
+        table = replace(table, labels=table.labels.assign_coords(entry.labels))
     step = step_of(entry)
     if entry.borrowed:
         return replace(advance(step, table, entry), record=record)
@@ -58,7 +57,18 @@ def follow_all(entries: Iterable[Entry], table: Table, **how: bool) -> Table:
 
 
 def around_last_fit(record: Record) -> tuple[list[Entry], Entry, list[Entry]]:
-    """Return the entries before the step that made the view, that step, and later selections."""
+    """Return the entries before the step that made the view, that step, and later ones on cells."""
     entries = [entry for entry in record.entries if entry.selects or not step_of(entry).annotates]
     last = max(place for place, entry in enumerate(entries) if not entry.selects)
-    return entries[:last], entries[last], entries[last + 1 :]
+    return (
+        entries[:last],
+        entries[last],
+        [only(e, "sample", "feature") for e in entries[last + 1 :]],
+    )
+
+
+def only(entry: Entry, *dims: str) -> Entry:
+    """Return a selection along some dimensions alone. Other entries stay as they are."""
+    if entry.call != SELECT:
+        return entry
+    return replace(entry, options={dim: entry.options[dim] for dim in dims if dim in entry.options})

@@ -75,7 +75,12 @@ class ErrorsFromReplicates(Step):
     model: str
     average: bool
 
-    def suits_new_samples(self, state: State) -> bool:
+    def labels_read(self, table: Table) -> list[str]:
+        names = [self.by] if isinstance(self.by, str) else self.by
+        # Reading moves repeated sample names to "name".
+        return ["name" if n == "sample" and "name" in table.labels else n for n in names]
+
+    def suits_new_samples(self, table: Table, state: State) -> bool:
         return self.model != "cell" and not self.average
 
     def fit(self, table: Table) -> State:
@@ -124,9 +129,7 @@ class ErrorsFromReplicates(Step):
 
     def _groups(self, table: Table) -> tuple[Array, "pd.Index[Any]"]:
         """Number the groups in order of appearance. A sample with no label is a group of one."""
-        names = [self.by] if isinstance(self.by, str) else self.by
-        # Reading moves repeated sample names to "name".
-        names = ["name" if n == "sample" and "name" in table.labels else n for n in names]
+        names = self.labels_read(table)
         frame = pd.DataFrame({name: table.label(name).to_index() for name in names})
         numbers = frame.groupby(list(frame), observed=True).ngroup().to_numpy()
         groups = pd.factorize(np.where(np.isnan(numbers), -1 - np.arange(len(frame)), numbers))[0]

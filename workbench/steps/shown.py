@@ -35,6 +35,8 @@ def check_view(view: xr.Dataset) -> None:
             'There are no "scores" to show. Project the data first, as in wb.pca(ds), or pass an '
             'xarray Dataset with "scores" (sample, component).'
         )
+    if set(view["scores"].dims) > {"sample", "component"}:
+        raise ValueError("This result holds many views. Show it with wb.panels.ridge(trace).")
     if set(view["scores"].dims) != {"sample", "component"}:
         raise ValueError(
             f'"scores" has the dimensions {view["scores"].dims}, and needs (sample, component). '

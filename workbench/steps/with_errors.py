@@ -113,10 +113,12 @@ class WithErrors(Step):
     features: list[Any] | None
     only_zeros: bool
 
-    def suits_new_samples(self, state: State) -> bool:
+    def suits_new_samples(self, table: Table, state: State) -> bool:
         parts = (self.sd, self.constant, self.proportional, self.counting, self.detection_limit)
         by_sample = np.ndim(self.cov) > 2 or any(np.ndim(p) and len(p) > 1 for p in parts)
-        return not (by_sample or self.only_zeros or self.features)
+        return not by_sample and (
+            table.errors is not None or not (self.only_zeros or self.features)
+        )
 
     def apply(self, table: Table, state: State) -> Table:
         if self.cov is not None:
