@@ -25,7 +25,7 @@ def excess_over_best(seed, starts=200):
 
 def chi2_distribution(intercept, sets):
     """Return the mean χ², its degrees of freedom, and the Kolmogorov–Smirnov p-value."""
-    options = {"samples": 30, "features": 10, "rank": 2, "intercept": intercept}
+    options = {"n_samples": 30, "n_features": 10, "rank": 2, "intercept": intercept}
     fits = [
         wb.mlpca(wb.simulate.tiny(seed=seed, **options), 2, intercept=intercept)
         for seed in range(sets)
@@ -49,7 +49,7 @@ def coverage(simulate, rank, intercept, sets):
 
 
 def small_errors(intercept):
-    options = {"samples": 1000, "features": 10, "rank": 3, "intercept": intercept}
+    options = {"n_samples": 1000, "n_features": 10, "rank": 3, "intercept": intercept}
     return lambda seed: wb.simulate.tiny(seed=seed, **options)
 
 
