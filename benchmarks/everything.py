@@ -16,6 +16,8 @@ from threadpoolctl import threadpool_limits
 from timing import timed
 from workloads import CALLS, PEERS, Inputs
 
+from workbench.data import repeats
+
 SIZES = [(60, 30), (500, 200), (5000, 200)]
 
 
@@ -65,6 +67,7 @@ def import_seconds(statement: str) -> float:
 
 
 if __name__ == "__main__":
+    repeats.listener.set(lambda *_: None)  # no progress bars
     sizes = [f"{samples:,} × {features}, ms" for samples, features in SIZES]
     titles = ["Call", *sizes, "MB", "Time, 10×", "Memory, 10×", "Two threads", "Over peer"]
     print(f"| {' | '.join(titles)} |\n|---|{'--:|' * (len(titles) - 1)}")

@@ -1,5 +1,6 @@
 import joblib
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from workbench.data import repeats
 
@@ -34,3 +35,13 @@ def test_a_listener_can_cancel():
     with pytest.raises(KeyboardInterrupt, match=r"draws 1\.0/5"):
         repeats.repeat(draw, range(5), seed=0, label="draws")
     repeats.listener.reset(token)
+
+
+def test_small_work_runs_on_one_thread_and_the_limit_is_lifted_after():
+    def blas_threads(*_):
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    with threadpool_limits(2):
+        before = blas_threads()
+        assert repeats.repeat(blas_threads, [0], seed=0, label="threads") == [{1}]
+        assert blas_threads() == before

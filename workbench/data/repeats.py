@@ -8,6 +8,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from workbench.data import threads
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -77,6 +79,7 @@ def repeat(
 def _quietly(task: Callable[..., Result], *arguments: Any) -> Result:
     token = _inside.set(True)  # a worker does not inherit it
     try:
-        return task(*arguments)
+        with threads.suited_to():
+            return task(*arguments)
     finally:
         _inside.reset(token)

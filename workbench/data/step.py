@@ -15,7 +15,7 @@ from typing import Any, ClassVar
 import numpy as np
 import xarray as xr
 
-from workbench.data import checks
+from workbench.data import checks, threads
 from workbench.data.factors import ALL, Array, Jacobian, blocks
 from workbench.data.layout import to_dataset, to_table
 from workbench.data.record import Entry, State
@@ -138,7 +138,8 @@ def view_results(
 def run(step: Step, ds: xr.Dataset | Table) -> xr.Dataset:
     """Fit a step to a dataset and return the result, with the step on its record."""
     table = ds if isinstance(ds, Table) else to_table(ds)
-    return to_dataset(advance(step, table), given=table)
+    with threads.suited_to(table.values.size):
+        return to_dataset(advance(step, table), given=table)
 
 
 def advance(step: Step, table: Table, fitted: Entry | None = None, *, refit: bool = False) -> Table:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import xarray as xr
 
+from workbench.data import threads
 from workbench.data.factors import ALL
 from workbench.data.layout import to_dataset, to_table
 from workbench.data.record import MASK, SELECT, Entry, Record
@@ -44,9 +45,10 @@ def follow(entry: Entry, table: Table, *, afresh: bool = False, refit: bool = Fa
     if entry.labels:  # the user may have assigned them after the first step
         table = replace(table, labels=table.labels.assign_coords(entry.labels))
     step = step_of(entry)
-    if entry.borrowed:
-        return replace(advance(step, table, entry), record=record)
-    return advance(step, table, None if afresh else entry, refit=refit)
+    with threads.suited_to(table.values.size):
+        if entry.borrowed:
+            return replace(advance(step, table, entry), record=record)
+        return advance(step, table, None if afresh else entry, refit=refit)
 
 
 def follow_all(entries: Iterable[Entry], table: Table, **how: bool) -> Table:
