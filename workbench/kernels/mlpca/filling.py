@@ -11,7 +11,9 @@ import numpy as np
 
 from workbench.kernels.arrays import Matrix, Vector
 from workbench.kernels.mlpca import stacks
-from workbench.kernels.mlpca.fitting import Fit, determined, fit
+from workbench.kernels.mlpca.balancing import Mask
+from workbench.kernels.mlpca.fitting import Fit, determined, fit, leading_axes
+from workbench.kernels.mlpca.mixing import Mixer
 from workbench.kernels.mlpca.model import Model, Shape
 from workbench.kernels.mlpca.noise import Noise
 from workbench.kernels.mlpca.search import Plan, Progress
@@ -19,6 +21,7 @@ from workbench.kernels.mlpca.weights import CellWeights
 
 TOLERANCE = 1e-6  # on the change of the filled cells, as a share of the noise
 STEPS = 2000
+MOST_LEVERAGE = 0.99
 
 
 def equal_errors(values: Matrix) -> Noise:
@@ -30,41 +33,92 @@ def fit_unweighted(
 ) -> tuple[Fit, Vector]:
     """Alternate PCA and filling. Returns the fit, whose χ² is a sum of squares, and the ridge."""
     rows, columns = determined(~np.isnan(values), shape)
-    values = values[np.ix_(rows, columns)]
-    gaps = np.isnan(values)
-    dof = shape.dof(len(values), values.shape[1], int(gaps.sum()))
-    table = np.where(gaps, np.nanmean(values, axis=0), values)
-    rounding = 1e-12 * np.abs(table).max()
-    for _ in range(STEPS):
+    table = np.ascontiguousarray(values[np.ix_(rows, columns)])
+    gaps = _Gaps(np.isnan(table))
+    dof = shape.dof(len(table), table.shape[1], len(gaps.places))
+    guess = np.nanmean(table, axis=0)[gaps.columns]
+    rounding = 1e-12 * np.nanmax(np.abs(table))
+    mixer = Mixer(len(guess))
+    settled = not len(guess)
+    for _ in range(0 if settled else STEPS):
         progress(0)
-        found = fit(table, equal_errors(table), shape, Plan())
-        basis, deviations = _basis(found.model, shape), table - found.model.offset
-        scores = deviations @ basis
-        squares = float(np.sum((deviations - scores @ basis.T) ** 2, where=~gaps))
-        noise = squares / max(dof, 1)
-        signal = np.maximum((scores**2).mean(axis=0) - noise, 1e-3 * noise)
-        ridge = noise / np.where(signal > 0, signal, 1.0)
-        before, table = table, filled(values, shape, found.model, ridge)
-        if settled := np.abs(table - before).max() <= TOLERANCE * np.sqrt(noise) + rounding:
+        table.put(gaps.places, guess)
+        basis, deviations = _principal(table, shape)
+        _, noise, ridge = _misfit(deviations, basis, gaps, dof)
+        change = gaps.expected(deviations, basis, ridge) - deviations.take(gaps.places)
+        if settled := np.abs(change).max() <= TOLERANCE * np.sqrt(noise) + rounding:
             break
+        leverage = _leverage(deviations @ basis[:, : shape.rank], ridge, shape)[gaps.rows]
+        guess = mixer.onward(guess, change / (1 - leverage[gaps.owners]))
+    found = fit(table, equal_errors(table), shape, Plan())
+    squares, _, ridge = _misfit(table - found.model.offset, _basis(found.model, shape), gaps, dof)
     model = found.model.spread(columns)
     return replace(found, model=model, chi2=squares, dof=dof, converged=bool(settled)), ridge
 
 
 def filled(values: Matrix, shape: Shape, model: Model, ridge: Vector) -> Matrix:
     """Return the table with its gaps filled, in those rows that have enough cells."""
-    seen = ~np.isnan(values - model.offset)
-    rows = ~seen.all(axis=1) & (seen.sum(axis=1) >= shape.per_row)
-    if not rows.any():
+    deviations = values - model.offset
+    missing = np.isnan(deviations)
+    gaps = _Gaps(missing & ((~missing).sum(axis=1, keepdims=True) >= shape.per_row))
+    if not len(gaps.places):
         return values
-    basis, seen = np.nan_to_num(_basis(model, shape)).T, seen[rows]
-    grams = CellWeights(seen * 1.0).grams(basis)
-    grams[np.diag(stacks.positions(len(basis)))] += ridge[:, None]
-    sums = basis @ np.where(seen, values[rows] - model.offset, 0.0).T
-    scores = stacks.solve(stacks.cholesky(grams, len(basis)), sums)
+    expected = gaps.expected(np.nan_to_num(deviations), np.nan_to_num(_basis(model, shape)), ridge)
     table = values.copy()
-    table[rows] = np.where(seen, values[rows], scores.T @ basis + model.offset)
+    table.put(gaps.places, expected + model.offset[gaps.columns])
     return table
+
+
+class _Gaps:
+    """The cells to fill, in row order."""
+
+    def __init__(self, missing: Mask) -> None:
+        self.places = np.flatnonzero(missing)
+        rows, self.columns = np.divmod(self.places, missing.shape[1])
+        self.rows, self.owners = np.unique(rows, return_inverse=True)
+        self.own_places = self.owners * missing.shape[1] + self.columns
+        self.seen = CellWeights(1.0 - missing[self.rows])
+
+    def expected(self, deviations: Matrix, basis: Matrix, ridge: Vector) -> Vector:
+        """Return what the other cells of its row say of each, on a (p, k) basis."""
+        size = basis.shape[1]
+        grams = self.seen.grams(basis.T)
+        grams[np.diag(stacks.positions(size))] += ridge[:, None]
+        sums = basis.T @ self.seen.weigh(deviations[self.rows]).T
+        scores = stacks.solve(stacks.cholesky(grams, size), sums)
+        return (scores.T @ basis.T).take(self.own_places)
+
+
+def _principal(table: Matrix, shape: Shape) -> tuple[Matrix, Matrix]:
+    """Return the basis and the deviations that `fit` would give, without its many passes."""
+    deviations = table - table.mean(axis=0) if shape.column else table
+    level = np.full((int(shape.row), table.shape[1]), table.shape[1] ** -0.5)
+    within = deviations - deviations.mean(axis=1, keepdims=True) if shape.row else deviations
+    return np.vstack([leading_axes(within, shape.rank, level), level]).T, deviations
+
+
+def _misfit(
+    deviations: Matrix, basis: Matrix, gaps: _Gaps, dof: int
+) -> tuple[float, float, Vector]:
+    """Return the squared residuals of the measured cells, the noise variance and the ridge."""
+    scores = deviations @ basis
+    residuals = scores @ basis.T
+    residuals -= deviations
+    residuals.put(gaps.places, 0.0)
+    squares = float(np.vdot(residuals, residuals))
+    noise = squares / max(dof, 1)
+    signal = np.maximum((scores**2).mean(axis=0) - noise, 1e-3 * noise)
+    return squares, noise, noise / np.where(signal > 0, signal, 1.0)
+
+
+def _leverage(scores: Matrix, ridge: Vector, shape: Shape) -> Vector:
+    """Return the share of a row's expected values that only echoes what it was filled with.
+
+    A row that has an axis nearly to itself would otherwise take thousands of steps.
+    """
+    sizes = (scores**2).sum(axis=0) * (1 + ridge[: shape.rank])
+    leverage = scores**2 @ (1 / sizes.clip(np.finfo(float).tiny)) + shape.column / len(scores)
+    return leverage.clip(max=MOST_LEVERAGE)
 
 
 def _basis(model: Model, shape: Shape) -> Matrix:

@@ -106,7 +106,7 @@ def _warm_start(problem: Problem, frame: Frame, warm: Model, columns: Mask, mean
         smaller = replace(problem, rank=len(loadings))
         right = smaller.orthonormal(smaller.right_factor(loadings, intercept))
         residuals = problem.values - smaller.left_factor(right)[:, 0].T @ right[:, 0]
-        added = _leading_axes(residuals * np.sqrt(problem.weights.cells), lacking)
+        added = leading_axes(residuals * np.sqrt(problem.weights.cells), lacking)
         loadings = np.concatenate([loadings, added[:, None]])
     return problem.right_factor(loadings, intercept)[:, 0]
 
@@ -153,7 +153,7 @@ def _by_svd(problem: Problem) -> tuple[Matrix, Found]:
     residuals = residuals - fixed_left.T @ intercept
     levels = fixed_right @ residuals.T / (fixed_right**2).sum(axis=1, keepdims=True)
     residuals -= levels.T @ fixed_right
-    loadings = _leading_axes(residuals, problem.rank, fixed_right)
+    loadings = leading_axes(residuals, problem.rank, fixed_right)
     scores = loadings @ residuals.T
     residuals -= scores.T @ loadings
     chi2 = float(np.vdot(residuals, residuals))
@@ -161,7 +161,7 @@ def _by_svd(problem: Problem) -> tuple[Matrix, Found]:
     return np.vstack([levels, scores, fixed_left]), Found(right, chi2, True, np.array([chi2]), 1)
 
 
-def _leading_axes(table: Matrix, count: int, avoid: Matrix | None = None) -> Matrix:
+def leading_axes(table: Matrix, count: int, avoid: Matrix | None = None) -> Matrix:
     """Return (count, p) orthonormal axes, arbitrary past the table's rank."""
     avoid = np.empty((0, table.shape[1])) if avoid is None else avoid
     axes = np.vstack([avoid, principal_axes(table, count)[1].T])

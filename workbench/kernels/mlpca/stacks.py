@@ -14,6 +14,7 @@ from workbench.kernels.arrays import Matrix, Stack
 
 # A pivot below this share of its diagonal element is rounding: that unknown is undetermined.
 PIVOT_FLOOR = 1e-13
+FEW_CELLS = 4000  # below this, copies of an array cost less than a loop over it
 
 
 @cache
@@ -35,7 +36,13 @@ def positions(size: int) -> NDArray[np.intp]:
 def pair_products(factors: Stack) -> Stack:
     """Return the packed outer products of (k, ...) factors."""
     columns, rows = pairs(len(factors))
-    return factors[columns] * factors[rows]
+    if factors.size < FEW_CELLS:
+        return factors[columns] * factors[rows]
+    factors = np.ascontiguousarray(factors)
+    products = np.empty((len(rows), *factors.shape[1:]), dtype=factors.dtype)
+    for j, start in enumerate(np.diag(positions(len(factors)))):
+        np.multiply(factors[j], factors[j:], out=products[start : start + len(factors) - j])
+    return products
 
 
 def times(factors: Stack, table: Matrix) -> Stack:
