@@ -45,6 +45,10 @@ def sizes():
     air = wb.examples.load("st_louis")
     print(f"St Louis, rank 7: {timed(lambda: wb.mlpca(air, 7))[0]:.3f} s")
     print(f"St Louis, rank_scan: {timed(lambda: wb.rank_scan(air))[0]:.2f} s")
+    spectra = wb.examples.load("coffee")["value"].values
+    gaps = np.random.default_rng(0).random(spectra.shape) < 0.1
+    scan = partial(wb.rank_scan, wb.dataset(np.where(gaps, np.nan, spectra)), intercept="column")
+    print(f"coffee with a tenth missing and no errors, rank_scan: {timed(scan)[0]:.2f} s")
     for shape in (3695, 18, 8), (36950, 18, 8), (200, 1000, 5), (2000, 1000, 5):
         seconds, _ = timed(partial(wb.mlpca, studies.gaussian(*shape), shape[2]))
         print("{:,} × {:,}, rank {}:".format(*shape), f"{seconds:.3f} s")
