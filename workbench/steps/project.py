@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import xarray as xr
 
+from workbench.data import threads
 from workbench.data.checks import quoted
 from workbench.data.errors import Errors
 from workbench.data.layout import to_dataset, to_table
@@ -16,6 +17,7 @@ from workbench.steps.distances import with_training
 from workbench.steps.replay import follow, only, source_of
 
 
+@threads.suited_to()
 def project(result: xr.Dataset, new: xr.Dataset) -> xr.Dataset:
     """Take new samples through the fitted steps of a result, with the training means and scales.
 
