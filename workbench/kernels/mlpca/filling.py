@@ -22,6 +22,7 @@ from workbench.kernels.mlpca.weights import CellWeights
 TOLERANCE = 1e-6  # on the change of the filled cells, as a share of the noise
 STEPS = 2000
 MOST_LEVERAGE = 0.99
+REACH = 3.0  # noise sd by which a cell may leap ahead: a wild one could take an axis for itself
 
 
 def equal_errors(values: Matrix) -> Noise:
@@ -48,8 +49,10 @@ def fit_unweighted(
         change = gaps.expected(deviations, basis, ridge) - deviations.take(gaps.places)
         if settled := np.abs(change).max() <= TOLERANCE * np.sqrt(noise) + rounding:
             break
+        reach = REACH * np.sqrt(noise)
         leverage = _leverage(deviations @ basis[:, : shape.rank], ridge, shape)[gaps.rows]
-        guess = mixer.onward(guess, change / (1 - leverage[gaps.owners]))
+        leap = mixer.onward(guess, change / (1 - leverage[gaps.owners])) - guess - change
+        guess = guess + change + leap / max(1.0, np.abs(leap).max() / (reach + rounding))
     found = fit(table, equal_errors(table), shape, Plan())
     squares, _, ridge = _misfit(table - found.model.offset, _basis(found.model, shape), gaps, dof)
     model = found.model.spread(columns)
