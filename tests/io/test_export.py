@@ -7,6 +7,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import workbench as wb
+from workbench.data import repeats
+from workbench.io import export
 
 NAMES = ["=1+1", "@home", "-20 °C", 'a;"b"', "#REF!"]
 
@@ -32,7 +34,7 @@ def test_an_export_reads_back(ds, tmp_path, suffix, features):
     wb.export(ds, tmp_path / f"out.{suffix}")
     back = wb.read(tmp_path / f"out.{suffix}")
     for name in ("value", "value_sd"):
-        assert_allclose(back[name], ds[name], rtol=1e-15)
+        assert_allclose(back[name], ds[name], rtol=0 if suffix == "xlsx" else 1e-15)
     for name in ("sample", "feature", "day"):
         assert_array_equal(back[name], ds[name])
 
@@ -78,3 +80,42 @@ def test_refusals_leave_the_old_file(ds, tmp_path):
     with pytest.raises(ValueError, match="xlsx"):
         wb.export(ds, tmp_path / "out.doc")
     assert path.read_bytes() == b"old"
+
+
+def test_a_workbook_keeps_every_kind_of_label(tmp_path, monkeypatch):
+    monkeypatch.setattr(export, "_BLOCK_CELLS", 20)  # several blocks of rows
+    names = ["<r><t>x</t></r>", "{=1+1}", "https://example.org", " a & b ", "007"]
+    labels = {
+        "flag": [True, False, True, True, False],
+        "count": [1, -2, 3, 2**40, 0],
+        "ratio": [np.inf, np.nan, 1e-300, 0.1 + 0.2, -np.inf],
+        "day": pd.to_datetime(["2024-03-01 12:30", None, *["1999-12-31 00:00"] * 3]),
+    }
+    wb.export(wb.dataset(np.eye(5)[:, :2], samples=names, **labels), tmp_path / "out.xlsx")
+    sheet = openpyxl.load_workbook(tmp_path / "out.xlsx")["values"]
+    found = {header: cells for header, *cells in sheet.iter_cols(values_only=True)}
+    assert (found["sample"], found["count"]) == (names, labels["count"])
+    assert all(cell is flag for cell, flag in zip(found["flag"], labels["flag"], strict=True))
+    assert found["ratio"] == ["inf", None, 1e-300, 0.1 + 0.2, "-inf"]
+    assert found["day"][:3] == [labels["day"][0], None, labels["day"][2]]
+    assert found[1] == [0, 1, 0, 0, 0]
+    assert not any(cell.hyperlink for cell in sheet["A"])
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+def test_an_export_reports_progress_and_can_be_cancelled(ds, tmp_path, suffix):
+    shares = []
+
+    def cancel_midway(label, done, total):
+        shares.append(done / total)
+        if len(shares) == 4:
+            raise KeyboardInterrupt
+
+    path = tmp_path / f"out.{suffix}"
+    path.write_bytes(b"old")
+    token = repeats.listener.set(cancel_midway)
+    with pytest.raises(KeyboardInterrupt):
+        wb.export(ds, path)
+    repeats.listener.reset(token)
+    assert 0 < shares[0] < shares[-1] < 1
+    assert (list(tmp_path.iterdir()), path.read_bytes()) == ([path], b"old")

@@ -3,7 +3,7 @@
 import csv
 import datetime
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +13,14 @@ import xarray as xr
 
 from workbench.data.checks import one_of
 from workbench.data.layout import to_table
+from workbench.data.repeats import progress
 from workbench.data.table import Table
 from workbench.io.atomic import replacing
 
 Columns = list[tuple[Any, Any]]  # header and cells; headers may repeat
 
 _EXCEL_ROWS, _EXCEL_COLUMNS = 1_048_576, 16_384
+_BLOCK_CELLS = 200_000
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
 
 
@@ -157,11 +159,19 @@ def _sheets(data: Table, name: str) -> Iterator[tuple[str, Columns]]:
         yield "sd", [*labels, *zip(data.features, data.sd.T, strict=True)]
 
 
-def _rows(columns: Columns) -> Iterator[list[Any]]:
+def _rows(columns: Columns) -> Iterator[Sequence[Any]]:
     """The header and then each row, as plain Python values with None where missing."""
     yield [_plain(header) for header, _ in columns]
-    for row in zip(*(cells for _, cells in columns), strict=True):
-        yield [_plain(cell) for cell in row]
+    step = max(1, _BLOCK_CELLS // len(columns))
+    for start in range(0, len(columns[0][1]), step):
+        block = [_plain_cells(cells[start : start + step]) for _, cells in columns]
+        yield from zip(*block, strict=True)
+
+
+def _plain_cells(cells: Any) -> list[Any]:
+    if isinstance(cells, np.ndarray) and cells.dtype.kind == "f":
+        return np.where(np.isnan(cells), np.array(None), cells).tolist()
+    return [_plain(cell) for cell in cells]
 
 
 def _plain(cell: Any) -> Any:
@@ -177,10 +187,15 @@ def _plain(cell: Any) -> Any:
 
 def _write_text(path: Path, columns: Columns, separator: str) -> None:
     # The byte-order mark tells Excel that the text is UTF-8.
-    with path.open("w", encoding="utf-8-sig", newline="") as file:
+    with (
+        path.open("w", encoding="utf-8-sig", newline="") as file,
+        progress("Exporting", len(columns[0][1]) + 1) as advance,
+    ):
         # Text is quoted, or a spreadsheet that splits at semicolons could find a formula inside it.
         writer = csv.writer(file, delimiter=separator, quoting=csv.QUOTE_NONNUMERIC)
-        writer.writerows([_guarded(cell) for cell in row] for row in _rows(columns))
+        for row in _rows(columns):
+            writer.writerow([_guarded(cell) for cell in row])
+            advance()
 
 
 def _guarded(cell: Any) -> Any:
@@ -189,9 +204,7 @@ def _guarded(cell: Any) -> Any:
 
 
 def _write_workbook(path: Path, sheets: dict[str, Columns]) -> None:
-    from openpyxl import Workbook
-    from openpyxl.cell import WriteOnlyCell
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+    from workbench.io.xlsx import write_workbook  # XlsxWriter is loaded only when needed
 
     for name, columns in sheets.items():
         if len(columns) > _EXCEL_COLUMNS or len(columns[0][1]) >= _EXCEL_ROWS:
@@ -199,14 +212,5 @@ def _write_workbook(path: Path, sheets: dict[str, Columns]) -> None:
                 f"The {name} have {len(columns[0][1]):,} rows and {len(columns):,} columns, "
                 f"and an Excel sheet holds {_EXCEL_ROWS - 1:,} by {_EXCEL_COLUMNS:,}. Use .csv."
             )
-    book = Workbook(write_only=True)
-    for name, columns in sheets.items():
-        sheet = book.create_sheet(name)
-        sheet.freeze_panes = "B2"
-        for row in _rows(columns):
-            for j, value in enumerate(row):
-                if isinstance(value, str) or value in (np.inf, -np.inf):
-                    row[j] = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("", str(value)))
-                    row[j].data_type = "s"  # never a formula or an error code
-            sheet.append(row)
-    book.save(path)
+    total = sum(len(columns) * (len(columns[0][1]) + 1) for columns in sheets.values())
+    write_workbook(path, {name: _rows(columns) for name, columns in sheets.items()}, total)
