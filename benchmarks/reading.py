@@ -1,4 +1,7 @@
-"""``wb.read`` beside ``pandas.read_csv`` on tables of about 100 MB. The target is twice at most."""
+"""``wb.read`` beside ``pandas.read_csv`` on tables of about 100 MB. The target is twice at most.
+
+Then ``wb.export`` of a large result to a workbook, beside ``DataFrame.to_excel``.
+"""
 
 import tempfile
 from pathlib import Path
@@ -37,8 +40,12 @@ def main():
         path = Path(folder, "table.csv")
         for name, table in TABLES.items():
             write(path, *table)
-            peer, _ = timed(lambda t=table: pd.read_csv(path, sep=t[3], decimal=t[4]).shape, 2)
-            ours, _ = timed(lambda: wb.read(path)["value"].shape, 2)
+            calls = (
+                lambda t=table: pd.read_csv(path, sep=t[3], decimal=t[4]).shape,
+                lambda: wb.read(path)["value"].shape,
+            )
+            # In turns, so that a busy spell of the machine falls on both.
+            peer, ours = np.min([[timed(call, 1)[0] for call in calls] for _ in range(5)], axis=0)
             peak = peak_megabytes(f"import workbench; workbench.read({str(path)!r})")
             size = path.stat().st_size / 1e6
             print(
@@ -47,5 +54,22 @@ def main():
             )
 
 
+def export():
+    rng = np.random.default_rng(0)
+    values, sd = rng.uniform(0.1, 9, (2, 5_000, 200))
+    view = wb.pca(wb.dataset(values, sd=sd))
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "out.xlsx")
+
+        def with_pandas():
+            with pd.ExcelWriter(path, engine="xlsxwriter") as book:
+                for name in ("value", "value_sd"):
+                    view[name].to_pandas().to_excel(book, sheet_name=name)
+
+        peer, ours = timed(with_pandas, 1)[0], timed(lambda: wb.export(view, path), 1)[0]
+    print(f"\n5,000 × 200 with sd to xlsx: pandas {peer:.1f} s, wb.export {ours:.1f} s")
+
+
 if __name__ == "__main__":
     main()
+    export()

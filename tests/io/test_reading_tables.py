@@ -496,7 +496,8 @@ def test_the_origin_reads_the_same_data_again(tmp_path):
     origin = record_of(ds).origin
     assert origin["arguments"] == {"path": str(tmp_path / "a.csv"), "labels": ["Zn"]}
     assert wb.read(**origin["arguments"]).equals(ds)
-    assert record_of(read(CLEAN)).origin == {**origin, "call": None, "arguments": {"path": "t.csv"}}
+    uploaded = record_of(read(CLEAN, labels="Zn")).origin
+    assert uploaded == {**origin, "call": None, "arguments": {"path": "t.csv"}}
 
 
 def test_size_limits_come_before_the_memory(tmp_path):
@@ -506,3 +507,35 @@ def test_size_limits_come_before_the_memory(tmp_path):
         wb.read(tmp_path / "huge.csv")
     with pytest.raises(ValueError, match="limit is 100,000,000"):
         read("1," * 20_000 + "1\n" + "1,2\n" * 10_000)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        ' "a,b"',
+        "a 1",
+        "s9",
+        "NA",
+        "Åsa 1",
+        "x1 ",
+        "007",
+        "1.50",
+        "'=a1",
+        "n" * 39 + "1",
+        "n" * 60 + "1",
+        "",
+    ],
+)
+@pytest.mark.parametrize("missing", [(), "LOST1"])
+@pytest.mark.parametrize("label_last", [False, True])
+def test_labels_far_down_a_long_table_read_as_at_its_top(monkeypatch, name, missing, label_last):
+    rows = [(f"s{i}x", f"v{i}", "AB"[i % 2]) for i in range(20)]
+    rows += [(name, "lost1", "C"), ("t1", name, name or "NA"), ("t2", "v", "")]
+    line = "{0},{3},2.5,{2},{1}\n" if label_last else "{0},{1},{2},{3},2.5\n"
+    text = line.format("sample", "vial", "site", "Fe").replace("2.5", "Cu")
+    text += "".join(line.format(*row, i / 8) for i, row in enumerate(rows))
+    careful = wb.read(text.encode(), missing=missing)
+    monkeypatch.setattr(delimited, "CAREFUL_CHARACTERS", 100)
+    bulk = wb.read(text.encode(), missing=missing)
+    assert bulk.identical(careful)
+    assert [v.dtype for v in bulk.coords.values()] == [v.dtype for v in careful.coords.values()]

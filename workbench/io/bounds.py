@@ -86,7 +86,7 @@ def find_table(grid: Grid, widths: Array | None, header_line: int | None) -> Tab
     extra = [*above, *range(top + 1, start)]
     spans = [grid.rows[: top - len(above)], grid.rows[stop:]]
     notes = [f"line {s[0]}" if len(s) == 1 else f"lines {s[0]}–{s[-1]}" for s in spans if len(s)]
-    title = " ".join(grid.words[code] for code in grid.code[:top].ravel() if code)
+    title = " ".join(grid.word(code) for code in grid.code[:top].ravel() if code)
     further = grid.take(extra) if extra else None
     return Table(text, numbers, grid.take(body), names is not None, further, title, notes=notes)
 

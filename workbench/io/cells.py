@@ -90,6 +90,20 @@ def parse_all(
     return words, kind, numbers, errors
 
 
+def are_plain_names(texts: NDArray[np.bytes_], missing: Collection[str]) -> NDArray[np.bool_]:
+    """Mark tidy ASCII cells that begin with a letter and hold a digit: they can only be words."""
+    letters = texts.view(np.uint8).reshape(len(texts), -1)
+    last = letters[np.arange(len(texts)), np.strings.str_len(texts) - 1]
+    plain = ((letters[:, 0] | 32) - np.uint8(ord("a")) < 26) & (last > ord(" "))
+    # As fixed-width text, a row of flags is empty if none is set.
+    plain &= (letters - np.uint8(ord("0")) < 10).view(texts.dtype)[:, 0] != b""
+    if letters.max() > 127:
+        plain &= (letters < 128).all(axis=1)
+    if marks := [mark.casefold().encode() for mark in missing if mark[:1].isalpha()]:
+        plain &= ~np.isin(np.strings.lower(texts), marks)
+    return plain
+
+
 def parse(text: str, decimal: str, missing: Collection[str] = ()) -> Cell:
     """Classify a tidied cell. ``missing`` holds the user's own marks, in lower case."""
     if not text:

@@ -12,7 +12,7 @@ from workbench.io.axes import is_counter, monotonic, whole_if_possible
 from workbench.io.bounds import Table
 from workbench.io.cells import BELOW, EMPTY, MISSING, NUMBER, UNCERTAIN, WORD
 from workbench.io.contents import Contents
-from workbench.io.grid import Array, Grid
+from workbench.io.grid import Array, Grid, tally
 from workbench.io.header import is_unit_row
 from workbench.io.labels import as_names, label_values, sample_column
 from workbench.io.options import Options
@@ -65,7 +65,7 @@ def _with_numbered_names(table: Table) -> Table:
 def _roles(table: Table, options: Options) -> tuple[list[int], list[int]]:
     """Return the feature columns and the label columns. Empty ones are neither."""
     body, names = table.body, table.names
-    measured, worded = (body.kind >= NUMBER).sum(axis=0), (body.kind == WORD).sum(axis=0)
+    measured, worded = tally(body.kind >= NUMBER, 0), tally(body.kind == WORD, 0)
     numbered = np.isfinite(table.numbers)
     used = (body.kind != EMPTY).any(axis=0) | numbered
     is_feature = used & (measured >= worded)

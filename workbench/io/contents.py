@@ -80,7 +80,7 @@ class Contents:
             str(name) for name in ds.coords if name != "sample" and ds[name].dims == ("sample",)
         ]:
             summary["label_columns"] = ", ".join(labels)
-        summary["missing_cells"] = int(np.isnan(ds["value"].values).sum())
+        summary["missing_cells"] = int(np.count_nonzero(np.isnan(ds["value"].values)))
         if self.below is not None:
             ds["below_limit"] = (
                 ("sample", "feature"),

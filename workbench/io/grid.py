@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,6 +15,8 @@ from workbench.io.source import Unreadable, check_cells
 
 Array: TypeAlias = NDArray[Any]
 Index: TypeAlias = slice | Sequence[int] | Array
+
+SHORT_WORD = 40  # characters
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,8 @@ class Grid:
     rows: Array  # where each row and column is in the file, counted from 1
     columns: Array
     turned: bool = False
+    # A long table's names, as fixed-width text and not a million objects. Code -1 is the first.
+    names: Array = field(default_factory=lambda: np.array([], str))
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -49,11 +53,14 @@ class Grid:
     def transposed(self) -> "Grid":
         error = None if self.error is None else self.error.T
         matrices = self.kind.T, self.number.T, error, self.code.T
-        return Grid(*matrices, self.words, self.columns, self.rows, not self.turned)
+        return Grid(*matrices, self.words, self.columns, self.rows, not self.turned, self.names)
+
+    def word(self, code: int) -> str:
+        return self.words[code] if code >= 0 else str(self.names[~code])
 
     def text(self, row: int, column: int) -> str:
         if self.code[row, column] or self.kind[row, column] == cells.EMPTY:
-            return self.words[self.code[row, column]]
+            return self.word(self.code[row, column])
         return spelled(self.number[row, column])
 
     def row(self, row: int) -> list[str]:
@@ -61,9 +68,28 @@ class Grid:
 
     def column(self, column: int) -> list[str]:
         codes = self.code[:, column]
-        text = list(map(self.words.__getitem__, codes.tolist()))
-        for row in np.flatnonzero((codes == 0) & (self.kind[:, column] != cells.EMPTY)):
+        text = list(map(self.words.__getitem__, np.maximum(codes, 0).tolist()))
+        named = np.flatnonzero(codes < 0)
+        for row, name in zip(named.tolist(), self.names[~codes[named]].tolist(), strict=True):
+            text[row] = name
+        for row in np.flatnonzero((codes == 0) & (self.kind[:, column] != cells.EMPTY)).tolist():
             text[row] = spelled(self.number[row, column])
+        return text
+
+    def short_words(self, column: int) -> Array | None:
+        """A column as fixed-width text, if it has a short word in every cell."""
+        codes = self.code[:, column]
+        if not (self.kind[:, column] == cells.WORD).all() or not codes.all():
+            return None
+        named = codes < 0
+        places, distinct = pd.factorize(codes[~named])
+        words = [self.words[code] for code in distinct.tolist()]
+        if max(map(len, words), default=0) > SHORT_WORD:
+            return None
+        spelt, names = np.array(words, str), self.names[~codes[named]]
+        width = max(np.strings.str_len(part).max(initial=1) for part in (spelt, names))
+        text = np.empty(len(codes), f"U{width}")
+        text[~named], text[named] = spelt[places], names
         return text
 
     def place(self, row: int, column: int) -> str:
@@ -76,6 +102,14 @@ def spelled(value: Any) -> str:
     if isinstance(value, float):
         return "" if np.isnan(value) else repr(float(value)).removesuffix(".0")
     return str(value)
+
+
+def tally(marked: Array, axis: int) -> Array:
+    """``marked.sum(axis)``, several times quicker on a large table."""
+    if axis == 0 and len(marked) > 5_000 and marked.flags.f_contiguous:
+        return np.array([np.count_nonzero(column) for column in marked.T], np.intp)
+    narrow = np.min_scalar_type(marked.shape[axis])
+    return marked.view(np.uint8).sum(axis, dtype=narrow).astype(np.intp)
 
 
 def padded(rows: Sequence[Sequence[str]]) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 from workbench.io import vocabulary
 from workbench.io.axes import evenly_spaced, monotonic
 from workbench.io.cells import EMPTY, NUMBER, WORD
-from workbench.io.grid import Array, Grid
+from workbench.io.grid import Array, Grid, tally
 from workbench.io.source import Unreadable
 
 NAME_THE_LINE = "Give the line of the column names with header_line=, or 0 if there is none."
@@ -18,7 +18,7 @@ class Shape:
 
     def __init__(self, grid: Grid) -> None:
         measured, worded = grid.kind >= NUMBER, grid.kind == WORD
-        self.counts = measured.sum(axis=1)
+        self.counts = tally(measured, 1)
         if not self.counts.any():
             raise Unreadable(
                 f'It holds no numbers (the first line begins "{grid.row(0)[0][:40]}"). '
@@ -26,14 +26,13 @@ class Shape:
             )
         self.full = self.counts > self.counts.max() / 2
         self.core = np.flatnonzero(
-            np.count_nonzero(measured & self.full[:, None], 0)
-            > np.count_nonzero(worded & self.full[:, None], 0)
+            tally(measured & self.full[:, None], 0) > tally(worded & self.full[:, None], 0)
         )
         if not len(self.core):
             self.core = np.flatnonzero(measured.any(axis=0))
-        self.filled = (grid.kind != EMPTY)[:, self.core].sum(axis=1)
-        self.measured = measured[:, self.core].sum(axis=1)
-        self.wordy = worded[:, self.core].sum(axis=1) > self.measured
+        self.filled = tally((grid.kind != EMPTY)[:, self.core], 1)
+        self.measured = tally(measured[:, self.core], 1)
+        self.wordy = tally(worded[:, self.core], 1) > self.measured
         self.wide = self.filled > len(self.core) / 2
 
 

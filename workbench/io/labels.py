@@ -7,7 +7,7 @@ import pandas as pd
 
 from workbench.io import vocabulary
 from workbench.io.cells import MISSING, NUMBER
-from workbench.io.grid import Array, Grid
+from workbench.io.grid import SHORT_WORD, Array, Grid
 
 _NO_LABEL = {"", "NA", "N/A", "#N/A", "NaN", "nan"}
 _DAYS = (
@@ -32,13 +32,16 @@ def label_values(body: Grid, column: int, name: str = "") -> Array:
         if not lossy and not merged:
             whole = (numbers == np.round(numbers)).all() and np.abs(numbers).max() < 2**53
             return numbers.astype(np.int64) if whole else numbers.copy()
+    if (words := body.short_words(column)) is not None:
+        dates = _dates(words[:1].astype(object), words)
+        return words if dates is None else dates
     text = np.array(body.column(column), object)
     for row in np.flatnonzero(kind <= MISSING):
         text[row] = None if text[row] in absent else text[row]
     dates = _dates(text[:1] if (kind > MISSING).all() else text[pd.notna(text)][:1], text)
     if dates is not None:
         return dates
-    plain = all(text) and max(map(len, text)) <= 40  # fixed-width text is far quicker to copy
+    plain = all(text) and max(map(len, text)) <= SHORT_WORD  # fixed width is quicker to copy
     return text.astype(str) if plain else text
 
 
@@ -56,7 +59,7 @@ def _dates(known: Array, text: Array) -> Array | None:
     for format in formats:
         try:
             pd.to_datetime(known[:1], format=format)
-            parsed = pd.to_datetime(text, format=format).as_unit("ns").to_numpy()
+            parsed = pd.to_datetime(text.astype(object), format=format).as_unit("ns").to_numpy()
         except ValueError:
             continue
         if not any(np.array_equal(parsed, other, equal_nan=True) for other in readings):

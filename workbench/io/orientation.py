@@ -9,7 +9,7 @@ from workbench.io import vocabulary
 from workbench.io.axes import evenly_spaced, is_counter, monotonic
 from workbench.io.bounds import Table
 from workbench.io.cells import EMPTY, NUMBER, WORD
-from workbench.io.grid import Array, Grid
+from workbench.io.grid import Array, Grid, tally
 from workbench.io.header import is_unit_row
 from workbench.io.source import Unreadable
 
@@ -108,7 +108,7 @@ def turned(table: Table) -> Table:
 
 def _data_columns(table: Table) -> Array:
     kind = table.body.kind
-    return np.flatnonzero((kind >= NUMBER).sum(axis=0) > (kind == WORD).sum(axis=0))
+    return np.flatnonzero(tally(kind >= NUMBER, 0) > tally(kind == WORD, 0))
 
 
 def _name_column(table: Table) -> int:
@@ -188,7 +188,8 @@ def _text_column(table: Table, data: Array, like: Grid) -> Grid:
     kind = np.where(np.isnan(numbers), WORD, NUMBER).astype(np.uint8)
     kind[[not name for name in names]] = EMPTY
     code = len(like.words) + np.arange(len(names), dtype=np.int32)[:, None]
-    return Grid(kind, numbers, None, code, like.words + names, like.rows, np.array([1]), True)
+    words = like.words + names
+    return Grid(kind, numbers, None, code, words, like.rows, np.array([1]), True, like.names)
 
 
 def _beside(left: Grid, right: Grid) -> Grid:

@@ -8,7 +8,7 @@ import numpy as np
 from workbench.io import vocabulary
 from workbench.io.bounds import Table
 from workbench.io.cells import BELOW, EMPTY, MISSING, NUMBER, UNCERTAIN, WORD
-from workbench.io.grid import Array
+from workbench.io.grid import Array, tally
 from workbench.io.options import Options
 from workbench.io.source import Unreadable
 from workbench.io.vocabulary import ErrorName
@@ -22,7 +22,9 @@ def fold_pairs(table: Table, options: Options) -> tuple[Table, set[float]]:
     body = table.body
     kept = np.delete(np.arange(len(table.names)), [column for column, _ in pairs.values()])
     kind, number = body.kind[:, kept], body.number[:, kept]  # copies
-    error = np.full_like(number, np.nan) if body.error is None else body.error[:, kept]
+    error = np.empty_like(number) if body.error is None else body.error[:, kept]
+    if body.error is None:
+        error[:, ~np.isin(kept, list(pairs))] = np.nan
     stated, used = _stated_multiples(table), set()
     for value, (column, name) in pairs.items():
         for row in np.flatnonzero(body.kind[:, column] == WORD)[:1]:
@@ -34,14 +36,14 @@ def fold_pairs(table: Table, options: Options) -> tuple[Table, set[float]]:
         kinds, numbers, figure = kind[:, j], number[:, j], body.number[:, column]
         multiple = options.coverage or name.multiple or stated
         used.update(np.unique(multiple).tolist())
-        error[:, j] = figure / multiple
+        np.divide(figure, multiple, out=error[:, j])
         error[body.kind[:, column] == BELOW, j] = np.nan
         if is_relative(name, table.names[value], table.names[column]):
             error[:, j] *= np.abs(numbers) / 100
         elif (below := kinds == BELOW).any():  # beside "< LOD" the figure is the limit
             unknown = below & np.isnan(numbers)
             numbers[unknown] = figure[unknown]
-        kinds[kinds == NUMBER] = UNCERTAIN
+        kinds += (kinds == NUMBER) * np.uint8(UNCERTAIN - NUMBER)  # far quicker than a mask
         kinds[kinds == EMPTY] = MISSING
     return replace(
         table,
@@ -85,7 +87,7 @@ def _find_pairs(table: Table, options: Options) -> dict[int, tuple[int, ErrorNam
     readings = {j: found for j in worded if (found := vocabulary.error_names(names[j]))}
     if not readings:
         return {}
-    numeric = (kind >= NUMBER).sum(axis=0) >= (kind == WORD).sum(axis=0)
+    numeric = tally(kind >= NUMBER, 0) >= tally(kind == WORD, 0)
     exact, loose = defaultdict(list), defaultdict(list)
     for j in np.flatnonzero(numeric).tolist():
         exact[vocabulary.stem(names[j])].append(j)
