@@ -79,7 +79,7 @@ if __name__ == "__main__":
         for count, target in TARGETS.items():
             for scale in (1, 2):
                 cpu, wall = redraw_milliseconds(browser, count, scale)
-                aim = f" (target {target})" if target and scale == 1 else ""
+                aim = f" (target {target})" if target else ""
                 print(
                     f"{count:>7,} points at {scale}×: CPU {cpu:.1f} ms{aim}, median wall {wall:.1f}"
                 )

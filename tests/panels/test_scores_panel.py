@@ -1,7 +1,12 @@
 """The scores panel in a browser, with no kernel."""
 
+import base64
+import io
+
 import numpy as np
 import pytest
+import xarray as xr
+from PIL import Image
 from view_support import HOSTILE, foreign_view, grid_view
 
 import workbench as wb
@@ -187,3 +192,31 @@ def test_two_views_share_a_model_and_closing_leaves_no_listener(grid):
     window = tools.send("Runtime.evaluate", {"expression": "window"})["result"]["objectId"]
     listeners = tools.send("DOMDebugger.getEventListeners", {"objectId": window})["listeners"]
     assert "resize" not in [listener["type"] for listener in listeners]
+
+
+def test_a_dense_screen_drafts_a_changing_cloud_and_sharpens_it_at_rest(show):
+    scores = np.random.default_rng(0).normal(size=(10_000, 2))
+    scores[:500] = 6  # a stack, clear of the cloud
+    view = xr.Dataset({"scores": (("sample", "component"), scores)})
+    panel = show(wb.panels.scores(view, opacity=0.005), scale=2)
+    canvas = panel.scatter().locator("canvas")
+    sharp = canvas.evaluate("(canvas) => canvas.toDataURL()")
+    drafted, picture = panel.root.evaluate(
+        """async (root) => {
+          for (const opacity of [0.5, 0.1, 0.005]) {
+            root.parentNode.model.set("opacity", opacity);
+            await new Promise(requestAnimationFrame);
+          }
+          const plot = root.querySelector(".wb-scatter");
+          return ["draft" in plot.dataset, plot.querySelector("canvas").toDataURL()];
+        }"""
+    )
+    assert drafted and picture != sharp
+    box = canvas.bounding_box()
+    x, y = 2 * (panel.pixels([6, 6]) - [box["x"], box["y"]])
+    for url in (picture, sharp):
+        image = Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2])))
+        exact = BLUE + (WHITE - BLUE) * 0.995**500
+        assert np.abs(image.convert("RGB").getpixel((int(x), int(y))) - exact).max() <= 1
+    panel.root.locator(".wb-scatter:not([data-draft])").wait_for()
+    assert canvas.evaluate("(canvas) => canvas.toDataURL()") == sharp

@@ -9,7 +9,7 @@ import { formatNumber, labelText, sampleName } from "./format.js";
 import { listenToGestures } from "./gestures.js";
 import { memo } from "./panel.js";
 import { thinned } from "./picking.js";
-import { Raster } from "./raster.js";
+import { PointLayer } from "./point_layer.js";
 import { EQUAL } from "./transparency.js";
 
 /** @typedef {import("./fading.js").Fading} Fading */
@@ -33,10 +33,7 @@ export class ScatterView {
   #home = memo(reliableFrame);
   #camera = memo(cameraOf);
   #pixels = memo(project);
-  #raster = memo(
-    /** @param {[number, number, number, number]} size */ (...size) => new Raster(...size),
-  );
-  #image = memo(this.#paintPoints.bind(this));
+  #points;
   /** @type {(() => void)[]} */
   #listeners = [];
 
@@ -52,6 +49,7 @@ export class ScatterView {
     this.cloud = plottable(fading.cloud);
     this.#limitsName = limits;
     this.chart = new Chart(panel, { label, height, draw: (context) => this.#draw(context) });
+    this.#points = new PointLayer(this.chart);
     this.el = this.chart.el;
     this.el.classList.add("wb-scatter");
     Object.assign(this.el, { tabIndex: 0, role: "application", ariaLabel: `${label}. ${KEYS}` });
@@ -161,19 +159,9 @@ export class ScatterView {
     const box = { left, top, right, bottom };
     if (JSON.stringify(box) !== JSON.stringify(this.#box)) this.#box = box;
 
-    const { width, height } = chart.canvas;
-    const raster = this.#raster(width, height, chart.ratio, panel.get("point_size"));
-    const image = this.#image(
-      raster,
-      this.pixels,
-      styling.colors,
-      styling.shapes,
-      fading.tau,
-      panel.get("opacity"),
-      panel.get("selection"),
-      panel.theme,
-    );
-    context.putImageData(image, 0, 0);
+    const { colors, shapes } = styling;
+    const points = { pixels: this.pixels, colors, shapes, order: fading.order };
+    this.#points.draw(context, points, fading.tau);
     if (flat) drawAxes(context, chart, x, y);
     else drawCube(context, this.camera, this.rotation, this.cloud.titles, panel.theme);
     clip(context, box);
@@ -181,21 +169,6 @@ export class ScatterView {
     this.#drawPointer(context);
     this.el.dataset.camera = JSON.stringify(this.camera);
     for (const listener of this.#listeners) listener();
-  }
-
-  /**
-   * @param {Raster} raster
-   * @param {Float32Array} pixels
-   * @param {Uint32Array} colors
-   * @param {Uint8Array} shapes
-   * @param {Float32Array} tau
-   * @param {number} opacity
-   * @param {number[]} selection
-   * @param {Theme} theme
-   */
-  #paintPoints(raster, pixels, colors, shapes, tau, opacity, selection, theme) {
-    const points = { pixels, colors, shapes, order: this.fading.order };
-    return raster.paint(points, tau, opacity, selection, theme);
   }
 
   /** @param {CanvasRenderingContext2D} context */
