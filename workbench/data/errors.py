@@ -52,12 +52,6 @@ class Errors:
         root = square_root(covariance)
         return cls(shape, (Shared(root) if root.ndim == 2 else PerSample(root),))
 
-    @classmethod
-    def from_subspace(cls, basis: Array, covariances: Array) -> Errors:
-        """The errors B Cᵢ Bᵀ of estimates in a subspace, from B (p, k) and C (n, k, k)."""
-        root = (Shared(basis), PerSample(square_root(_finite(covariances))))
-        return cls((len(covariances), len(basis)), root)
-
     @property
     def independent(self) -> bool:
         """Whether :attr:`sd` says everything."""
