@@ -43,3 +43,12 @@ def test_wide_spectra_with_gaps_settle_in_few_steps():
     values, steps = with_gaps(wb.examples.load("coffee")["value"].values, 0.1), []
     assert fit_unweighted(values, Shape(8, column=True), steps.append)[0].converged
     assert len(steps) < 200  # plain alternation takes thousands
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_too_high_a_rank_with_no_noise_leaves_no_cell_wild(seed):
+    rng = np.random.default_rng(seed)
+    truth = rng.normal(size=(20, 2)) @ rng.normal(size=(2, 16))
+    values, shape = with_gaps(truth, 0.3), Shape(4, row=seed % 2 == 1, column=seed > 3)
+    found, ridge = fit_unweighted(values, shape)
+    assert np.abs(filled(values, shape, found.model, ridge) - truth).max() < np.abs(truth).max()

@@ -21,8 +21,11 @@ from workbench.kernels.mlpca.weights import CellWeights
 
 TOLERANCE = 1e-6  # on the change of the filled cells, as a share of the noise
 STEPS = 2000
+# While the filled cells move, this share of their squared change counts as noise. A table with next
+# to none would otherwise lose its ridge before they are right, and keep them wild.
+DOUBT = 0.1
 MOST_LEVERAGE = 0.99
-REACH = 3.0  # noise sd by which a cell may leap ahead: a wild one could take an axis for itself
+REACH = 10.0  # noise sd by which a cell may leap ahead: a wild one takes an axis for itself
 
 
 def equal_errors(values: Matrix) -> Noise:
@@ -39,13 +42,13 @@ def fit_unweighted(
     dof = shape.dof(len(table), table.shape[1], len(gaps.places))
     guess = np.nanmean(table, axis=0)[gaps.columns]
     rounding = 1e-12 * np.nanmax(np.abs(table))
-    mixer = Mixer(len(guess))
+    mixer, change = Mixer(len(guess)), np.zeros_like(guess)
     settled = not len(guess)
     for _ in range(0 if settled else STEPS):
         progress(0)
         table.put(gaps.places, guess)
         basis, deviations = _principal(table, shape)
-        _, noise, ridge = _misfit(deviations, basis, gaps, dof)
+        _, noise, ridge = _misfit(deviations, basis, gaps, dof, DOUBT * np.mean(change**2))
         change = gaps.expected(deviations, basis, ridge) - deviations.take(gaps.places)
         if settled := np.abs(change).max() <= TOLERANCE * np.sqrt(noise) + rounding:
             break
@@ -101,7 +104,7 @@ def _principal(table: Matrix, shape: Shape) -> tuple[Matrix, Matrix]:
 
 
 def _misfit(
-    deviations: Matrix, basis: Matrix, gaps: _Gaps, dof: int
+    deviations: Matrix, basis: Matrix, gaps: _Gaps, dof: int, doubt: float = 0.0
 ) -> tuple[float, float, Vector]:
     """Return the squared residuals of the measured cells, the noise variance and the ridge."""
     scores = deviations @ basis
@@ -111,7 +114,7 @@ def _misfit(
     squares = float(np.vdot(residuals, residuals))
     noise = squares / max(dof, 1)
     signal = np.maximum((scores**2).mean(axis=0) - noise, 1e-3 * noise)
-    return squares, noise, noise / np.where(signal > 0, signal, 1.0)
+    return squares, noise, (noise + doubt) / np.where(signal > 0, signal, 1.0)
 
 
 def _leverage(scores: Matrix, ridge: Vector, shape: Shape) -> Vector:
