@@ -110,7 +110,13 @@ def _parse(
 
 def _is_clipped(column: "pd.Series[Any]") -> bool:
     """Whether a name fills the fixed width, and so may have lost its end."""
-    return column.dtype.kind == "S" and column.to_numpy()[:, None].view("u1")[:, -1].any()
+    text = _fixed_width(column)
+    return text is not None and bool(text[:, None].view(np.uint8)[:, -1].any())
+
+
+def _fixed_width(column: "pd.Series[Any]") -> Array | None:
+    """The cells, if they were parsed as bytes. pandas 2 hands those over as objects."""
+    return np.asarray(column, f"S{SHORT_WORD}") if isinstance(column.iloc[0], bytes) else None
 
 
 def _extended(head: Grid, frame: pd.DataFrame, decimal: str, options: Options) -> Grid:
@@ -135,8 +141,7 @@ def _extended(head: Grid, frame: pd.DataFrame, decimal: str, options: Options) -
                 kind[top + odd, j] = np.where(np.isnan(values[odd]), cells.EMPTY, cells.WORD)
             continue
         rest: Array | slice = slice(top, None)
-        if column.dtype.kind == "S":
-            text = column.to_numpy()
+        if (text := _fixed_width(column)) is not None:
             text = text.astype(f"S{np.strings.str_len(text).max(initial=1)}")
             plain = cells.are_plain_names(text, options.missing)
             number[rest, j], kind[rest, j] = np.nan, cells.WORD
