@@ -30,6 +30,7 @@ from workbench.steps.mlpca_input import (
 
 FIRST_RANKS, MORE_RANKS, MOST_RANKS = 10, 5, 30
 EFFORT = 0.25  # a choice of rank does not hang on the last 0.1% of χ²
+ROUGH_FILLING = 0.01  # nor on a hundredth of the noise in a filled cell
 
 
 def rank_scan(
@@ -128,7 +129,7 @@ def _fit_rank(
     """Each rank takes the user's own seed, and so begins with the starts that `mlpca` would."""
     with progress("MLPCA", 1.0) as advance:
         if noise is None:
-            return fit_unweighted(values, shape_of(rank, intercept), advance)[0]
+            return fit_unweighted(values, shape_of(rank, intercept), advance, ROUGH_FILLING)[0]
         return fit(values, noise, shape_of(rank, intercept), plan, warm=warm, progress=advance)
 
 

@@ -33,7 +33,10 @@ def equal_errors(values: Matrix) -> Noise:
 
 
 def fit_unweighted(
-    values: Matrix, shape: Shape, progress: Progress = lambda share: None
+    values: Matrix,
+    shape: Shape,
+    progress: Progress = lambda share: None,
+    tolerance: float = TOLERANCE,
 ) -> tuple[Fit, Vector]:
     """Alternate PCA and filling. Returns the fit, whose χ² is a sum of squares, and the ridge."""
     rows, columns = determined(~np.isnan(values), shape)
@@ -50,7 +53,7 @@ def fit_unweighted(
         basis, deviations = _principal(table, shape)
         _, noise, ridge = _misfit(deviations, basis, gaps, dof, DOUBT * np.mean(change**2))
         change = gaps.expected(deviations, basis, ridge) - deviations.take(gaps.places)
-        if settled := np.abs(change).max() <= TOLERANCE * np.sqrt(noise) + rounding:
+        if settled := np.abs(change).max() <= tolerance * np.sqrt(noise) + rounding:
             break
         reach = REACH * np.sqrt(noise)
         leverage = _leverage(deviations @ basis[:, : shape.rank], ridge, shape)[gaps.rows]
