@@ -105,9 +105,14 @@ function titleLines(context, title, height) {
  * @param {number} length in pixels
  * @param {number} spacing between numbers, in pixels
  */
-function marks({ domain, names, log }, length, spacing) {
+function marks({ domain, names, log, positions }, length, spacing) {
   if (log) return logTicks(domain, length / spacing);
-  if (!names) return ticks(domain, length / spacing);
+  if (!names) {
+    const all = ticks(domain, length / spacing);
+    const whole = all.filter(({ value }) => Number.isInteger(value));
+    if (whole.length === all.length || !positions) return all;
+    return Array.from(positions).every(Number.isInteger) ? whole : all;
+  }
   const every = Math.ceil((17 * names.length) / Math.max(length, 17));
   return names
     .map((text, value) => ({ value, text }))

@@ -136,7 +136,7 @@ function axisOf({ positions, names, title }, reversed) {
   const end = positions.length - 1;
   const first = positions[0] - (end ? positions[1] - positions[0] : 1) / 2;
   const last = positions[end] + (end ? positions[end] - positions[end - 1] : 1) / 2;
-  return { domain: reversed ? [last, first] : [first, last], names, title };
+  return { domain: reversed ? [last, first] : [first, last], names, title, positions };
 }
 
 /**

@@ -58,7 +58,7 @@ export class LinePlot {
     const [first, last] = [x.positions[0], x.positions[x.positions.length - 1]];
     const room = x.names || first === last ? 0.6 : 0;
     /** @type {Axis} */
-    const across = { domain: [first - room, last + room], title: x.title, names: x.names };
+    const across = { ...x, domain: [first - room, last + room] };
     const linear = drawAxes(context, this.chart, across, { domain, title, log });
     const frame = (this.frame = log ? logarithmic(linear) : linear);
     const pixels = Array.from(x.positions, frame.x);

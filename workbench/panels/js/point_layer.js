@@ -4,7 +4,7 @@
 import { memo } from "./panel.js";
 import { Raster } from "./raster.js";
 
-const FEWEST_TO_DRAFT = 10_000;
+const FEWEST_TO_DRAFT = 2_000;
 const REST_MS = 250;
 
 /** @param {[number, number, number, number]} size */

@@ -71,6 +71,8 @@ interface Features {
 interface Axis {
   domain: Pair;
   log?: boolean;
+  /** Where the data lie. If they are whole numbers, so are the ticks. */
+  positions?: Numbers;
   title?: string;
   names?: string[] | null;
 }
