@@ -93,3 +93,11 @@ def test_the_figure_shows_the_scan(ranks, sd):
     curve = scan["reduced_chi2" if sd else "residual_sd"]
     np.testing.assert_array_equal(figure.axes[0].lines[0].get_ydata(), curve)
     assert f"rank: {int(scan['suggested_rank'])}" in figure.get_suptitle()
+
+
+@pytest.mark.parametrize(("rank", "last"), [(2, 4), (5, 8), (12, 15)])
+def test_a_large_table_is_scanned_until_ranks_gain_nothing(rank, last):
+    rng = np.random.default_rng(0)
+    left, right = (np.linalg.qr(rng.normal(size=(size, rank))).Q for size in (90, 60))
+    scan = wb.rank_scan(wb.dataset(rng.normal(100 * left @ right.T), sd=1))
+    assert scan["suggested_rank"] == rank and scan["rank"][-1] == last

@@ -139,6 +139,9 @@ class Explorer(widgets.Box):
             self._pipeline = None
             super().close()
 
+    def __del__(self) -> None:
+        """Do nothing: an open widget is collected only as Python exits, too late to close it."""
+
     def __repr__(self) -> str:
         return "<explorer>"
 

@@ -69,7 +69,8 @@ class Errors:
     def sd(self) -> Array:
         """The standard deviation of each cell, (n, p), read-only."""
         if self.independent and isinstance(self.root[0], Diagonal):
-            return np.broadcast_to(np.abs(self.root[0].scale), self.shape)
+            scale = self.root[0].scale
+            return np.broadcast_to(np.abs(scale) if np.signbit(scale).any() else scale, self.shape)
         variance = factors.row_squares(self.root, self.shape)
         if self.basis is not None:
             variance = np.broadcast_to(variance, self.shape).copy()

@@ -42,8 +42,11 @@ def check_cells(table: Table, sd: Array | None) -> Array:
         )
     if sd is None:
         return values
+    present = ~np.isnan(values)
+    if not (present & ~((sd >= 0) & (sd < np.inf))).any():
+        return values
     for fault, cells in (("negative", sd < 0), ("infinite", np.isinf(sd))):
-        if (cells := cells & ~np.isnan(values)).any():
+        if (cells := cells & present).any():
             raise ValueError(
                 f"The sd is {fault} in {name_cells(table, cells)}. "
                 "Give a positive uncertainty, or NaN to mark the cell as missing."

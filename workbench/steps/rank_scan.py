@@ -29,6 +29,9 @@ from workbench.steps.mlpca_input import (
 )
 
 FIRST_RANKS, MORE_RANKS, MOST_RANKS = 10, 5, 30
+# With this many rows and columns a real component stands far above noise, however many more there
+# are, so two ranks in a row that gain nothing end the scan. Ranks of noise are the slowest to fit.
+ROOMY = 60
 EFFORT = 0.25  # a choice of rank does not hang on the last 0.1% of χ²
 ROUGH_FILLING = 0.01  # nor on a hundredth of the noise in a filled cell
 
@@ -52,7 +55,7 @@ def rank_scan(
         Raw data, or the result of any step. With no errors known, all cells count alike.
     ranks
         The ranks to fit, or the highest one. By default 1 to 10, and on up to 30 while each rank
-        still gains much.
+        still gains much; a table of 60 × 60 or more stops sooner, once two ranks gain nothing.
     intercept, starts, seed
         As in :func:`mlpca`. ``"auto"`` tries at most a quarter as many starts as it does there.
 
@@ -72,7 +75,9 @@ def rank_scan(
     plan = plan_of(starts, seed, EFFORT)
     task = partial(_fit_rank, table.values, noise if table.errors else None, intercept, plan)
     fits: dict[int, Fit] = {}
-    batch, rest = (wanted[:FIRST_RANKS], wanted[FIRST_RANKS:]) if ranks is None else (wanted, [])
+    roomy = min(table.values.shape) >= ROOMY
+    first = len(wanted) if ranks is not None else 4 if roomy else FIRST_RANKS
+    batch, rest = wanted[:first], wanted[first:]
     while batch:
         for rank, found in zip(
             batch, repeat(task, batch, seed=seed, label="rank scan"), strict=True
@@ -81,9 +86,11 @@ def rank_scan(
                 found = task(rank, None, below.model)  # a local optimum: the rank below is better
             fits[rank] = found
         scan = _summary(table, noise, intercept, fits)
-        if not scan["gain"].values[-1] > rank_choice.IMPERFECT:
-            break
-        batch, rest = rest[:MORE_RANKS], rest[MORE_RANKS:]
+        if len(fits) < FIRST_RANKS:
+            more = 2 * (scan["gain"] > scan["gain_limit"]).values[-2:].any()
+        else:
+            more = MORE_RANKS * (scan["gain"].values[-1] > rank_choice.IMPERFECT)
+        batch, rest = rest[:more], rest[more:]
     if unsettled := [rank for rank, found in fits.items() if not found.converged]:
         checks.warn(
             f"MLPCA did not converge at rank {', '.join(map(str, unsettled))}, so χ² is a little "
