@@ -26,6 +26,7 @@ CORRUPTIONS = {
     "times": lambda ds: ds * 2,
     "plus": lambda ds: ds + 1,
     "minus mean": lambda ds: ds - ds.mean("sample"),
+    "without attributes": lambda ds: (ds + 1).drop_attrs(),
     "ufunc": np.log,
     "assign value": lambda ds: ds.assign(value=ds["value"] * 1000),
     "assign sd": lambda ds: ds.assign(value_sd=ds["value_sd"] * 2),
@@ -174,7 +175,8 @@ def test_a_step_keeps_labels_and_drops_stale_results():
 def test_a_dataset_from_another_program_is_a_source():
     ds = measured()
     foreign = xr.Dataset({name: (ds[name].dims, ds[name].values) for name in ("value", "value_sd")})
-    assert_close(wb.pca(foreign)["scores_cov"], wb.pca(ds)["scores_cov"])
+    for source in (foreign, ds.drop_attrs()):
+        assert_close(wb.pca(source)["scores_cov"], wb.pca(ds)["scores_cov"])
 
 
 def test_the_repr_stays_short():

@@ -93,6 +93,18 @@ def account_for_changes(
     return record.then(*added)
 
 
+def unrecorded(table: Table, ds: xr.Dataset, sd: Array | None) -> Record:
+    """Return a new record for a dataset from elsewhere, or one of ours that lost its attributes."""
+    if sd is not None and seal.NAME in ds.variables:
+        cells = ds.variables[seal.NAME].set_dims(("sample", "feature")).values
+        if cells.shape != sd.shape or not seal.holds_without_key(cells, table.values, sd):
+            raise Spoilt(EDITED)
+        root = ds.variables.get(f"{error_variables.PREFIX}_0")
+        if root is not None and "kind" not in root.attrs:
+            raise Spoilt(LOST_ERRORS)
+    return Record()
+
+
 def restarted(record: Record) -> Record:
     """Return the record of a dataset whose values were edited: it is a new source."""
     lost = [*record.origin.get("edited_after", []), *(entry.call for entry in record.entries)]

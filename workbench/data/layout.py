@@ -10,7 +10,7 @@ import xarray as xr
 
 from workbench.data import error_variables, seal
 from workbench.data import record as records
-from workbench.data.changes import Spoilt, account_for_changes, restarted
+from workbench.data.changes import Spoilt, account_for_changes, restarted, unrecorded
 from workbench.data.checks import require_errors
 from workbench.data.factors import Array
 from workbench.data.labels import fingerprint, free_name, with_unique_axes
@@ -58,12 +58,11 @@ def to_table(ds: xr.Dataset, *, trust_errors: bool = True) -> Table:
     if "component" in results and not results["component"].ndim:
         table = replace(table, results={})  # one squeezed axis is no view to build on
     try:
-        record = account_for_changes(table, ds, sd, *found) if found else Record()
+        record = account_for_changes(table, ds, sd, *found) if found else unrecorded(table, ds, sd)
     except Spoilt as fault:
         if sd is not None and trust_errors:
             raise ValueError(str(fault)) from None
-        assert found is not None
-        record, sd = restarted(found[0]), None
+        record, sd = restarted(found[0]) if found else Record(), None
         table = replace(table, values=check_cells(table, None), results={})
     if not found:
         table = replace(table, values=check_cells(table, sd))
@@ -158,7 +157,7 @@ def _assembled(table: Table, cells: Variables, last: Variables) -> xr.Dataset:
 
 def verify(ds: xr.Dataset) -> None:
     """Raise if xarray operations have corrupted the uncertainty of a dataset of ours."""
-    if "value" in ds.variables and "record_arrays" in ds.attrs:
+    if "value" in ds.variables and ("record_arrays" in ds.attrs or seal.NAME in ds.variables):
         to_table(ds)
 
 

@@ -80,10 +80,20 @@ def examine(
         return Finding.EDITED, None
     if not difference[present].any():
         return Finding.INTACT, ~present & (difference != 0)
-    fits = np.ma.masked_array((difference ^ np.uint32(key)) >> 16, ~present)
-    if (fits == key >> 16).all():
+    fits = (difference ^ np.uint32(key)) >> 16
+    own = fits[present] == key >> 16
+    if own.all():
         return Finding.MOVED, None
-    rows_are_whole = (fits.min(axis=1) == fits.max(axis=1)).all()
-    if rows_are_whole and values.shape[1] > 1 and (fits == key >> 16).any():
-        return Finding.JOINED_FITS if fits.max() >= _FITTED else Finding.JOINED_ERRORS, None
+    row_fits = fits.max(axis=1, where=present, initial=0, keepdims=True)
+    if (fits == row_fits)[present].all() and values.shape[1] > 1 and own.any():
+        return Finding.JOINED_FITS if row_fits.max() >= _FITTED else Finding.JOINED_ERRORS, None
     return Finding.EDITED, None
+
+
+def holds_without_key(seal: Array, values: Array, sd: Array) -> bool:
+    """Say whether the cells are whole and of one fit, where the record with the key is lost."""
+    present = ~np.isnan(values)
+    numbers = seal[present]
+    if not ((numbers >= 0) & (numbers < 2**32) & (numbers == np.floor(numbers))).all():
+        return False
+    return len(np.unique((numbers.astype(np.uint32) ^ _cell_hashes(values, sd)[present]) >> 16)) < 2
