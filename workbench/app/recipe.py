@@ -16,6 +16,7 @@ from workbench.data.repeats import progress
 Call = tuple[str, dict[str, Any]]  # a public function's name, and its options
 
 PLAIN = "Plain PCA"
+SCAN_STARTS = 3  # enough to choose a rank, which is then fitted with the full search
 
 # For each choice: its title on screen, and the call that it stands for.
 FILTERS: dict[str, tuple[str, Call]] = {
@@ -200,7 +201,9 @@ class Pipeline:
                 # With no errors to weigh by, the largest units would decide how gaps are filled.
                 calls.append(viewing.pop(0))
             if recipe.rank is None:
-                scan = wb.rank_scan(self._through(calls), intercept=recipe.intercept)
+                scan = wb.rank_scan(
+                    self._through(calls), intercept=recipe.intercept, starts=SCAN_STARTS
+                )
                 suggested, advice = int(scan["suggested_rank"]), scan["suggested_rank"].comment
                 recipe = replace(recipe, rank=max(suggested, recipe.components))
             calls.append(("mlpca", {"rank": recipe.rank, "intercept": recipe.intercept}))
