@@ -4,6 +4,7 @@ Give parts of names to run only those. It prints a Markdown table, and needs Lin
 """
 
 import ctypes
+import gc
 import inspect
 import subprocess
 import sys
@@ -43,6 +44,7 @@ def wall_seconds(call, threads: int) -> float:
     times = []
     with threadpool_limits(threads):
         while len(times) < 5 and sum(times) < 0.5:
+            gc.collect()  # or a pause for it falls in some runs and not in others
             start = time.perf_counter()
             call()
             times.append(time.perf_counter() - start)
@@ -63,7 +65,8 @@ def row(name: str, inputs: list[Inputs]) -> str:
 
 
 def import_seconds(statement: str) -> float:
-    return wall_seconds(lambda: subprocess.run([sys.executable, "-c", statement], check=True), 1)
+    run = partial(subprocess.run, [sys.executable, "-c", statement], check=True)
+    return min(wall_seconds(run, 1) for _ in range(5))
 
 
 if __name__ == "__main__":

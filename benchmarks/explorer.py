@@ -40,6 +40,8 @@ def measure(lab, name: str) -> None:
     print(f"{name}: first view in a new kernel, imports included, {first:.2f} s")
     for label, value in CHANGES[name]:
         print(f"  {label} → {value}: {until_painted(lab, change, lab, label, value):.2f} s")
+    lab.command("notebook:clear-all-cell-outputs")
+    print(f"  opened again: {until_painted(lab, lab.run, 'wb.explore(ds)'):.2f} s")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
 """The whole workbench in one cell."""
 
-import base64
 from collections.abc import Callable
 from dataclasses import fields, replace
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import Any, cast
 
 import ipywidgets as widgets
 import xarray as xr
+from IPython.core.getipython import get_ipython
 
 from workbench.app.controls import Controls
 from workbench.app.editing import Editor
@@ -19,11 +19,9 @@ from workbench.app.takeaways import Takeaways
 from workbench.app.worker import Worker
 from workbench.data.checks import one_of
 from workbench.data.layout import record_of
-from workbench.panels.base import PICTURE_DPI
-from workbench.plot.style import png
 
 STYLE = Path(__file__).with_name("explorer.css").read_text(encoding="utf-8")
-SECONDS_TO_WAIT_FOR_PICTURE = 3
+SECONDS_TO_WAIT_FOR_PICTURE = 0.3  # longer, and a user had better see the progress bar
 
 
 def explore(ds: Any = None, **choices: Any) -> "Explorer":
@@ -148,9 +146,9 @@ class Explorer(widgets.Box):
     def _repr_mimebundle_(self, **options: Any) -> Any:
         """Add a picture, for viewers that run no widgets."""
         formats = super()._repr_mimebundle_(**options)
-        if self._worker.wait(SECONDS_TO_WAIT_FOR_PICTURE) and self._stage.panel is not None:
-            picture = png(self._stage.panel.figure(), dpi=PICTURE_DPI)
-            formats["image/png"] = base64.b64encode(picture).decode("ascii")
+        patience = SECONDS_TO_WAIT_FOR_PICTURE if _someone_is_watching() else None
+        if self._worker.wait(patience) and self._stage.panel is not None:
+            formats["image/png"] = self._stage.panel.picture()
         return formats
 
     def _lay_out(self) -> list[widgets.Widget]:
@@ -278,6 +276,12 @@ def _changed(recipe: Recipe, choices: dict[str, Any]) -> Recipe:
     if choices.get("rank"):
         settled.setdefault("mlpca", True)
     return replace(recipe, **cast(dict[str, Any], settled))
+
+
+def _someone_is_watching() -> bool:
+    """Whether a live front end ran this cell: batch runners such as nbconvert allow no input."""
+    request = getattr(get_ipython(), "parent_header", {})
+    return bool(request.get("content", {}).get("allow_stdin"))
 
 
 def _about(ds: xr.Dataset) -> str:

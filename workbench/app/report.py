@@ -19,9 +19,8 @@ from workbench.app.account import account
 from workbench.io.atomic import replacing
 from workbench.io.netcdf import save
 from workbench.panels import page
-from workbench.panels.base import PICTURE_DPI, Panel
+from workbench.panels.base import Panel
 from workbench.panels.scores_panel import scores
-from workbench.plot.style import png
 
 View = xr.Dataset | Panel
 
@@ -157,10 +156,10 @@ def _section(
             code += panel.code("view")
         methods.append({"name": name, "account": made, "code": code, "files": files})
     # A picture of another kind of panel may show measured values.
-    picture = png(panel.figure(), dpi=PICTURE_DPI) if profiles or panel.entry == "scores" else b""
+    picture = panel.picture() if profiles or panel.entry == "scores" else ""
     return {
         "heading": heading,
         "panel": page.mount_point(panel, profiles=profiles),
-        "picture": base64.b64encode(picture).decode("ascii"),
+        "picture": picture,
         "methods": methods,
     }

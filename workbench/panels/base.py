@@ -10,6 +10,7 @@ import traitlets
 import xarray as xr
 from matplotlib.figure import Figure
 
+from workbench.data import threads
 from workbench.panels import bundle, payload
 from workbench.plot.style import png
 from workbench.steps.transparency import check_choice
@@ -88,6 +89,11 @@ class Panel(anywidget.AnyWidget):
         """Draw the present view as a matplotlib figure."""
         raise NotImplementedError
 
+    @threads.suited_to()
+    def picture(self) -> str:
+        """Return a small PNG of the present view, in base 64."""
+        return base64.b64encode(png(self.figure(), dpi=PICTURE_DPI)).decode("ascii")
+
     def code(self, variable: str) -> str:
         """Return a line of Python that opens this panel on ``variable``, as it is now."""
         changed = {
@@ -136,5 +142,4 @@ class Panel(anywidget.AnyWidget):
     def _repr_mimebundle_(self, **options: Any) -> Any:
         """Add a picture, for viewers that run no widgets."""
         formats, metadata = super()._repr_mimebundle_(**options) or ({}, {})
-        picture = base64.b64encode(png(self.figure(), dpi=PICTURE_DPI)).decode("ascii")
-        return formats | {"image/png": picture}, metadata
+        return formats | {"image/png": self.picture()}, metadata
