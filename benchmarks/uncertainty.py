@@ -45,8 +45,7 @@ def coverage() -> None:
 
 if __name__ == "__main__":
     seconds, _ = timed(lambda: exec(CHAIN), 1)
-    print(
-        f"savgol, snv, center, pca on 1,000 × 2,000: {peak_megabytes(CHAIN):.0f} MB, {seconds:.1f} s"
-    )
+    peak = peak_megabytes(CHAIN)
+    print(f"savgol, snv, center, pca on 1,000 × 2,000: {peak:.0f} MB, {seconds:.1f} s")
     agreement()
     coverage()

@@ -9,6 +9,7 @@ import xarray as xr
 import workbench as wb
 from workbench.app.parts import close_all, reveal, row
 from workbench.app.recipe import PLAIN, Outcome
+from workbench.data import threads
 
 MOST_COMPARED = 6
 # What the user has made of the points stays through a refit. Limits and cut-offs are in old units.
@@ -36,6 +37,7 @@ class Stage:
         self._replace(None, None)
         self.outcome, self.pinned, self._look = None, {}, {}
 
+    @threads.suited_to()
     def show(self, outcome: Outcome, **look: Any) -> None:
         """Put an outcome on show. If its panels cannot be built, the old ones stay."""
         view = self._label(outcome.view)
