@@ -38,9 +38,7 @@ def agreement() -> None:
 def coverage() -> None:
     for simulate in (coverage_study.triangle, coverage_study.mixtures):
         (plain, wide), _ = coverage_study.bootstrap_coverage(50, 100, simulate, 3)
-        print(
-            f"{simulate.__name__}, 50 sets of 30: coverage {plain:.1%}, bootstrapped {wide:.1%}"
-        )
+        print(f"{simulate.__name__}, 50 sets of 30: coverage {plain:.1%}, bootstrapped {wide:.1%}")
 
 
 if __name__ == "__main__":
