@@ -1,5 +1,6 @@
 """Logarithms, plain and as centred log-ratios."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +13,7 @@ from workbench.data.step import Transform, run
 from workbench.data.table import Table
 
 
-def log(ds: xr.Dataset, *, base: float = np.e, shift: float = 0.0) -> xr.Dataset:
+def log(ds: xr.Dataset, *, base: float = math.e, shift: float = 0.0) -> xr.Dataset:
     """Take the logarithm of ``value + shift``, which turns proportional errors into equal ones.
 
     The errors follow to first order, which holds while they are well below the values.
