@@ -58,7 +58,7 @@ def test_a_whole_analysis_in_jupyterlab(browser, tmp_path):
 
         app.get_by_role("button", name="Pin view").click()
         lab.wait_until("app.pinned")
-        app.get_by_label("Method").select_option(label="Pursuit: clusters")
+        app.get_by_label("Method").select_option(value="Pursuit: clusters")
         lab.wait_until("'kurtosis' in app.result")
         expect(app.locator(".wb-scatter")).to_have_count(4)
         with lab.page.expect_download() as download:
@@ -116,7 +116,7 @@ def test_the_app_under_voila_takes_a_file_too_large_for_one_message(browser, ser
     assert (tmp_path / "large.csv").stat().st_size > 11e6
     with new_page(browser, width=1300) as page:
         page.goto(address)
-        page.get_by_label("Example").select_option(label="Olive Oil", timeout=120_000)
+        page.get_by_label("Example").select_option(value="Olive Oil", timeout=120_000)
         expect(page.locator(".wb-panel[data-painted]")).to_contain_text("Sardinia")
         page.get_by_label("Upload data").set_input_files(tmp_path / "large.csv")
         expect(page.get_by_text("5,000 samples × 90 features")).to_be_visible()

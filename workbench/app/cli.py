@@ -120,6 +120,8 @@ def _report(options: argparse.Namespace) -> None:
         recipe = replace(recipe, mlpca=True, rank=options.rank)
     outcome = Pipeline(ds).follow(recipe)
     title = outcome.recipe.title
+    if outcome.advice:
+        note += f" The rank of MLPCA comes from a scan. {outcome.advice}"
     views: dict[str, Any] = {title: outcome.view}
     if outcome.plain is not None:
         views["Beside plain PCA"] = wb.panels.compare({PLAIN: outcome.plain, title: outcome.view})
@@ -127,7 +129,7 @@ def _report(options: argparse.Namespace) -> None:
         views,
         output,
         title=options.title or source.name,
-        notes=f"{note} {outcome.advice}".strip(),
+        notes=note.strip(),
         profiles=not options.no_profiles,
     )
     # A console's encoding may lack letters that a file name has.
