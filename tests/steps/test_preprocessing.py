@@ -115,6 +115,7 @@ def with_row(row):
         (lambda: wb.normalize(with_row(np.zeros(40))), 'sample "odd": the length is 0'),
         (lambda: wb.normalize(with_row([1, -1 + 1e-9] * 20), "area"), 'sample "odd": the area'),
         (lambda: wb.normalize(wb.snv(RAW), "area"), "12 samples"),
+        (lambda: wb.baseline(RAW, smoothness=1e17), "up to 1e"),
         (lambda: wb.snv(with_row(np.full(40, 0.1))), 'sample "odd": the spectrum is flat'),
         (lambda: wb.msc(with_row(np.ones(40))), 'sample "odd"'),
         (lambda: wb.msc(wb.center(RAW)), "before centring"),

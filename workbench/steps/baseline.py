@@ -1,21 +1,22 @@
 """Subtract a smooth baseline from each spectrum."""
 
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
-import scipy.linalg
 import xarray as xr
 
 from workbench.data.checks import one_of, whole_number
-from workbench.data.factors import Array, Jacobian, Shared
+from workbench.data.factors import Array, Jacobian, Shared, blocks
 from workbench.data.record import State
 from workbench.data.repeats import progress
 from workbench.data.spectral_axis import unbroken_runs
 from workbench.data.step import Transform, run
 from workbench.data.table import Table
+from workbench.kernels import whittaker
 
 MAX_FEATURES_WITH_ERRORS = 8_000  # the Jacobian is dense
+MAX_SMOOTHNESS = 1e13  # beyond this the smoother's equations lose all their digits
+BATCH_CELLS = 2**21
 
 
 def baseline(
@@ -28,10 +29,10 @@ def baseline(
     ds
         Spectra with no missing cells; with errors, up to 8,000 features.
     method
-        ``"arpls"`` and ``"asls"`` are pybaselines' reweighted smoothers, which pass under
-        positive peaks. Their Jacobian is approximate: that of the smoother with the weights held
-        at their mean over the samples. ``"polynomial"`` subtracts a least-squares fit
-        (detrending), and its Jacobian is exact.
+        ``"arpls"`` and ``"asls"`` are reweighted smoothers, which pass under positive peaks and
+        give the curves of pybaselines. Their Jacobian is approximate: that of the smoother with
+        the weights held at their mean over the samples. ``"polynomial"`` subtracts a least-squares
+        fit (detrending), and its Jacobian is exact.
     smoothness
         The smoothers' λ; larger is stiffer. The default, 10⁶ for 1,000 points and growing with
         the fourth power of their number, gives the same curve at any resolution.
@@ -39,8 +40,11 @@ def baseline(
         The polynomial's degree.
     """
     one_of("method", method, ("arpls", "asls", "polynomial"))
-    if smoothness is not None and not 0 < smoothness < np.inf:
-        raise ValueError(f"smoothness must be a positive number, not {smoothness!r}.")
+    if smoothness is not None and not 0 < smoothness <= MAX_SMOOTHNESS:
+        raise ValueError(
+            f"smoothness must be a positive number up to {MAX_SMOOTHNESS:g}, not {smoothness!r}. "
+            'For a stiffer baseline use method="polynomial".'
+        )
     stiffness = None if smoothness is None else float(smoothness)
     return run(Baseline(method, stiffness, whole_number("order", order, least=0)), ds)
 
@@ -63,8 +67,7 @@ class Baseline(Transform):
                 f"baseline carries errors for up to {MAX_FEATURES_WITH_ERRORS:,} features, not "
                 f"{width:,}. Select a range, or subtract the baseline before declaring the errors."
             )
-        # Beyond 1e13 the smoother's equations lose all their digits.
-        smoothness = self.smoothness or min(1e6 * (width / 1000) ** 4, 1e13)
+        smoothness = self.smoothness or min(1e6 * (width / 1000) ** 4, MAX_SMOOTHNESS)
         return {} if self.method == "polynomial" else {"smoothness": smoothness}
 
     def transform(self, table: Table, state: State) -> tuple[Array, Jacobian]:
@@ -82,27 +85,26 @@ class Baseline(Transform):
     def _smoothed(
         self, table: Table, runs: list[Array], smoothness: float
     ) -> tuple[Array, Array | None]:
-        from pybaselines import Baseline as Fitter
-        from pybaselines.utils import ParameterWarning
-
         count, width = table.values.shape
         # Across a gap the baseline jumps, so each side has its own, if it is long enough for one.
         runs = runs if min(map(len, runs)) >= 5 else [np.concatenate(runs)]
         drift = np.empty((count, width))
         smoother = None if table.errors is None else np.zeros((width, width))
-        with progress("baseline", count * len(runs)) as advance, warnings.catch_warnings():
-            # It only says that a spectrum with no points left below its baseline was done early.
-            warnings.simplefilter("ignore", ParameterWarning)
+        with progress("baseline", drift.size) as advance:
             for features in runs:
-                fit, weights = getattr(Fitter(), self.method), np.zeros(len(features))
-                for row, spectrum in enumerate(table.values[:, features]):
-                    floor, height = spectrum.min(), np.ptp(spectrum) or 1.0
-                    curve, details = fit((spectrum - floor) / height, lam=smoothness)
-                    drift[row, features] = floor + height * curve
-                    weights += details["weights"] / count
-                    advance()
+                weights = np.zeros(len(features))
+                for rows in blocks(count, len(features), BATCH_CELLS):
+                    spectra = np.ascontiguousarray(table.values[rows, features].T)
+                    floor, height = spectra.min(axis=0), np.ptp(spectra, axis=0)
+                    scaled = (spectra - floor) / np.where(height, height, 1.0)
+                    curves, sums = whittaker.baselines(
+                        scaled, self.method, smoothness, lambda: advance(0)
+                    )
+                    drift[rows, features] = (floor + height * curves).T
+                    weights += sums / count
+                    advance(spectra.size)
                 if smoother is not None:
-                    smoother[np.ix_(features, features)] = _whittaker(weights, smoothness)
+                    smoother[np.ix_(features, features)] = whittaker.smoother(weights, smoothness)
         return drift, smoother
 
 
@@ -111,14 +113,3 @@ def _polynomials(table: Table, order: int) -> Array:
     axis = table.features.to_numpy(float) if numeric else np.arange(len(table.features))
     places = 2 * (axis - axis.min()) / np.ptp(axis) - 1
     return np.linalg.qr(np.polynomial.legendre.legvander(places, order)).Q
-
-
-def _whittaker(weights: Array, smoothness: float) -> Array:
-    """Return (W + λ DᵀD)⁻¹ W, for second differences D."""
-    from pybaselines.utils import difference_matrix
-
-    differences = difference_matrix(len(weights), 2)
-    penalty = smoothness * (differences.T @ differences)
-    bands = np.array([np.pad(penalty.diagonal(k), (0, k)) for k in range(3)])
-    bands[0] += weights
-    return scipy.linalg.solveh_banded(bands, np.diag(weights), lower=True)
