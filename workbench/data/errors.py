@@ -60,10 +60,7 @@ class Errors:
     @property
     def shared(self) -> bool:
         """Whether all samples have one covariance, ``take(slice(1)).dense()[0]``."""
-        return self.basis is None and all(
-            isinstance(factor, Shared) or (isinstance(factor, Diagonal) and len(factor.scale) == 1)
-            for factor in self.root
-        )
+        return self.basis is None and all(map(factors.is_shared, self.root))
 
     @cached_property
     def sd(self) -> Array:
@@ -79,6 +76,10 @@ class Errors:
                 variance[rows] += np.einsum("ijk,ijk->ij", basis @ core, basis)
             np.maximum(variance, 0, out=variance)
         return np.broadcast_to(np.sqrt(variance, out=variance), self.shape)
+
+    def remember_sd(self, sd: Array) -> None:
+        """Take :attr:`sd` as it was worked out before, to spare doing so again."""
+        vars(self)["sd"] = np.broadcast_to(sd, self.shape)
 
     def _correction(self, rows: Positions = ALL) -> tuple[Array, Array]:
         assert self.basis is not None and self.core is not None
@@ -108,13 +109,11 @@ class Errors:
         count = projection.shape[1]
         result = np.empty((self.shape[0], count, count))
         if self.shared:
-            half = factors.transposed_times(self.root, projection[None])
-            result[:] = half.mT @ half
+            result[:] = factors.grams(self.root, projection)
             return result
         width = max(self.shape[1], factors.inner_width(self.root))
         for rows in blocks(self.shape[0], width * count):
-            half = factors.transposed_times(factors.take(self.root, rows), projection[None])
-            result[rows] = half.mT @ half
+            result[rows] = factors.grams(factors.take(self.root, rows), projection)
         if self.basis is None:
             return result
         basis, core = self._correction()
@@ -197,4 +196,5 @@ def square_root(covariance: Array, *, rescale: bool = True) -> Array:
 
 
 def _finite(array: Array) -> Array:
-    return np.where(np.isfinite(array), array, 0.0)
+    finite = np.isfinite(array)
+    return array.copy() if finite.all() else np.where(finite, array, 0.0)

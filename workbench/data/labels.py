@@ -33,7 +33,7 @@ def with_unique_axes(labels: xr.Dataset) -> xr.Dataset:
         numbers = np.arange(len(index))
         if isinstance(index, pd.MultiIndex):
             labels = labels.reset_index(dim).assign_coords({dim: numbers})
-        elif index.is_unique and (labels[dim].dtype.kind == "U" or not index.hasnans):
+        elif index.is_unique and (labels.variables[dim].dtype.kind == "U" or not index.hasnans):
             continue
         elif dim == "feature" and index.inferred_type == "string":
             labels = labels.assign_coords(feature=_numbered(list(index)))

@@ -1,6 +1,5 @@
 """Between the user's ``xarray.Dataset`` and the steps' :class:`Table`."""
 
-from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any
 
@@ -14,11 +13,9 @@ from workbench.data.changes import Spoilt, account_for_changes, restarted, unrec
 from workbench.data.checks import require_errors
 from workbench.data.factors import Array
 from workbench.data.labels import fingerprint, free_name, with_unique_axes
-from workbench.data.record import Record, Stamp
+from workbench.data.record import Record, Stamp, Variables
 from workbench.data.table import Table
 from workbench.data.validation import check_cells
-
-Variables = dict[Hashable, xr.Variable]
 
 CELLS = ("sample", "feature")
 COMPONENTS = ("component", "component_")
@@ -41,19 +38,20 @@ def to_table(ds: xr.Dataset, *, trust_errors: bool = True) -> Table:
     for dim in CELLS:
         if dim not in ds.dims and dim in ds.coords and ds[dim].ndim == 0:
             ds = ds.expand_dims(dim)  # undoes the squeeze of isel(sample=3)
-    if set(ds["value"].dims) != set(CELLS):
+    value = ds.variables["value"]
+    if set(value.dims) != set(CELLS):
         raise ValueError(
-            f'"value" must have the dimensions (sample, feature), not {ds["value"].dims}. '
+            f'"value" must have the dimensions (sample, feature), not {value.dims}. '
             "Averaging or reshaping with xarray loses the uncertainty: use "
             "wb.errors_from_replicates to average, or wb.dataset to start afresh."
         )
-    if 0 in ds["value"].shape:
+    if 0 in value.shape:
         raise ValueError(f"The dataset has no {'features' if ds.sizes['sample'] else 'samples'}.")
     found = records.from_attributes(ds.attrs)
     values, sd = _cells(ds, "value"), _cells(ds, "value_sd") if "value_sd" in ds else None
     result_names = found[1].results if found else VIEW_RESULTS
     results = {name: ds.variables[name] for name in result_names if name in ds.variables}
-    attrs = {key: value for key, value in ds["value"].attrs.items() if key != "ancillary_variables"}
+    attrs = {key: item for key, item in value.attrs.items() if key != "ancillary_variables"}
     table = Table(values, None, _labels(ds, results), attrs, results)
     if "component" in results and not results["component"].ndim:
         table = replace(table, results={})  # one squeezed axis is no view to build on
@@ -68,7 +66,11 @@ def to_table(ds: xr.Dataset, *, trust_errors: bool = True) -> Table:
         table = replace(table, values=check_cells(table, sd))
     table = replace(table, record=record)
     if sd is not None:
-        table = replace(table, errors=error_variables.from_variables(ds.variables, sd))
+        errors = error_variables.from_variables(ds.variables, sd)
+        untouched = found is not None and record is found[0]
+        if untouched and not errors.independent and not np.isnan(sd.sum()):
+            errors.remember_sd(sd)
+        table = replace(table, errors=errors)
     return replace(table, labels=with_unique_axes(table.labels))
 
 
@@ -101,42 +103,50 @@ def to_dataset(table: Table, *, given: Table | None = None) -> xr.Dataset:
     record, values = table.record, table.values
     is_first = given is not None and not given.record.entries
     if given is not None and is_first:
-        record = record.with_source(
-            _assembled(replace(given, results={}), _cell_variables(given), {})
-        )
+        record = record.with_source(*_source_variables(given))
     if given is not None and is_first and values is given.values and values.nbytes > SHARED_BYTES:
         values = record.source().variables["value"].values
     elif given is None or np.may_share_memory(values, given.values):
         values = values.copy()
-    variables = _cell_variables(replace(table, values=np.ascontiguousarray(values)))
-    sd = variables["value_sd"].values if table.errors else None
+    values, sd = np.ascontiguousarray(values), table.sd if table.errors else None
     calls = [f"{entry.call}{entry.chosen}" for entry in record.entries]
-    cells, key = seal.make(variables["value"].values, sd, table.errors, calls)
+    cells, key = seal.make(values, sd, table.errors, calls)
     about = {"comment": "detects changes that would corrupt the errors"}
-    ds = _assembled(table, variables, {seal.NAME: xr.Variable(CELLS, cells, about)})
+    ds = _assembled(table, _cell_variables(table, values, sd), xr.Variable(CELLS, cells, about))
     stamp = Stamp(
         samples=ds.variables["sample"],
         features=ds.variables["feature"],
         results=list(table.results),
         error_variables=[str(n) for n in ds.coords if str(n).startswith(error_variables.PREFIX)],
-        components={dim: ds[dim].values.tolist() for dim in COMPONENTS if dim in table.results},
+        components={d: ds.variables[d].values.tolist() for d in COMPONENTS if d in table.results},
         key=key,
     )
     ds.attrs = {**table.labels.attrs, **records.to_attributes(record, stamp)}
     return ds
 
 
-def _cell_variables(table: Table) -> Variables:
-    value = xr.Variable(CELLS, table.values, dict(table.attrs))
-    if table.errors is None:
+def _cell_variables(table: Table, values: Array, sd: Array | None) -> Variables:
+    value = xr.Variable(CELLS, values, dict(table.attrs))
+    if sd is None:
         return {"value": value}
     value.attrs["ancillary_variables"] = "value_sd"
-    units = {"units": table.attrs["units"]} if "units" in table.attrs else {}
-    sd = xr.Variable(CELLS, table.sd, {"long_name": "standard uncertainty", **units})
-    return {"value": value, "value_sd": sd}
+    about = {"long_name": "standard uncertainty"}
+    about |= {"units": table.attrs["units"]} if "units" in table.attrs else {}
+    return {"value": value, "value_sd": xr.Variable(CELLS, sd, about)}
 
 
-def _assembled(table: Table, cells: Variables, last: Variables) -> xr.Dataset:
+def _source_variables(table: Table) -> tuple[Variables, Variables]:
+    """Return the data variables and the coordinates of a table with no results, uncopied."""
+    others = dict(table.labels.variables)
+    coords = {name: others.pop(name) for name in table.labels.coords}
+    sd = None
+    if table.errors is not None:
+        sd = table.sd if np.isnan(table.values.sum()) else table.errors.sd
+        coords |= error_variables.to_variables(table.errors)
+    return _cell_variables(table, table.values, sd) | others, coords
+
+
+def _assembled(table: Table, cells: Variables, sealing: xr.Variable) -> xr.Dataset:
     """Join the parts in one go: each later assignment would align everything again."""
     labels = table.labels
     taken = {*table.results, *(dim for result in table.results.values() for dim in result.dims)}
@@ -152,7 +162,7 @@ def _assembled(table: Table, cells: Variables, last: Variables) -> xr.Dataset:
         (coords if is_plain_coordinate else variables)[name] = result.to_base_variable().copy()
     if table.errors is not None:
         coords |= error_variables.to_variables(table.errors)
-    return xr.Dataset(variables | own | last, xr.Coordinates(coords, indexes))
+    return xr.Dataset(variables | own | {seal.NAME: sealing}, xr.Coordinates(coords, indexes))
 
 
 def verify(ds: xr.Dataset) -> None:

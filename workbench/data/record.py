@@ -7,7 +7,7 @@ It lives in attributes, which no selection touches and no join broadcasts: ``ste
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
@@ -18,6 +18,7 @@ from workbench.data.factors import Array
 from workbench.data.packing import pack, unpack
 
 State: TypeAlias = dict[str, Any]  # arrays and JSON values, nested as needed
+Variables: TypeAlias = dict[Hashable, xr.Variable]
 SELECT, MASK = "select", "mask"
 ATTRIBUTES = ("steps", "record", "record_arrays", "record_source")
 
@@ -69,13 +70,9 @@ class Record:
         assert self.source_layout is not None and self.source_bytes is not None
         return xr.Dataset(**unpack(self.source_layout, self.source_bytes))
 
-    def with_source(self, source: xr.Dataset) -> Record:
-        """Return this record with its own copy of ``source``."""
-        parts = {"data_vars": source.data_vars, "coords": source.coords}
-        tree = {
-            part: {name: source.variables[name] for name in names} for part, names in parts.items()
-        }
-        return Record(self.origin, self.entries, *pack(tree))
+    def with_source(self, data_vars: Variables, coords: Variables) -> Record:
+        """Return this record with its own copy of the source, given as a dataset's parts."""
+        return Record(self.origin, self.entries, *pack({"data_vars": data_vars, "coords": coords}))
 
 
 @dataclass(frozen=True)

@@ -179,10 +179,10 @@ def step_of(entry: Entry) -> Step:
     return _STEPS[entry.call](**entry.options)
 
 
-def complete_table(ds: xr.Dataset, call: str) -> Table:
+def complete_table(ds: xr.Dataset, call: str, *, takes_missing: bool = False) -> Table:
     """Return the cells that a step would see, for a call that returns no table."""
     table = to_table(ds)
-    return table.take(*_present(table, call, takes_missing=False))
+    return table.take(*_present(table, call, takes_missing=takes_missing))
 
 
 def _cells_to_use(step: Step, table: Table, fitted: Entry | None) -> tuple[Any, Any]:

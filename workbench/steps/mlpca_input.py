@@ -9,7 +9,6 @@ import numpy as np
 from workbench.data.checks import name_cells, one_of, whole_number
 from workbench.data.errors import Errors, correlation, square_root
 from workbench.data.factors import Array, Diagonal, PerSample
-from workbench.data.record import MASK, SELECT
 from workbench.data.step import step_of
 from workbench.data.table import Table
 from workbench.kernels.mlpca.filling import equal_errors
@@ -143,7 +142,7 @@ def _check_size_by_sample(table: Table) -> None:
     if rows * columns**2 > MAX_COVARIANCE_CELLS:
         calls: list[str] = []  # the steps since the errors were declared
         for entry in table.record.entries:
-            if entry.call not in (SELECT, MASK):
+            if not entry.selects:
                 calls = [] if step_of(entry).declares_errors else [*calls, entry.call]
         way_out = (
             f"Run mlpca first, then {', '.join(calls)}: that carries the errors at any size."

@@ -8,8 +8,8 @@ import xarray as xr
 
 from workbench.data import checks
 from workbench.data.factors import Array
-from workbench.data.layout import to_table
 from workbench.data.repeats import progress, repeat
+from workbench.data.step import complete_table
 from workbench.data.table import Table
 from workbench.kernels.mlpca import rank_choice
 from workbench.kernels.mlpca.filling import fit_unweighted
@@ -68,7 +68,7 @@ def rank_scan(
         known, ``residual_sd`` stands in for everything about χ².
     """
     intercept, starts, seed = search_options(intercept, starts, seed)
-    table = _without_empty(to_table(ds))
+    table = complete_table(ds, "rank_scan", takes_missing=True)
     wanted = _default_ranks(table, intercept) if ranks is None else _checked_ranks(ranks)
     check_rank(table, wanted[-1], intercept)
     noise = noise_of(table)
@@ -98,15 +98,6 @@ def rank_scan(
             checks.ConvergenceWarning,
         )
     return scan
-
-
-def _without_empty(table: Table) -> Table:
-    seen = ~np.isnan(table.values)
-    if not seen.any():
-        raise ValueError("Every cell is missing, so rank_scan has nothing to work on.")
-    if seen.all():
-        return table
-    return table.take(np.flatnonzero(seen.any(axis=1)), np.flatnonzero(seen.any(axis=0)))
 
 
 def _default_ranks(table: Table, intercept: str) -> list[int]:

@@ -76,7 +76,7 @@ class SavitzkyGolay(Transform):
             columns[features] = features[starts[:, None] + np.arange(self.window)]
         row_starts = self.window * np.arange(width + 1)
         matrix = csr_array((weights.ravel(), columns.ravel(), row_starts), shape=(width, width))
-        return (matrix @ table.values.T).T, [Shared(matrix)]
+        return Shared(matrix).of_rows(table.values), [Shared(matrix)]
 
     def _stencils(self) -> Array:
         """Return the weights that give the fit's derivative at each place in a window."""
