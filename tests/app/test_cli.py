@@ -4,6 +4,7 @@ import sys
 import pytest
 
 import workbench as wb
+from workbench.app import serving
 from workbench.app.cli import main
 from workbench.app.serving import QUICK_START, copy_course
 
@@ -56,3 +57,25 @@ def test_copying_the_course_never_replaces_an_edit(tmp_path):
     copied[-1].unlink()
     assert copy_course(tmp_path / "course") == copied[-1:]
     assert (tmp_path / "course" / QUICK_START).read_text(encoding="utf-8") == "mine"
+
+
+def test_other_options_reach_jupyter_with_their_values(monkeypatch):
+    calls = []
+    monkeypatch.setattr(
+        serving, "open_course", lambda folder, rest: calls.append((folder.name, rest))
+    )
+    monkeypatch.setattr(serving, "serve_app", calls.append)
+    main(["--browser", "firefox", "--no-browser", "--port", "8890", "--folder", "app"])
+    main(["--no-browser", "app", "--port", "8890"])
+    assert calls == [
+        ("app", ["--browser=firefox", "--no-browser", "--port=8890"]),
+        ["--no-browser", "--port", "8890"],
+    ]
+
+
+def test_report_says_when_it_leaves_mlpca_out(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "con.csv").write_text("Fe,Cu\n1.5,2\n2.5,5\n4.5,1\n", encoding="utf-8")
+    (tmp_path / "unc.csv").write_text("Fe,Cu\n0.1,0.2\n0.1,0\n0.1,0.3\n", encoding="utf-8")
+    assert main(["report", "con.csv", "--sd", "unc.csv"]) == 0
+    assert "warning: MLPCA is left out" in capsys.readouterr().err

@@ -12,6 +12,7 @@ from tables import assert_close, measured
 
 import workbench as wb
 from workbench.app.takeaways import DOWNLOADS
+from workbench.data.checks import warn
 from workbench.data.repeats import progress
 
 
@@ -64,6 +65,9 @@ def with_gaps(ds):
         (wb.simulate.line, "pca"),
         (lambda: measured("none"), "pca"),
         (lambda: wb.examples.load("wine"), "scale → pca"),
+        (lambda: wb.examples.path("wine"), "scale → pca"),
+        (lambda: wb.mlpca(measured(), 3), "mlpca → pca"),
+        (lambda: wb.normalize(measured(), "area"), "normalize → mlpca → pca"),
         (lambda: with_gaps(wb.examples.load("wine")), "scale → mlpca → pca"),
         (lambda: wb.dataset(np.eye(5), sd=1 - np.eye(5)), "pca"),
         (lambda: pd.DataFrame({"x": [1, 2, 4]}), "pca"),
@@ -87,9 +91,11 @@ def test_with_errors_it_is_the_main_job_beside_plain_pca(explore):
 
 def test_a_change_refits_only_the_later_steps(explore, monkeypatch):
     app = explore(measured())
+    plain = app.comparison.sources["Plain PCA"]
     monkeypatch.setattr(wb, "mlpca", None)
     control(app, "Normalise").value = "snv"
     assert app.result.attrs["steps"] == "mlpca → snv → pca"
+    assert app.comparison.sources["Plain PCA"] is plain
 
 
 @pytest.fixture
@@ -198,7 +204,7 @@ def test_every_download_is_what_its_name_says(explore):
     assert b"<svg" in files["figure.svg"] and b"Plain PCA" in files["report.html"]
     assert wb.load(io.BytesIO(files["result.nc"])).identical(app.result)
     assert len(pd.read_csv(io.BytesIO(files["scores.csv"]))) == 12
-    assert len(pd.read_excel(io.BytesIO(files["tables.xlsx"]), "loadings")) == 15
+    assert len(pd.read_excel(io.BytesIO(files["tables.xlsx"]), "loadings", engine="openpyxl")) == 15
     assert zipfile.ZipFile(io.BytesIO(files["analysis.zip"])).namelist() == [
         "analysis.py",
         "source.nc",
@@ -220,11 +226,92 @@ def test_examples_uploads_and_reading_options(explore):
     assert app.result["value_sd"].sel(sample="c", feature="Cu") == 3
 
 
-def test_misspelt_choices_are_listed():
-    with pytest.raises(ValueError, match='"clusters"'):
-        wb.explore(projection="cluster")
-    with pytest.raises(ValueError, match='"rank"'):
-        wb.explore(rnak=2)
+@pytest.mark.parametrize(
+    ("choices", "words"),
+    [
+        ({"projection": "cluster"}, '"clusters"'),
+        ({"rnak": 2}, '"rank"'),
+        ({"intercept": "columns"}, '"column"'),
+        ({"components": "2"}, "whole number"),
+        ({"without_samples": ["s1", "s99"]}, 'no sample "s99"'),
+        ({"noise": "replicates", "replicates": "bach"}, "batch"),
+    ],
+)
+def test_misspelt_choices_are_named(choices, words):
+    with pytest.raises(ValueError, match=words):
+        wb.explore(measured(), **choices)
+
+
+def test_first_choices_shape_the_first_view_and_wait_for_data(explore):
+    app = explore(measured("none"), noise="proportional", without_samples="s1")
+    assert app.result.attrs["steps"] == "with_errors → mlpca → normalize → pca"
+    assert app.result.sizes["sample"] == 11
+    app = explore(scaling="pareto")
+    control(app, "Example").value = "wine"
+    assert 'method="pareto"' in app.code()
+
+
+def test_the_buttons_name_the_panel_on_show(explore, slow_snv):
+    app = explore(measured("none"))
+    kinds = app._stage.kinds
+    kinds.value = "Errors"
+    assert "uncertainties" in app.error and kinds.value == "Scores"
+    app.update(normalisation="snv", projection="ica")
+    app.cancel()
+    assert (kinds.value, app.panel.entry) == ("Scores", "scores")
+    app.update(projection="ica", noise="constant")
+    assert (app.panel.entry, kinds.value) == ("components", "Components")
+    kinds.value = "Errors"
+    assert app.panel.entry == "errors"
+    app.update(noise="given")
+    assert (app.error, app.panel.entry, kinds.value) == ("", "scores", "Scores")
+
+
+def test_pinning_and_naming_keep_the_zoom_and_a_refit_keeps_the_selection(explore):
+    app = explore(measured(), components=3)
+    camera = {"components": [1, 3], "limits": [[-1.0, 1.0], [-2.0, 2.0]], "cutoffs": [0.1, 0.2]}
+    for name, value in camera.items():
+        setattr(app.panel, name, value)
+    app.panel.selection = ["s1"]
+    control(app, "Pin view").click()
+    control(app, "Class name").value = "odd"
+    control(app, "Name selected").click()
+    assert app.panel.settings.items() >= camera.items() and not app.panel.selection
+    app.comparison.selection = ["s2", "s3"]
+    app.update(rank=4, without_samples=["s3"])
+    assert app.panel.selection == app.comparison.selection == ["s2"] and app.panel.limits is None
+
+
+def test_a_pinned_view_is_named_in_the_order_of_its_steps(explore):
+    app = explore(with_gaps(wb.examples.load("wine")), rank=3)
+    control(app, "Pin view").click()
+    assert list(app.pinned) == ["1. Autoscale → MLPCA 3 → PCA"]
+
+
+def test_replicates_are_sought_in_a_label_that_repeats(explore):
+    labels = {"vial": ("sample", range(12)), "pot": ("sample", np.arange(12) // 2)}
+    app = explore(measured("none").assign_coords(labels))
+    assert [name for name, _ in control(app, "Same in").options] == ["pot", "batch"]
+    control(app, "Errors").value = "replicates"
+    assert not app.error and app.result["value_sd"].notnull().all()
+
+
+def test_it_says_what_reading_made_of_a_file(explore, monkeypatch):
+    read, app = wb.read, explore()
+    monkeypatch.setattr(wb, "read", lambda *a, **k: warn("Units differ.") or read(*a, **k))
+    upload(app, "Upload data", "con.csv", b"id,Fe,Cu\na,1.5,<2\nb,2.5,5\nc,4.5,3\n")
+    assert not app.error and app._notices.reading.text == "Units differ."
+    assert "below a detection limit" in app._opener.widgets[-1].text
+
+
+def test_the_zip_holds_data_that_was_read_from_a_file(explore, tmp_path):
+    wb.export(measured(), "mine.csv")
+    app, names = explore("mine.csv"), {}
+    control(app, "File").value = "analysis.zip"
+    zipfile.ZipFile(io.BytesIO(fetch(app, "Download")["bytes"])).extractall()
+    (tmp_path / "mine.csv").unlink()
+    exec((tmp_path / "analysis.py").read_text("utf-8"), names)
+    xr.testing.assert_allclose(names["view"]["scores"], app.result["scores"])
 
 
 def test_closing_leaves_no_widget_or_thread():

@@ -1,10 +1,13 @@
+import contextlib
 import os
 import re
+import socket
 import subprocess
 import sys
 import time
 
 import numpy as np
+import psutil
 import pytest
 from browser_support import Driver, browser, jupyterlab, new_page
 from playwright.sync_api import expect
@@ -73,7 +76,7 @@ def test_a_whole_analysis_in_jupyterlab(browser, tmp_path):
     check = (
         f"{code}\nimport numpy\nnumpy.testing.assert_allclose(view['scores'], {shown}, rtol=1e-12)"
     )
-    subprocess.run([sys.executable, "-c", check], cwd=tmp_path, check=True)
+    subprocess.run([sys.executable, "-c", check], cwd=tmp_path, check=True, timeout=120)
 
 
 @pytest.fixture
@@ -86,11 +89,14 @@ def served(tmp_path):
     private["JUPYTERLAB_WORKSPACES_DIR"] = str(tmp_path / ".workspaces")
 
     def start(*arguments):
-        command = [sys.executable, "-m", "workbench", *arguments, "--no-browser"]
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            port = str(free.getsockname()[1])
+        command = [sys.executable, "-m", "workbench", *arguments, "--no-browser", "--port", port]
         with log.open("wb") as output:
             options = {
                 "cwd": tmp_path,
                 "env": os.environ | private,
+                "stdin": subprocess.DEVNULL,
                 "stdout": output,
                 "stderr": output,
             }
@@ -103,8 +109,19 @@ def served(tmp_path):
 
     yield start
     for server in servers:
+        end(server)
+    print(log.read_text("utf-8"))  # shown if the test failed
+
+
+def end(server):
+    """Ask a server to stop, then kill whatever is left of it and its kernels."""
+    if server.poll() is None:
+        family = [parent := psutil.Process(server.pid), *parent.children(recursive=True)]
         server.terminate()
-        server.wait(30)
+        for process in psutil.wait_procs(family, timeout=10)[1]:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.kill()
+        server.wait(10)
 
 
 def test_the_app_under_voila_takes_a_file_too_large_for_one_message(browser, served, tmp_path):
@@ -115,11 +132,20 @@ def test_the_app_under_voila_takes_a_file_too_large_for_one_message(browser, ser
     )
     assert (tmp_path / "large.csv").stat().st_size > 11e6
     with new_page(browser, width=1300) as page:
-        page.goto(address)
+        elsewhere = []
+        page.route(
+            lambda url: not url.startswith((address.partition("?")[0], "blob:")),
+            lambda route: (elsewhere.append(route.request.url), route.abort()),
+        )
+        assert page.goto(address).ok
         page.get_by_label("Example").select_option(value="Olive Oil", timeout=120_000)
         expect(page.locator(".wb-panel[data-painted]")).to_contain_text("Sardinia")
+        page.get_by_role("button", name="Errors").click()
+        expect(page.locator(".wb-x-error")).to_contain_text("uncertainties")
+        expect(page.locator(".widget-toggle-button.mod-active")).to_contain_text("Scores")
         page.get_by_label("Upload data").set_input_files(tmp_path / "large.csv")
         expect(page.get_by_text("5,000 samples × 90 features")).to_be_visible()
+    assert not elsewhere
 
 
 def test_the_plain_command_opens_the_quick_start(browser, served, tmp_path):

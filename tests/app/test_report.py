@@ -4,6 +4,7 @@ import html
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 from browser_support import Driver, browser, new_page
 from view_support import HOSTILE, grid_view
@@ -31,6 +32,23 @@ def opened(browser, path, **options):
 def code_in(path):
     blocks = re.findall(r"<pre[^>]*><code>(.*?)</code>", path.read_text("utf-8"), re.DOTALL)
     return [html.unescape(block) for block in blocks]
+
+
+def detached(path):
+    """Save a report's attachments beside it, and return their names."""
+    files = re.findall(r'download="(.*?)" href="[^,]*,(.*?)"', path.read_text("utf-8"))
+    for name, content in files:
+        path.with_name(name).write_bytes(base64.b64decode(content))
+    return [name for name, _ in files]
+
+
+def reopened(panel):
+    """Write a report in the working folder, and return the panel that its code opens."""
+    path = report(panel, "r.html")
+    detached(path)
+    (code,) = code_in(path)
+    exec(code.replace("\nwb.panels.", "\npanel = wb.panels."), names := {})
+    return names["panel"]
 
 
 def test_st_louis_is_small_live_and_offline(browser, air, tmp_path):
@@ -72,26 +90,62 @@ def test_the_code_and_attached_files_reproduce_each_view(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     path = report(views, "r.html")
     text = path.read_text("utf-8")
-    files = re.findall(r'download="(.*?)" href="[^,]*,(.*?)"', text)
-    assert len(files) == 2
-    for name, content in files:
-        (tmp_path / name).write_bytes(base64.b64decode(content))
+    assert detached(path) == ["source.nc", "source-2.nc"]
     for view, code in zip(views, code_in(path), strict=True):
         exec(code, names := {})
         np.testing.assert_allclose(names["view"]["scores"], view["scores"])
-    assert "Keep 4 of 9 samples." in text and "The whole input is attached" in text
+    assert "Keep 4 of 9 samples." in text and "every sample that a step used" in text
     assert (
         hashlib.sha256(first.value.values.tobytes() + first.value_sd.values.tobytes()).hexdigest()
         in text
     )
 
 
-def test_the_code_names_a_label_that_it_cannot_make(air, tmp_path):
-    view = air.assign_coords(shift=("sample", np.arange(air.sizes["sample"]) % 2))
-    (code,) = code_in(report(wb.panels.scores(view, color="shift"), tmp_path / "r.html"))
-    assert "# The label 'shift' came from outside" in code
-    (code,) = code_in(report(air, tmp_path / "r.html"))
-    assert "#" not in code
+def test_the_code_makes_the_labels_that_the_panel_shows(air, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    count = air.sizes["sample"]
+    view = air.assign_coords(shift=("sample", np.arange(count) % 2))
+    panel = wb.panels.scores(view, color="shift", quality=np.linspace(1, 2, count))
+    again = reopened(panel)
+    assert again.settings == panel.settings and again.dataset["shift"].equals(view["shift"])
+    np.testing.assert_allclose(again.transparency, panel.transparency)
+
+
+def test_the_code_makes_a_comparison(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    first, second = (np.random.default_rng(seed).normal(size=(9, 4)) for seed in (0, 1))
+    views = {
+        HOSTILE: wb.pca(wb.dataset(first)),
+        'load("source.nc")': wb.pca(wb.dataset(second).isel(sample=slice(2, None))),
+        "Scaled": wb.pca(wb.scale(wb.dataset(first))),
+    }
+    panel = wb.panels.compare(views, match=True, selection=[3], quality=np.arange(1.0, 10))
+    again = reopened(panel)
+    assert again.settings == panel.settings and list(again.views) == list(views)
+    for name, view in views.items():
+        np.testing.assert_allclose(again.views[name]["scores"], view["scores"])
+
+
+def test_a_label_that_was_dropped_or_replaced_is_nowhere_in_the_report(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = [f"Patient{number}" for number in range(6)]
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(6, 3)), names)
+    view = wb.pca(wb.dataset(table, who=names, ward=names))
+    view = view.drop_vars("who").assign_coords(sample=list("abcdef"), ward=("sample", [1, 2] * 3))
+    assert reopened(wb.panels.scores(view)).dataset.drop_attrs().equals(view.drop_attrs())
+    assert "Patient" not in (tmp_path / "r.html").read_text("utf-8")
+    source = wb.load("source.nc")
+    assert "Patient" not in f"{source}{source.attrs}{bytes(source.attrs['record_arrays'])}"
+    assert source["sample"].values.tolist() == list(range(6)) and "who" not in source
+
+
+def test_a_result_is_accounted_for_once_with_what_reading_made_of_it(tmp_path):
+    data = wb.read(b"id,Fe,Cu,Zn\na,1.5,<2,3\nb,2.5,5,1\nc,4.5,3,2\nd,3.5,4,7\n")
+    view = wb.pca(data)
+    panels = [view, wb.panels.compare([view, wb.pca(wb.scale(data))])]
+    text = report(panels, tmp_path / "r.html").read_text("utf-8")
+    assert text.count("Cells below a detection limit, set to half of it: 1.") == 2
+    assert text.count('href="#account-0"') == text.count('id="account-0"') == 1
 
 
 def test_profiles_can_be_left_out(browser, tmp_path):

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 from tables import measured
@@ -43,6 +44,25 @@ def some_components_and_samples():
     return view.where(view["batch"] == 1)
 
 
+def labelled_last():
+    view = wb.pca(wb.examples.load("olive_oil").assign_coords(run=("sample", np.arange(572) / 2)))
+    days = pd.date_range("2024-01-01", periods=572, tz="Europe/Rome")
+    return view.assign(depth=("sample", np.arange(572.0), {"units": "m"})).assign_coords(
+        region=("sample", np.where(np.arange(572) % 90, "usual", 'an "odd" one')),
+        level=("sample", pd.Categorical(["low", "high", None, "low"] * 143, ["low", "high"])),
+        note=("sample", np.array(["a", None] * 286, dtype=object)),
+        day=("sample", days),
+        feature=list("abcdefgh"),
+    )
+
+
+def averaged():
+    ds = measured().assign_coords(pot=("sample", list("aabbccddeeff")))
+    return wb.pca(
+        wb.errors_from_replicates(wb.center(ds), "pot", average=True).isel(sample=[0, 2, 3, 5])
+    )
+
+
 def projected():
     return wb.project(wb.pca(measured()), measured(seed=5))
 
@@ -58,6 +78,8 @@ def projected():
         measured,
         relabelled,
         labelled_later,
+        labelled_last,
+        averaged,
         some_components_and_samples,
     ],
 )
@@ -69,6 +91,8 @@ def test_the_script_gives_the_same_dataset(make, tmp_path, monkeypatch):
         wb.save(ds, name)
     exec(printed.code, names)
     xr.testing.assert_allclose(names["view"], result, rtol=1e-12)
+    for name in [name for name, label in result.variables.items() if label.dims == ("sample",)]:
+        assert names["view"][name].variable.identical(result[name].variable)
 
 
 def test_the_script_reads_as_a_person_would_write_it():
@@ -83,5 +107,13 @@ def test_the_script_reads_as_a_person_would_write_it():
 def test_labels_as_read_are_not_spelt_out_and_cells_never_are():
     wine = wb.scale(wb.examples.load("wine"))
     assert "coords" not in script(wb.oriented_ica(wine, 2, "cultivar", permutations=3)).code
+    assert "coords" not in script(averaged()).code
     ds = measured("none", 4, 3)
     assert 'sd=settings["array0"]' in script(wb.with_errors(ds, sd=ds["value"] / 10)).code
+
+
+def test_file_names_avoid_those_taken_and_leave_the_users_text_alone():
+    text = 'wb.load("source.nc")'
+    view = wb.pca(measured()).assign_coords(note=("sample", [text] * 12))
+    printed = script(view, taken=lambda name, _: name == "source.nc")
+    assert list(printed.files) == ["source-2.nc"] and printed.code.count(text) == 12

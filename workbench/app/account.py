@@ -2,7 +2,6 @@
 
 import hashlib
 import inspect
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,10 +9,8 @@ import numpy as np
 import xarray as xr
 
 import workbench
-from workbench.data.layout import record_of, to_table
+from workbench.data.layout import record_of
 from workbench.data.record import MASK, SELECT, Entry
-from workbench.data.script import Script, script
-from workbench.plot.labels import label_names
 
 LONGEST_LIST = 8
 NAMES = {"chi2": "χ²", "chi2_p_value": "p-value of χ²", "dof": "degrees of freedom", "gamma": "γ"}
@@ -32,31 +29,42 @@ class Step:
 
 @dataclass(frozen=True)
 class Account:
-    """A dataset's input and steps, and the script that repeats them, if we know them."""
+    """A dataset's input and steps, if we know them."""
 
     facts: dict[str, str]
     steps: list[Step]
-    script: Script | None
-    unrecorded_labels: Sequence[str] = ()  # added by the user after the first step
+
+
+def is_recorded(ds: xr.Dataset) -> bool:
+    """Whether we know how a dataset was made."""
+    return "value" in ds and "record" in ds.attrs
 
 
 def account(ds: xr.Dataset) -> Account:
     """Describe where a dataset came from."""
-    if "value" not in ds or "record" not in ds.attrs:
+    if not is_recorded(ds):
         facts = {"Source": "No record of steps: made elsewhere, or cut down to these results"}
-        return Account(
-            facts | {"Size": _size(ds), "SHA-256 of the numbers": _checksum(ds)}, [], None
-        )
+        return Account(facts | {"Size": _size(ds), "SHA-256 of the numbers": _checksum(ds)}, [])
     record = record_of(ds)
     source = record.source() if record.entries else ds
     facts = {"Source": _source(record.origin), "Size": _size(source)}
+    if notes := reading_notes(ds):
+        facts["Reading"] = " ".join(notes)
     if checksum := record.origin.get("checksum"):
         facts["SHA-256 of the input"] = checksum.removeprefix("sha256:")
     else:
         facts["SHA-256 of the numbers"] = _checksum(source)
-    steps = [_step(entry) for entry in record.entries]
-    recorded = {*source.variables, *to_table(ds).results}
-    return Account(facts, steps, script(ds), [n for n in label_names(ds) if n not in recorded])
+    return Account(facts, [_step(entry) for entry in record.entries])
+
+
+def reading_notes(ds: xr.Dataset) -> list[str]:
+    """Say what ``read`` made of a file, where that is not simply its numbers."""
+    wording = {
+        "cells_below_limit": "Cells below a detection limit, set to half of it: {}.",
+        "coverage": "The stated errors were divided by {}.",
+        "ignored": "Ignored: {}.",
+    }
+    return [text.format(_words(ds.attrs[key])) for key, text in wording.items() if key in ds.attrs]
 
 
 def _source(origin: dict[str, Any]) -> str:

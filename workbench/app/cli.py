@@ -6,7 +6,6 @@ import re
 import sys
 import warnings
 from collections.abc import Sequence
-from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NoReturn
@@ -84,15 +83,14 @@ def _parser() -> _Parser:
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
     parser, given = _parser(), list(sys.argv[1:] if arguments is None else arguments)
-    if "--port" in given[:-1]:  # or argparse would take the number for a command
-        place = given.index("--port")
-        given[place : place + 2] = [f"--port={given[place + 1]}"]
-    options, for_jupyter = parser.parse_known_args(given)
+    options, for_jupyter = parser.parse_known_args(_with_values_joined(given))
     if options.command == "report" and for_jupyter:
         parser.error(f"unrecognized arguments: {' '.join(for_jupyter)}")
     try:
         if options.command == "report":
-            _report(options)
+            with warnings.catch_warnings():
+                warnings.showwarning = lambda message, *_, **__: _warn(message)
+                _report(options)
         elif options.command == "app":
             serving.serve_app(for_jupyter)
         else:
@@ -106,22 +104,39 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return 0
 
 
+def _with_values_joined(given: list[str]) -> list[str]:
+    """Write ``--port 8890`` as ``--port=8890``, or argparse would take the value for a command."""
+    joined: list[str] = []
+    for place, word in enumerate(given):
+        if word in ("app", "report") and joined[-1:] != ["--folder"]:
+            return joined + given[place:]
+        if joined and re.fullmatch(r"--[^=]+", joined[-1]) and not word.startswith("-"):
+            joined[-1] += f"={word}"
+        else:
+            joined.append(word)
+    return joined
+
+
+def _warn(message: object) -> None:
+    print(f"workbench: warning: {_one_line(message)}", file=sys.stderr)
+
+
 def _report(options: argparse.Namespace) -> None:
     import workbench as wb
-    from workbench.app.recipe import PLAIN, Pipeline, as_table, first_recipe
+    from workbench.app.first_view import as_table
+    from workbench.app.pipeline import PLAIN, Pipeline
+    from workbench.app.report import checked_path
 
-    warnings.formatwarning = lambda message, *_, **__: f"workbench: warning: {_one_line(message)}\n"
     source = Path(options.file)
     output = options.output or Path(f"{source.stem}-report.html")
+    checked_path(output)  # now, and not after a long fit
     reading = {name: value for name, value in vars(options).items() if name in READ_OPTIONS}
-    ds = as_table(wb.read(options.file, **reading))
-    recipe, note = first_recipe(ds)
-    if options.rank is not None:
-        recipe = replace(recipe, mlpca=True, rank=options.rank)
-    outcome = Pipeline(ds).follow(recipe)
-    title = outcome.recipe.title
-    if outcome.advice:
-        note += f" The rank of MLPCA comes from a scan. {outcome.advice}"
+    pipeline = Pipeline(as_table(wb.read(options.file, **reading)))
+    recipe, note = pipeline.first_recipe(**{} if options.rank is None else {"rank": options.rank})
+    if note:
+        _warn(note)
+    outcome = pipeline.follow(recipe)
+    title = outcome.title
     views: dict[str, Any] = {title: outcome.view}
     if outcome.plain is not None:
         views["Beside plain PCA"] = wb.panels.compare({PLAIN: outcome.plain, title: outcome.view})
@@ -129,7 +144,7 @@ def _report(options: argparse.Namespace) -> None:
         views,
         output,
         title=options.title or source.name,
-        notes=note.strip(),
+        notes=f"{note} {outcome.advice}".strip(),
         profiles=not options.no_profiles,
     )
     # A console's encoding may lack letters that a file name has.

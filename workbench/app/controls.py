@@ -7,10 +7,11 @@ import ipywidgets as widgets
 import xarray as xr
 
 from workbench.app.parts import Text, button, reveal, row, section
-from workbench.app.recipe import NOISE_MODELS, PREPROCESSING, PROJECTIONS, Recipe
+from workbench.app.recipe import INTERCEPTS, MODES, NOISE_MODELS, PREPROCESSING, PROJECTIONS, Recipe
+from workbench.data.checks import one_of
 
-INTERCEPTS = {"None": "none", "Each feature": "column", "Each sample": "row", "Both": "both"}
-GAMMAS = {"Automatic": "auto", **{f"{step / 20:g}": step / 20 for step in range(21)}}
+GAMMAS: dict[Any, str] = {"auto": "Automatic"}
+GAMMAS |= {step / 20: f"{step / 20:g}" for step in range(21)}
 SIZE_TITLES = {"proportional": "Per cent", "constant": "sd", "counting": "One count"}
 PREPROCESSING_TITLES = {
     "filter": "Filter",
@@ -20,8 +21,12 @@ PREPROCESSING_TITLES = {
 }
 
 
-def _menu(title: str, options: dict[str, Any]) -> widgets.Dropdown:
-    return widgets.Dropdown(description=title, options=list(options.items()))
+def _menu(title: str, titles: dict[Any, str]) -> widgets.Dropdown:
+    return widgets.Dropdown(description=title, options=_options(titles))
+
+
+def _options(titles: dict[Any, str]) -> list[tuple[str, Any]]:
+    return [(title, key) for key, title in titles.items()]
 
 
 def _tick(title: str) -> widgets.Checkbox:
@@ -33,23 +38,24 @@ class Controls:
 
     def __init__(self, change: Callable[..., None]) -> None:
         self._change, self._showing, self._errors_given = change, False, False
+        self._labels: list[Any] = []
         self.fields = fields = {
-            "noise": _menu("Errors", {title: key for key, title in NOISE_MODELS.items()}),
+            "noise": _menu("Errors", NOISE_MODELS),
             "noise_size": widgets.FloatText(description="Per cent"),
             "only_zeros": _tick("Only where the sd is 0"),
             "replicates": _menu("Same in", {}),
             "mlpca": _tick("Estimate by MLPCA"),
             "rank": widgets.BoundedIntText(description="Rank", min=1, max=999),
             "intercept": _menu("Intercept", INTERCEPTS),
-            "projection": _menu("Method", {title: key for key, (title, _) in PROJECTIONS.items()}),
+            "projection": _menu("Method", {key: title for key, (title, _) in PROJECTIONS.items()}),
             "components": widgets.BoundedIntText(description="Axes", min=1, max=50),
-            "mode": _menu("Search", {"Joint": "joint", "Stepwise": "stepwise"}),
+            "mode": _menu("Search", MODES),
             "gamma": _menu("Ridge γ", GAMMAS),
             "weighted": _tick("Weight by uncertainty"),
         }
         for name, choices in PREPROCESSING.items():
-            titles = {title: key for key, (title, _) in choices.items()}
-            fields[name] = _menu(PREPROCESSING_TITLES[name], {"None": "", **titles})
+            titles = {key: title for key, (title, _) in choices.items()}
+            fields[name] = _menu(PREPROCESSING_TITLES[name], {"": "None", **titles})
         for name, field in fields.items():
             field.observe(lambda event, name=name: self._changed(name, event.new), "value")
         self.advice = Text()
@@ -73,7 +79,11 @@ class Controls:
     def offer(self, ds: xr.Dataset) -> None:
         """Fit the choices on offer to a dataset."""
         self._showing, self._errors_given = True, "value_sd" in ds
-        labels = [name for name in ds.coords if ds[name].dims == ("sample",) and name != "sample"]
+        along = (name for name in ds.coords if ds[name].dims == ("sample",) and name != "sample")
+        # Replicates share a label, and the one with the most groups is likeliest to name them.
+        groups = {name: ds[name].to_index().nunique() for name in along}
+        shared = (name for name, count in groups.items() if count < ds[name].count())
+        self._labels = labels = sorted(shared, key=lambda name: -groups[name])
         titles = NOISE_MODELS | ({} if self._errors_given else {"given": "Unknown"})
         self.fields["replicates"].options = [(str(name), name) for name in labels]
         self.fields["noise"].options = [
@@ -83,12 +93,16 @@ class Controls:
 
     def show(self, recipe: Recipe) -> None:
         """Set every control to a recipe, and hide those that do not apply to it."""
+        if recipe.noise == "replicates":
+            one_of("replicates", recipe.replicates, self._labels)
         self._showing = True
         try:
             for name, field in self.fields.items():
                 value = getattr(recipe, name)
-                if name == "gamma" and value not in GAMMAS.values():
-                    field.options = [*GAMMAS.items(), (str(value), value)]
+                if name == "gamma" and value not in GAMMAS:
+                    field.options = _options(GAMMAS | {value: str(value)})
+                if name == "replicates" and value not in self._labels:
+                    continue
                 if value is not None or name in PREPROCESSING:
                     field.value = "" if value is None else value
         finally:
@@ -115,6 +129,5 @@ class Controls:
             return
         changes = {name: None if value == "" else value}
         if changes == {"noise": "replicates"}:
-            menu = self.fields["replicates"]
-            changes["replicates"] = menu.value or menu.options[0][1]
+            changes["replicates"] = self.fields["replicates"].value or self._labels[0]
         self._change(**changes)

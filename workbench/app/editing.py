@@ -100,21 +100,6 @@ class Editor:
         names = [classes.get(sample, UNNAMED) for sample in ds.get_index("sample")]
         return ds.assign_coords({self.label: ("sample", names)})
 
-    def code(self, ds: xr.Dataset) -> str:
-        """Return the Python that does to ``view`` what :meth:`labelled` does."""
-        rows: dict[str, list[int]] = {}
-        for place, sample in enumerate(ds.get_index("sample")):
-            if sample in self.edits.classes:
-                rows.setdefault(self.edits.classes[sample], []).append(place)
-        if not self.edits.classes:
-            return ""
-        return (
-            f"classes = {rows!r}  # by position\n"
-            "names = {row: name for name, rows in classes.items() for row in rows}\n"
-            f'view.coords["{self.label}"] = "sample", '
-            f'[names.get(row, "{UNNAMED}") for row in range({ds.sizes["sample"]})]\n'
-        )
-
     def _push(self, edits: Edits) -> None:
         if edits != self.edits:
             self._history.append(edits)
@@ -126,7 +111,8 @@ class Editor:
         return self._features[first : last + 1].tolist()
 
     def _refresh(self) -> None:
-        ends = self._chosen_features()[:1] + self._chosen_features()[1:][-1:]
+        chosen = self._chosen_features()
+        ends = chosen[:1] + chosen[1:][-1:]
         self._range_text.text = " to ".join(
             f"{e:g}" if isinstance(e, float) else str(e) for e in ends
         )

@@ -1,9 +1,8 @@
 """The whole workbench in one cell."""
 
 from collections.abc import Callable
-from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import ipywidgets as widgets
 import xarray as xr
@@ -11,13 +10,14 @@ from IPython.core.getipython import get_ipython
 
 from workbench.app.controls import Controls
 from workbench.app.editing import Editor
-from workbench.app.opener import Loader, Opener
-from workbench.app.parts import Text, button, close_all, reveal, row, section
-from workbench.app.recipe import Outcome, Pipeline, Recipe, as_table, first_recipe
+from workbench.app.notices import Notices, plain_words
+from workbench.app.opener import Opened, Opener, opened
+from workbench.app.parts import button, close_all, reveal, row, section
+from workbench.app.pipeline import Outcome, Pipeline
+from workbench.app.recipe import Recipe
 from workbench.app.stage import Stage
 from workbench.app.takeaways import Takeaways
 from workbench.app.worker import Worker
-from workbench.data.checks import one_of
 from workbench.data.layout import record_of
 
 STYLE = Path(__file__).with_name("explorer.css").read_text(encoding="utf-8")
@@ -33,8 +33,8 @@ def explore(ds: Any = None, **choices: Any) -> "Explorer":
     Parameters
     ----------
     ds
-        A dataset, or anything that :func:`dataset` takes. With none, it offers the examples and a
-        file upload.
+        A dataset, a file's path, or anything that :func:`dataset` takes. With none, it offers the
+        examples and a file upload.
     **choices
         Other first choices, such as ``rank=7``, ``scaling="auto"`` or ``projection="clusters"``.
 
@@ -44,27 +44,28 @@ def explore(ds: Any = None, **choices: Any) -> "Explorer":
         A widget. ``result`` is the dataset on show, ``panel`` its panel, ``pinned`` the pinned
         results and ``code()`` a script for the view; ``update(**choices)`` moves the controls.
     """
-    return Explorer(None if ds is None else as_table(ds), choices)
+    return Explorer(ds, choices)
 
 
 class Explorer(widgets.Box):
     """Steps down one side, and the panel beside them."""
 
-    def __init__(self, ds: xr.Dataset | None, choices: dict[str, Any]) -> None:
-        self.recipe = _changed(Recipe(), choices)
-        opening = None if ds is None else first_recipe(ds)  # bad data raises here, in the cell
+    def __init__(self, ds: Any, choices: dict[str, Any]) -> None:
+        self.recipe, self._first_choices = Recipe().changed(**choices), choices
+        opening = None if ds is None else opened(lambda: ds, choices)  # bad data raises in the cell
+        super().__init__(_dom_classes=["wb-explorer"])
         self._pipeline: Pipeline | None = None
-        self._worker = Worker(self._show_progress, self._show_failure)
-        self._opener = Opener(self._open, self._complain)
-        self._editor = Editor(self._follow_edits, self._complain)
+        self._notices = notices = Notices(self, self.cancel)
+        self._worker = Worker(notices.working, notices.failed)
+        self._opener = Opener(self._open, notices.complain)
+        self._editor = Editor(self._follow_edits, notices.complain)
         self._controls = Controls(self.update)
-        self._stage = Stage(self._editor.labelled, self._editor.select)
-        self._stage.kind.observe(lambda _: self._attempt(self._redraw), "value")
+        self._stage = Stage(self._editor.labelled, self._editor.select, self._attempt)
         self._takeaways = Takeaways(self._stage, self._editor, self._attempt)
-        super().__init__(self._lay_out(), _dom_classes=["wb-explorer"])
+        self.children = self._lay_out()
         self._settle()
-        if ds is not None and opening is not None:
-            self._start((ds, _changed(opening[0], choices), opening[1]))
+        if opening is not None:
+            self._start(opening)
 
     @property
     def result(self) -> xr.Dataset | None:
@@ -94,20 +95,18 @@ class Explorer(widgets.Box):
     def error(self) -> str:
         """What went wrong with the last change, or an empty string."""
         self._worker.wait()
-        return self._error.text
+        return self._notices.error.text
 
     def update(self, **choices: Any) -> None:
         """Change some choices, and refit from the first step that they touch."""
         with self._worker.lock:
             if (pipeline := self._pipeline) is None:
                 raise ValueError("There is no data yet: choose an example or upload a file.")
-            before, recipe = self.recipe, _changed(self.recipe, {"tested": False} | choices)
+            recipe = self.recipe.changed(**{"tested": False} | choices)
             self._controls.show(recipe)
             self._editor.adopt(recipe.without_samples, recipe.without_features)
             self.recipe = recipe
-            if "ica" in (before.projection, recipe.projection) and "projection" in choices:
-                self._turn_to("Components" if recipe.projection == "ica" else "Scores")
-            self._show_progress("Working", None)
+            self._notices.working("Working")
             self._worker.submit(lambda: pipeline.follow(recipe), self._show_outcome)
 
     def cancel(self) -> None:
@@ -119,6 +118,8 @@ class Explorer(widgets.Box):
                 self._controls.show(self.recipe)
                 self._editor.return_to(self.recipe.without_samples, self.recipe.without_features)
             self._settle()
+            if outcome is None and self._pipeline is not None:
+                self._notices.welcome.text = "Cancelled. Change any setting to fit again."
 
     def code(self) -> str:
         """Return a script for the view on show.
@@ -153,146 +154,86 @@ class Explorer(widgets.Box):
 
     def _lay_out(self) -> list[widgets.Widget]:
         editor, stage = self._editor, self._stage
-        self._about, self._error = Text(), Text(kind="error")
-        self._hint, self._warnings = Text(kind="warning"), Text(kind="warning")
-        self._doing = Text()
-        self._welcome = Text(kind="welcome")
-        self._bar = widgets.FloatProgress(max=1)
-        self._busy = row(self._doing, self._bar, button("Cancel", self.cancel), kind="busy")
-        self._unpin = button("Clear pins", lambda: self._attempt(self._clear_pins))
+        self._unpin = button("Clear pins", lambda: self._attempt(stage.unpin))
         pin = button("Pin view", lambda: self._attempt(stage.pin), "Keep it in the comparison")
         self._actions = row(
-            row(stage.kind, *editor.sample_widgets),
+            row(stage.kinds, *editor.sample_widgets),
             row(pin, self._unpin, *self._takeaways.buttons),
             kind="actions",
         )
         self._choices = row(*self._controls.errors, *editor.feature_widgets, kind="stack")
-        data = section("1  Data and errors", *self._opener.widgets, self._about, self._choices)
-        notices = (self._error, self._hint, self._warnings, self._takeaways.code, self._welcome)
+        data = section("1  Data and errors", *self._opener.widgets, self._choices)
+        notices = (*self._notices.widgets, self._takeaways.code)
         return [
             widgets.HTML(f"<style>{STYLE}</style>", layout={"display": "none"}),
             row(data, *self._controls.sections, kind="steps"),
-            row(self._actions, self._busy, *notices, stage.main, stage.beside, kind="stage"),
+            row(self._actions, *notices, stage.main, stage.beside, kind="stage"),
         ]
 
-    def _open(self, load: Loader) -> None:
+    def _open(self, load: Callable[[], xr.Dataset]) -> None:
         with self._worker.lock:
-            self._show_progress("Reading", None)
-            self._worker.submit(lambda: (ds := load(), *first_recipe(ds)), self._start)
+            self._notices.working("Reading")
+            self._worker.submit(lambda: opened(load, self._first_choices), self._start)
 
-    def _start(self, opening: tuple[xr.Dataset, Recipe, str]) -> None:
-        ds, self.recipe, note = opening
-        self._hint.text = note and f"{note} Choose a model under Errors, only where the sd is 0."
-        self._pipeline = Pipeline(ds)
+    def _start(self, opening: Opened) -> None:
+        self._pipeline, self.recipe, self._first_choices = opening.pipeline, opening.recipe, {}
+        ds, notices = opening.pipeline.data, self._notices
+        remedy = "Exclude them, or choose a model under Errors, only where the sd is 0."
+        notices.hint.text = opening.note and f"{opening.note} {remedy} Then tick MLPCA."
+        notices.reading.text = "\n".join(opening.warnings)
+        notices.warnings.text = self._controls.advice.text = ""
         self._stage.clear()
-        self._turn_to("Components" if self.recipe.projection == "ica" else "Scores")
         self._editor.start(ds)
         self._controls.offer(ds)
-        self._controls.advice.text = ""
-        self._about.text = _about(ds)
+        self._opener.describe(ds)
         self._settle()
         self.update(tested=self.recipe.tested)
 
     def _follow_edits(self) -> None:
         edits = self._editor.edits
         without = {"without_samples": edits.samples, "without_features": edits.features}
-        if self.recipe != _changed(self.recipe, without):
+        if self.recipe != self.recipe.changed(**without):
             self.update(**without)
         else:
-            self._attempt(
-                lambda: self._redraw(**{"color": self._editor.label} if edits.classes else {})
-            )
-
-    def _turn_to(self, kind: str) -> None:
-        """Choose the kind of panel for the next outcome, without redrawing this one."""
-        outcome, self._stage.outcome = self._stage.outcome, None
-        self._stage.kind.value = kind
-        self._stage.outcome = outcome
-
-    def _redraw(self, **look: Any) -> None:
-        if self._stage.outcome is not None:
-            self._stage.show(self._stage.outcome, **look)
-
-    def _clear_pins(self) -> None:
-        self._stage.pinned.clear()
-        self._redraw()
+            look = {"color": self._editor.label} if edits.classes else {}
+            self._attempt(lambda: self._stage.relabel(**look))
 
     def _show_outcome(self, outcome: Outcome) -> None:
-        before = self._stage.outcome
-        self._stage.show(outcome)
-        if outcome.advice or (before and before.recipe.rank != outcome.recipe.rank):
+        before, self.recipe = self._stage.outcome, outcome.recipe
+        if outcome.advice or (before and before.recipe.rank != self.recipe.rank):
             self._controls.advice.text = outcome.advice
-        if outcome.recipe.noise != "given":
-            self._hint.text = ""
-        self.recipe = outcome.recipe
+        if self.recipe.mlpca:
+            self._notices.hint.text = ""
         self._controls.show(self.recipe)
-        entries = record_of(outcome.view).entries
-        self._warnings.text = "\n".join(text for entry in entries for text in entry.warnings)
+        self._stage.show(outcome)
+        warnings = (text for entry in record_of(outcome.view).entries for text in entry.warnings)
+        self._notices.warnings.text = "\n".join(warnings)
         self._takeaways.code.text = ""
         self._settle()
 
-    def _show_progress(self, label: str, share: float | None) -> None:
-        self._doing.text, self._bar.value = f"{label[:1].upper()}{label[1:]}…", share or 0
-        reveal(self._busy, True)
-        self.add_class("wb-x-stale")
-
-    def _show_failure(self, error: Exception) -> None:
-        self._settle()
-        self._complain(_plain_words(error))
-        self.add_class("wb-x-stale")  # the view on show is not the one that the controls describe
-
-    def _complain(self, message: str) -> None:
-        self._error.text = message
-
     def _settle(self) -> None:
         """Show what applies now that nothing is running."""
-        self._error.text = ""
         loaded = self._pipeline is not None
-        self._welcome.text = "" if loaded else "Choose an example, or upload a table of your own."
-        for part in (self._choices, *self._controls.sections):
+        welcome = "Choose an example, or upload a table of your own."
+        self._notices.welcome.text = "" if loaded else welcome
+        for part in (self._choices, self._actions, *self._controls.sections):
             reveal(part, loaded)
-        reveal(self._actions, loaded)
         reveal(self._unpin, bool(self._stage.pinned))
-        reveal(self._busy, False)
-        self.remove_class("wb-x-stale")
+        self._notices.settled()
 
     def _attempt(self, action: Callable[[], Any]) -> Any:
         """Run a button's action. Jupyter would hide its error in the log, so show it."""
         with self._worker.lock:
+            self._notices.forgive()
             try:
-                if "wb-x-stale" not in self._dom_classes:
-                    self._error.text = ""
                 return action()
             except Exception as error:
-                return self._complain(_plain_words(error))
+                return self._notices.complain(plain_words(error))
             finally:
                 reveal(self._unpin, bool(self._stage.pinned))
-
-
-def _changed(recipe: Recipe, choices: dict[str, Any]) -> Recipe:
-    for name in choices:
-        one_of("A choice", name, [field.name for field in fields(Recipe)])
-    settled = {k: tuple(v) if k.startswith("without_") else v for k, v in choices.items()}
-    if choices.get("rank"):
-        settled.setdefault("mlpca", True)
-    return replace(recipe, **cast(dict[str, Any], settled))
 
 
 def _someone_is_watching() -> bool:
     """Whether a live front end ran this cell: batch runners such as nbconvert allow no input."""
     request = getattr(get_ipython(), "parent_header", {})
     return bool(request.get("content", {}).get("allow_stdin"))
-
-
-def _about(ds: xr.Dataset) -> str:
-    size = f"{ds.sizes['sample']:,} samples × {ds.sizes['feature']:,} features"
-    missing = int(ds["value"].isnull().sum())
-    return size + f", {missing:,} cells missing" * bool(missing)
-
-
-def _plain_words(error: Exception) -> str:
-    if isinstance(error, ValueError | OSError):
-        return str(error)
-    if isinstance(error, MemoryError):
-        return "There is not enough memory for this. Exclude some samples or features."
-    return f"This failed unexpectedly ({type(error).__name__}: {error})."

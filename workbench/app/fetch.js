@@ -10,7 +10,7 @@ function render({ model, el }) {
 
   function show(text = model.get("label")) {
     button.textContent = text;
-    button.disabled = model.get("disabled") || awaited > 0;
+    button.disabled = awaited > 0;
   }
 
   async function receive() {
@@ -26,11 +26,10 @@ function render({ model, el }) {
       // Browsers may refuse the clipboard; the text is on the page as well.
       const copied = await navigator.clipboard?.writeText(text).then(() => true, () => false);
       show(copied ? "Copied" : "Shown below");
-      setTimeout(refresh, 1500);
+      setTimeout(() => show(), 1500);
     }
   }
 
-  const refresh = () => show();
   button.onclick = () => {
     awaited = model.get("requests") + 1;
     show();
@@ -38,12 +37,8 @@ function render({ model, el }) {
     model.save_changes();
   };
   model.on("change:parcel", receive);
-  model.on("change:disabled", refresh);
   show();
-  return () => {
-    model.off("change:parcel", receive);
-    model.off("change:disabled", refresh);
-  };
+  return () => model.off("change:parcel", receive);
 }
 
 export default { render };

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Callable
+from dataclasses import dataclass
 from inspect import signature
 from typing import Any
 
@@ -9,12 +10,36 @@ import ipywidgets as widgets
 import xarray as xr
 
 import workbench as wb
-from workbench.app.parts import reveal, row
-from workbench.app.recipe import as_table
+from workbench.app.account import reading_notes
+from workbench.app.first_view import as_table
+from workbench.app.parts import Text, reveal, row
+from workbench.app.pipeline import Pipeline
+from workbench.app.recipe import Recipe
 from workbench.app.transfer import Upload
-from workbench.data.checks import one_of
+from workbench.data.checks import one_of, recorded_warnings
 
 Loader = Callable[[], xr.Dataset]
+
+
+@dataclass(frozen=True)
+class Opened:
+    """A dataset that is ready for its first view."""
+
+    pipeline: Pipeline
+    recipe: Recipe
+    note: str  # on the recipe
+    warnings: list[str]  # from reading
+
+
+def opened(load: Loader, choices: dict[str, Any]) -> Opened:
+    """Load a dataset, and settle its first choices."""
+    warnings: list[str] = []
+    token = recorded_warnings.set(warnings)
+    try:
+        pipeline = Pipeline(as_table(load()))
+    finally:
+        recorded_warnings.reset(token)
+    return Opened(pipeline, *pipeline.first_recipe(**choices), warnings)
 
 
 class Opener:
@@ -32,14 +57,23 @@ class Opener:
             description="Read with", placeholder='sheet="Data"', continuous_update=False
         )
         self._options.observe(lambda _: self._read(), "value")
-        self.widgets = [self.example, row(self._values, self._sd), self._options]
+        self._about = Text()
+        self.widgets = [self.example, row(self._values, self._sd), self._options, self._about]
         self._show_what_applies()
+
+    def describe(self, ds: xr.Dataset) -> None:
+        """Say what was opened, so that a misread file does not go unseen."""
+        size = f"{ds.sizes['sample']:,} samples × {ds.sizes['feature']:,} features"
+        if missing := int(ds["value"].isnull().sum()):
+            size += f", {missing:,} cell{'s' * (missing > 1)} missing"
+        labels = [f"Labels: {ds.attrs['label_columns']}."] if "label_columns" in ds.attrs else []
+        self._about.text = " ".join([f"{size}.", *labels, *reading_notes(ds)])
 
     def _open_example(self, change: Any) -> None:
         if name := change.new:
             self._files = {}
             self._show_what_applies()
-            self._open_with(lambda: as_table(wb.examples.load(name)))
+            self._open_with(lambda: wb.examples.load(name))
 
     def _uploaded(self, role: str, name: str, content: bytes) -> None:
         if role == "path":
@@ -52,7 +86,7 @@ class Opener:
     def _read(self) -> None:
         if files := dict(self._files):
             text, data = self._options.value, files.pop("path")
-            self._open_with(lambda: as_table(wb.read(data, **files | keywords(text))))
+            self._open_with(lambda: wb.read(data, **files | keywords(text)))
 
     def _show_what_applies(self) -> None:
         for widget in (self._sd, self._options):

@@ -3,11 +3,10 @@
 import base64
 import os
 import platform
-import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
 from datetime import date
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -15,11 +14,14 @@ from typing import Any
 import jinja2
 import xarray as xr
 
-from workbench.app.account import account
+from workbench.app.account import account, is_recorded
+from workbench.app.in_memory import written
+from workbench.data.script import Script, script
 from workbench.io.atomic import replacing
 from workbench.io.netcdf import save
 from workbench.panels import page
 from workbench.panels.base import Panel
+from workbench.panels.compare_panel import ComparePanel
 from workbench.panels.scores_panel import scores
 
 View = xr.Dataset | Panel
@@ -56,13 +58,16 @@ def report(
     pathlib.Path
         The file.
     """
-    target = Path(path).expanduser()
-    if target.suffix.lower() not in (".html", ".htm"):
-        raise ValueError(f'A report is a web page, so its name must end in ".html", not "{path}".')
+    target = checked_path(path)
     with ExitStack() as cleanup:
         panels = {heading: _panel(view, cleanup) for heading, view in _by_heading(views).items()}
-        attachments = _Attachments(allowed=profiles)
-        sections = [_section(*named, attachments, profiles) for named in panels.items()]
+        files: dict[str, xr.Dataset] = {}
+        sections = [_section(*named, files, profiles) for named in panels.items()]
+        attached = {
+            name: base64.b64encode(written(name, partial(save, ds))).decode("ascii")
+            for name, ds in files.items()
+            if profiles and ds.nbytes <= MOST_ATTACHED_BYTES
+        }
         shown = list(panels.values())
         raw = (panel.data.get(key) is not None for panel in shown for key in panel.raw_data)
         template = jinja2.Template(
@@ -76,8 +81,8 @@ def report(
             notes=notes,
             today=date.today().isoformat(),
             sections=sections,
-            files=attachments.files,
-            has_values=profiles and (any(raw) or any(file.content for file in attachments.files)),
+            attached=attached,
+            has_values=profiles and (any(raw) or bool(attached)),
             versions={"Python": platform.python_version()} | {p: version(p) for p in PACKAGES},
             stylesheet=page.stylesheet(shown),
             script=page.script(shown),
@@ -85,6 +90,13 @@ def report(
     with replacing(target) as scratch:
         scratch.write_text(html, encoding="utf-8")
     return target
+
+
+def checked_path(path: str | os.PathLike[str]) -> Path:
+    """Refuse a name that is not a web page's: it may be that of the user's data."""
+    if Path(path).suffix.lower() not in (".html", ".htm"):
+        raise ValueError(f'A report is a web page, so its name must end in ".html", not "{path}".')
+    return Path(path).expanduser()
 
 
 def _by_heading(views: Any) -> dict[str, View]:
@@ -110,56 +122,39 @@ def _panel(view: View, cleanup: ExitStack) -> Panel:
     return panel
 
 
-@dataclass(frozen=True)
-class _File:
-    name: str
-    dataset: xr.Dataset
-    content: str | None  # in base 64; None if it is left out
-
-
-class _Attachments:
-    """The files that the scripts load: each once, and under a name of its own."""
-
-    def __init__(self, *, allowed: bool) -> None:
-        self.allowed = allowed
-        self.files: list[_File] = []
-
-    def add(self, name: str, ds: xr.Dataset) -> _File:
-        for file in self.files:
-            if file.dataset.identical(ds):
-                return file
-        if any(file.name == name for file in self.files):
-            name = f"{Path(name).stem}-{len(self.files) + 1}.nc"
-        content = None
-        if self.allowed and ds.nbytes <= MOST_ATTACHED_BYTES:
-            with tempfile.TemporaryDirectory() as folder:
-                save(ds, Path(folder, name))
-                content = base64.b64encode(Path(folder, name).read_bytes()).decode("ascii")
-        self.files.append(_File(name, ds, content))
-        return self.files[-1]
-
-
 def _section(
-    heading: str, panel: Panel, attachments: _Attachments, profiles: bool
+    heading: str, panel: Panel, files: dict[str, xr.Dataset], profiles: bool
 ) -> dict[str, Any]:
-    methods = []
-    for name, ds in panel.sources.items():
-        made = account(ds)
-        code, files = made.script.code if made.script else "", []
-        for file_name, dataset in made.script.files.items() if made.script else ():
-            files.append(attachments.add(file_name, dataset))
-            code = code.replace(f'load("{file_name}")', f'load("{files[-1].name}")')
-        if code and len(panel.sources) == 1:
-            used = [panel.settings.get(name) for name in ("color", "marker", "quality")]
-            for label in (label for label in made.unrecorded_labels if label in used):
-                code += f"# The label {label!r} came from outside these steps: assign it here.\n"
-            code += panel.code("view")
-        methods.append({"name": name, "account": made, "code": code, "files": files})
-    # A picture of another kind of panel may show measured values.
-    picture = panel.picture() if profiles or panel.entry == "scores" else ""
+    """Describe a panel for the template, and add to ``files`` those that its script loads."""
+    printed = _script(panel, files)
+    files |= printed.files
     return {
         "heading": heading,
         "panel": page.mount_point(panel, profiles=profiles),
-        "picture": picture,
-        "methods": methods,
+        # A picture of another kind of panel may show measured values.
+        "picture": panel.picture() if profiles or panel.entry == "scores" else "",
+        "accounts": {name: account(ds) for name, ds in panel.sources.items()},
+        "script": printed,
     }
+
+
+def _script(panel: Panel, files: dict[str, xr.Dataset]) -> Script:
+    """Return the code that makes a panel's results, and then opens it as it is now."""
+    results = panel.sources
+    if not results or not all(map(is_recorded, results.values())):
+        return Script("", {})
+
+    def taken(name: str, ds: xr.Dataset) -> bool:
+        return name in files and not files[name].identical(ds)
+
+    if not isinstance(panel, ComparePanel):
+        printed = script(*results.values(), taken=taken)
+        return Script(printed.code + panel.code("view"), printed.files)
+    variables = {name: f"view{number}" for number, name in enumerate(results, 1)}
+    if "own_quality" in panel.dataset:
+        own = panel.dataset["own_quality"].reset_coords(drop=True)
+        results = {name: ds.assign(own_quality=own) for name, ds in results.items()}
+    printed = script({variables[name]: ds for name, ds in results.items()}, taken=taken)
+    named = "".join(f"    {name!r}: {variable},\n" for name, variable in variables.items())
+    ending = f"\nviews = {{\n{named}}}\n{Panel.code(panel, 'views')}"
+    return Script(printed.code + ending, printed.files)

@@ -14,6 +14,8 @@ NOTEBOOKS = (
 QUICK_START = "00-quick-start.ipynb"
 # The kernel starts in a temporary folder, and files saved for "Copy as code" must outlive that.
 APP = "import os\nimport workbench as wb\nos.chdir({folder!r})\nwb.explore()"
+# Voila's page links icon fonts on a CDN. We use none, and the page would wait for them.
+LOCAL_ONLY = "style-src 'self' 'unsafe-inline' blob: data:; frame-ancestors 'self'"
 
 
 def copy_course(folder: Path) -> list[Path]:
@@ -48,4 +50,7 @@ def serve_app(jupyter_options: list[str]) -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "workbench.ipynb")
         nbformat.write(notebook, path)
-        Voila.launch_instance([str(path), "--Voila.ip=127.0.0.1", "--token", *jupyter_options])
+        Voila.launch_instance(
+            [str(path), "--Voila.ip=127.0.0.1", "--token", *jupyter_options],
+            tornado_settings={"headers": {"Content-Security-Policy": LOCAL_ONLY}},
+        )

@@ -1,8 +1,5 @@
 """What a user takes from the explorer: code, figures, tables and the report."""
 
-import io
-import itertools
-import tempfile
 import zipfile
 from collections.abc import Callable
 from functools import partial
@@ -14,6 +11,7 @@ import xarray as xr
 
 import workbench as wb
 from workbench.app.editing import Editor
+from workbench.app.in_memory import written
 from workbench.app.parts import Text, row
 from workbench.app.stage import Stage
 from workbench.app.transfer import Fetch
@@ -44,71 +42,53 @@ class Takeaways:
         ]
 
     def script(self) -> str:
-        return runnable_code(self._stage.shown().view) + self._ending()
+        """Return a script for the view, and save in the working folder any data that it loads."""
+        printed = script(self._view(), taken=_holds_something_else)
+        for name, ds in printed.files.items():
+            if not Path(name).exists():
+                wb.save(ds, name)
+        return printed.code + self._ending()
+
+    def _view(self) -> xr.Dataset:
+        return self._editor.labelled(self._stage.shown().view)
 
     def _ending(self) -> str:
         panel = self._stage.panel
-        opening = "" if panel.entry == "errors" else panel.code("view")
-        return self._editor.code(self._stage.shown().view) + opening
+        return "" if panel.entry == "errors" else panel.code("view")
 
     def _copy(self) -> dict[str, Any]:
         self.code.text = self.script()
         return {"text": self.code.text}
 
     def _download(self) -> dict[str, Any]:
-        name, stage = self._file.value, self._stage
-        view = self._editor.labelled(stage.shown().view)
-        if name.endswith(".zip"):
-            return {"name": name, "bytes": script_archive(view, self._ending())}
-        panels = {stage.shown().recipe.title: stage.panel, "Side by side": stage.comparison}
+        name, view = self._file.value, self._view()
         writers: dict[str, Callable[[Path], object]] = {
-            "report": lambda path: wb.report({k: p for k, p in panels.items() if p}, path),
-            "figure": lambda path: stage.panel.figure().savefig(path, dpi=300),
+            "report": self._write_report,
+            "figure": lambda path: self._stage.panel.figure().savefig(path, dpi=300),
             "tables": partial(wb.export, view),
             "scores": partial(wb.export, view),
             "result": partial(wb.save, view),
+            "analysis": self._write_archive,
         }
         return {"name": name, "bytes": written(name, writers[Path(name).stem])}
 
+    def _write_report(self, path: Path) -> None:
+        stage, outcome = self._stage, self._stage.shown()
+        heading = "Errors" if stage.panel.entry == "errors" else outcome.title
+        panels = {heading: stage.panel, "Side by side": stage.comparison}
+        title = {"title": outcome.view.attrs["source"]} if "source" in outcome.view.attrs else {}
+        wb.report({name: panel for name, panel in panels.items() if panel}, path, **title)
 
-def runnable_code(view: xr.Dataset) -> str:
-    """Return a script for a view, having saved in the working folder any data that it loads."""
-    printed = script(view)
-    code = printed.code
-    for name, ds in printed.files.items():
-        code = code.replace(f'load("{name}")', f'load("{_kept(ds, Path(name))}")')
-    return code
-
-
-def _kept(ds: xr.Dataset, wanted: Path) -> Path:
-    """Save under the first name that is free or holds this dataset already."""
-    numbered = (wanted.with_stem(f"{wanted.stem}-{number}") for number in itertools.count(2))
-    paths = itertools.chain([wanted], numbered)
-    path = next(path for path in paths if not path.exists() or _holds(path, ds))
-    if not path.exists():
-        wb.save(ds, path)
-    return path
+    def _write_archive(self, path: Path) -> None:
+        printed = script(self._view(), self_contained=True)
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.writestr("analysis.py", printed.code + self._ending())
+            for name, ds in printed.files.items():
+                archive.writestr(name, written(name, partial(wb.save, ds)))
 
 
-def _holds(path: Path, ds: xr.Dataset) -> bool:
+def _holds_something_else(name: str, ds: xr.Dataset) -> bool:
     try:
-        return wb.load(path).identical(ds)
+        return Path(name).exists() and not wb.load(name).identical(ds)
     except (ValueError, OSError):
-        return False
-
-
-def written(name: str, write: Callable[[Path], object]) -> bytes:
-    """Return the bytes that ``write`` puts in a file of this name."""
-    with tempfile.TemporaryDirectory() as folder:
-        write(Path(folder, name))
-        return Path(folder, name).read_bytes()
-
-
-def script_archive(view: xr.Dataset, ending: str) -> bytes:
-    """Return a zip file with a view's script, and the data that it loads."""
-    printed, buffer = script(view), io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("analysis.py", printed.code + ending)
-        for name, ds in printed.files.items():
-            archive.writestr(name, written(name, partial(wb.save, ds)))
-    return buffer.getvalue()
+        return True

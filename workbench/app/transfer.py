@@ -17,7 +17,8 @@ class Upload(anywidget.AnyWidget):
     _esm = (HERE / "upload.js").read_text(encoding="utf-8")
     label = traitlets.Unicode().tag(sync=True)
     limit = traitlets.Int(MOST_UPLOAD_BYTES).tag(sync=True)
-    piece = traitlets.Dict().tag(sync=True)  # name, size, start, bytes and a serial number
+    # Name, size, start, bytes and a serial number. An echo would send the whole file back.
+    piece = traitlets.Dict().tag(sync=True, echo_update=False)
     received = traitlets.Float().tag(sync=True)  # the serial number of the last piece
 
     def __init__(
@@ -49,7 +50,6 @@ class Fetch(anywidget.AnyWidget):
 
     _esm = (HERE / "fetch.js").read_text(encoding="utf-8")
     label = traitlets.Unicode().tag(sync=True)
-    disabled = traitlets.Bool().tag(sync=True)
     requests = traitlets.Int().tag(sync=True)
     parcel = traitlets.Dict().tag(sync=True)
 

@@ -15,7 +15,6 @@ function render({ model, el }) {
   const onReceived = () => acknowledge();
   const showLabel = () => (button.textContent = model.get("label"));
   model.on("change:received", onReceived);
-  model.on("change:label", showLabel);
   showLabel();
 
   button.onclick = () => input.click();
@@ -42,10 +41,7 @@ function render({ model, el }) {
       showLabel();
     }
   };
-  return () => {
-    model.off("change:received", onReceived);
-    model.off("change:label", showLabel);
-  };
+  return () => model.off("change:received", onReceived);
 }
 
 export default { render };

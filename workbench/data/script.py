@@ -1,21 +1,24 @@
-"""Print a dataset's record as the Python that makes it again."""
+"""Print datasets' records as the Python that makes them again."""
 
 import importlib
 import inspect
-from collections.abc import Iterator
-from dataclasses import dataclass
+import itertools
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from functools import reduce
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
-from workbench.data.factors import Array
-from workbench.data.labels import fingerprint
-from workbench.data.layout import CELLS, record_of, to_dataset, to_table
-from workbench.data.record import MASK, SELECT, Entry, Record
+from workbench.data.layout import CELLS, to_table
+from workbench.data.record import MASK, SELECT, Entry
+from workbench.data.script_labels import Labels, plan_labels
 
 LONGEST_LITERAL = 200  # numbers; a larger array goes in a file
+
+Taken = Callable[[str, xr.Dataset], bool]
 
 
 @dataclass(frozen=True)
@@ -26,120 +29,161 @@ class Script:
     files: dict[str, xr.Dataset]
 
 
-def script(ds: xr.Dataset, *, name: str = "view") -> Script:
-    """Return a script that leaves ``ds`` in the variable ``name``."""
-    record = record_of(ds)
-    files: dict[str, xr.Dataset] = {}
-    arrays: list[Array] = []
-    head = ["import workbench as wb", ""]
-    if any(entry.call == MASK for entry in record.entries):
-        head.insert(0, "import xarray as xr")
-    if any(entry.borrowed for entry in record.entries):
-        head.append("# These samples were projected with a model that was fitted elsewhere.")
-        return Script("\n".join([*head, f'{name} = wb.load("{name}.nc")\n']), {f"{name}.nc": ds})
-    if call := record.origin.get("call"):
-        opening = f"wb.{call}({_arguments(call, record.origin['arguments'], arrays, first=True)})"
-        opening += _selection(record.origin.get("selection", {}), arrays)
-    else:
-        files["source.nc"] = to_dataset(to_table(record.source())) if record.entries else ds
-        opening = 'wb.load("source.nc")'
-    lines = [f"data = {opening}"]
-    for place, (entry, labels) in enumerate(zip(record.entries, _assigned(record), strict=True)):
-        target = name if place else "data"
-        for label, values in labels.items():
-            lines.append(
-                f'{target}.coords[{_literal(label, [])}] = "sample", {_literal(values, arrays)}'
+def script(
+    views: xr.Dataset | Mapping[str, xr.Dataset],
+    *,
+    taken: Taken = lambda name, ds: False,
+    self_contained: bool = False,
+) -> Script:
+    """Return a script that leaves a dataset in ``view``, or several in the variables named.
+
+    ``taken(name, ds)`` says whether a file name is in use for something other than ``ds``. A
+    ``self_contained`` script reads none of the user's files.
+    """
+    writer = _Writer(taken, self_contained)
+    for variable, ds in ({"view": views} if isinstance(views, xr.Dataset) else views).items():
+        writer.add(variable, ds)
+    return writer.finish()
+
+
+@dataclass
+class _Writer:
+    taken: Taken
+    self_contained: bool
+    lines: list[str] = field(default_factory=list)
+    files: dict[str, xr.Dataset] = field(default_factory=dict)
+    arrays: list[Any] = field(default_factory=list)  # too large or odd to spell out
+    opening: str = ""  # what ``data`` holds
+    needs_xarray: bool = False
+
+    def add(self, variable: str, ds: xr.Dataset) -> None:
+        table = to_table(ds)
+        entries, origin = table.record.entries, table.record.origin
+        self.lines.append("")
+        if any(entry.borrowed for entry in entries):
+            self.lines.append(
+                "# These samples were projected with a model that was fitted elsewhere."
             )
-        lines.append(f"{name} = {_statement(entry, target, arrays)}")
-    if not record.entries:
-        lines.append(f"{name} = data")
-    if arrays:
-        files["settings.nc"] = xr.Dataset(
-            {
-                f"array{place}": ([f"axis{place}_{axis}" for axis in range(array.ndim)], array)
-                for place, array in enumerate(arrays)
-            }
-        )
-        head.append('settings = wb.load("settings.nc")')
-    return Script("\n".join([*head, *lines, ""]), files)
-
-
-def _assigned(record: Record) -> Iterator[dict[str, Array]]:
-    """Yield for each entry the labels that it read, and that the script's data may not have."""
-    as_opened = record.origin.get("labels", {}) if record.origin.get("call") else None
-    source = record.source() if any(entry.labels for entry in record.entries) else xr.Dataset()
-    known = {
-        name: label
-        for name, label in source.variables.items()
-        if label.dims == ("sample",)
-        and (as_opened is None or as_opened.get(name) == fingerprint(label))
-    }
-    for entry in record.entries:
-        if entry.call == SELECT and "sample" in entry.options:
-            kept = entry.options["sample"]["kept"]
-            known = {
-                n: label[kept]
-                for n, label in known.items()
-                if len(label) == entry.options["sample"]["of"]
-            }
-        yield {
-            name: np.asarray(label.values)
-            for name, label in entry.labels.items()
-            if name != "sample" and not (name in known and known[name].equals(label))
-        }
-        known.update(entry.labels.items())
-
-
-def _statement(entry: Entry, target: str, arrays: list[Array]) -> str:
-    if entry.call == SELECT:
-        return target + _selection(entry.options, arrays)
-    if entry.call == MASK:
-        kept = ~entry.options["cells"]
-        dims, kept = (CELLS[:1], kept[:, 0]) if (kept == kept[:, :1]).all() else (CELLS, kept)
-        return f"{target}.where(xr.DataArray({_literal(kept, arrays)}, dims={_literal(dims, [])}))"
-    arguments = _arguments(entry.call, entry.options, arrays)
-    return f"wb.{entry.call}({', '.join(filter(None, [target, arguments]))})"
-
-
-def _selection(selection: dict[str, Any], arrays: list[Array]) -> str:
-    calls = ""
-    for dim, choice in selection.items():
-        kept = choice["kept"]
-        if np.array_equal(kept, np.arange(kept[0], kept[0] + len(kept))):
-            calls += f".isel({dim}=slice({kept[0]}, {kept[-1] + 1}))"
-        elif (np.diff(kept) > 0).all() and 2 * len(kept) > choice["of"]:
-            dropped = np.setdiff1d(np.arange(choice["of"]), kept)
-            calls += f".drop_isel({dim}={_literal(dropped, arrays)})"
+            self.lines.append(f"{variable} = {self._load(variable, ds)}")
+            return
+        call = origin.get("call")
+        reopened = bool(call) and not (self.self_contained and call == "read")
+        plan = plan_labels(table, reopened=reopened)
+        if reopened:
+            opening = f"wb.{call}({self._arguments(str(call), origin['arguments'], first=True)})"
+            opening += self._selection(origin.get("selection", {}))
         else:
-            calls += f".isel({dim}={_literal(kept, arrays)})"
-    return calls
+            opening = self._load("source", plan.source() if entries else ds)
+        if opening != self.opening:
+            self.opening = opening
+            self.lines.append(f"data = {opening}")
+        target = "data"
+        for entry, labels in zip(entries, plan.before, strict=True):
+            target = self._assign(variable, target, labels)
+            self.lines.append(f"{variable} = {self._statement(entry, target)}")
+            target = variable
+        target = self._assign(variable, target, plan.last_coords)
+        if self._assign(variable, target, plan.last_variables, "assign") == "data":
+            self.lines.append(f"{variable} = data")
+
+    def finish(self) -> Script:
+        head = ["import xarray as xr"] * self.needs_xarray + ["import workbench as wb"]
+        if self.arrays:
+            settings = {
+                f"array{place}": ([f"axis{place}_{axis}" for axis in range(array.ndim)], array)
+                for place, array in enumerate(self.arrays)
+            }
+            head += ["", f"settings = {self._load('settings', xr.Dataset(settings))}"]
+        return Script("\n".join([*head, *self.lines, ""]), self.files)
+
+    def _load(self, stem: str, ds: xr.Dataset) -> str:
+        """Return the call that loads a dataset, from the first name that is free or holds it."""
+        for number in itertools.count(1):
+            name = f"{stem}.nc" if number == 1 else f"{stem}-{number}.nc"
+            if self.files[name].identical(ds) if name in self.files else not self.taken(name, ds):
+                break
+        self.files[name] = ds
+        return f'wb.load("{name}")'
+
+    def _assign(
+        self, variable: str, target: str, labels: Labels, how: str = "assign_coords"
+    ) -> str:
+        """Write the lines that give ``target`` some labels, and say which variable has them."""
+        for name, label in labels.items():
+            parts = [_spelt(label.dims[0]), self._label(label)]
+            if words := {key: text for key, text in label.attrs.items() if isinstance(text, str)}:
+                parts.append(repr(words))
+            self.lines.append(
+                f"{variable} = {target}.{how}({{{_spelt(name)}: ({', '.join(parts)})}})"
+            )
+            target = variable
+        return target
+
+    def _label(self, label: xr.Variable) -> str:
+        if isinstance(label.dtype, pd.CategoricalDtype | pd.DatetimeTZDtype):
+            return self._stored(label.to_index().array)
+        values = label.values
+        if len(values) > LONGEST_LITERAL and pd.api.types.infer_dtype(values, False) == "string":
+            usual = pd.Series(values).mode()[0]
+            if len(rows := np.flatnonzero(values != usual)) <= LONGEST_LITERAL:
+                others = ", ".join(f"{row}: {_spelt(str(values[row]))}" for row in rows)
+                return f"[{{{others}}}.get(i, {_spelt(str(usual))}) for i in range({len(values)})]"
+        return self._literal(values)
+
+    def _statement(self, entry: Entry, target: str) -> str:
+        if entry.call == SELECT:
+            return target + self._selection(entry.options)
+        if entry.call == MASK:
+            self.needs_xarray, kept = True, ~entry.options["cells"]
+            dims, kept = (CELLS[:1], kept[:, 0]) if (kept == kept[:, :1]).all() else (CELLS, kept)
+            return f"{target}.where(xr.DataArray({self._literal(kept)}, dims={_spelt(dims)}))"
+        arguments = self._arguments(entry.call, entry.options)
+        return f"wb.{entry.call}({', '.join(filter(None, [target, arguments]))})"
+
+    def _selection(self, selection: dict[str, Any]) -> str:
+        calls = ""
+        for dim, choice in selection.items():
+            kept = choice["kept"]
+            if np.array_equal(kept, np.arange(kept[0], kept[0] + len(kept))):
+                calls += f".isel({dim}=slice({kept[0]}, {kept[-1] + 1}))"
+            elif (np.diff(kept) > 0).all() and 2 * len(kept) > choice["of"]:
+                dropped = np.setdiff1d(np.arange(choice["of"]), kept)
+                calls += f".drop_isel({dim}={self._literal(dropped)})"
+            else:
+                calls += f".isel({dim}={self._literal(kept)})"
+        return calls
+
+    def _arguments(self, call: str, options: dict[str, Any], first: bool = False) -> str:
+        """Return the options that differ from the defaults. The ``first`` goes without its name."""
+        function: Any = reduce(getattr, call.split("."), importlib.import_module("workbench"))
+        parameters = inspect.signature(function).parameters
+        written = []
+        for place, (key, value) in enumerate(options.items()):
+            text = self._literal(value)
+            if first and not place:
+                written.append(text)
+            elif key not in parameters or text != _spelt(parameters[key].default):
+                written.append(f"{key}={text}")
+        return ", ".join(written)
+
+    def _literal(self, value: Any) -> str:
+        if not isinstance(value, np.ndarray):
+            return _spelt(value)
+        # A number for each cell may be a measurement, which a report can be asked to withhold.
+        by_cell = value.dtype.kind == "f" and value.ndim > 1 and len(value) > 1
+        if value.size > LONGEST_LITERAL or by_cell or not all(map(_is_plain, value.flat)):
+            return self._stored(value)
+        return _spelt(value.tolist())
+
+    def _stored(self, array: Any) -> str:
+        self.arrays.append(array)
+        return f'settings["array{len(self.arrays) - 1}"].data'
 
 
-def _arguments(call: str, options: dict[str, Any], arrays: list[Array], first: bool = False) -> str:
-    """Return the options that differ from the function's defaults. The ``first`` has no name."""
-    function: Any = reduce(getattr, call.split("."), importlib.import_module("workbench"))
-    parameters = inspect.signature(function).parameters
-    written = []
-    for place, (key, value) in enumerate(options.items()):
-        text = _literal(value, arrays)
-        if first and not place:
-            written.append(text)
-        elif key not in parameters or text != _literal(parameters[key].default, []):
-            written.append(f"{key}={text}")
-    return ", ".join(written)
-
-
-def _literal(value: Any, arrays: list[Array]) -> str:
-    if isinstance(value, np.ndarray):
-        # A number for each sample may be a measurement, which a report can be asked to withhold.
-        by_sample = value.dtype.kind == "f" and value.ndim > 1 and len(value) > 1
-        if value.size > LONGEST_LITERAL or by_sample or not all(map(_is_plain, value.flat)):
-            arrays.append(value)
-            return f'settings["array{len(arrays) - 1}"].values'
-        value = value.tolist()
+def _spelt(value: Any) -> str:
     if isinstance(value, list | tuple):
-        return f"[{', '.join(_literal(item, arrays) for item in value)}]"
-    text = repr(value)
+        return f"[{', '.join(map(_spelt, value))}]"
+    text = repr(value.item() if isinstance(value, np.generic) else value)
     return f'"{text[1:-1]}"' if isinstance(value, str) and '"' not in text else text
 
 
