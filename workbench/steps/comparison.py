@@ -113,9 +113,11 @@ def turned(view: xr.Dataset, target: xr.Dataset) -> xr.Dataset:
     A plot stretches each axis to fill its frame, so it is the standardised axes that are turned.
     Faded samples count for less.
     """
+    if view is target:
+        return view
     weights = (1 - transparency(view).values) * (1 - transparency(target).values)
     known = weights > 0
-    if view is target or known.sum() < 2:
+    if known.sum() < 2:
         return view
     shares = weights[known] / weights.sum()
     own, other = (each["scores"].values[known] for each in (view, target))
