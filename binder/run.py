@@ -18,14 +18,15 @@ ENVIRONMENT = PROJECT / ".venv"
 PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
 
 
-def install() -> None:
+def install(extras: str) -> None:
     """Install the project, unless that was done for this ``pyproject.toml`` already."""
-    wanted, stamp = (PROJECT / "pyproject.toml").read_bytes(), ENVIRONMENT / "installed.toml"
+    wanted = (PROJECT / "pyproject.toml").read_bytes()
+    stamp = ENVIRONMENT / f"installed{extras}.toml"
     if stamp.exists() and stamp.read_bytes() == wanted:
         return
     print(f"Installing the workbench into {ENVIRONMENT}. This takes a minute or two.", flush=True)
     venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
-    pip = [str(PROGRAMS / "python"), "-m", "pip", "install", "--quiet", "--editable", ".[test]"]
+    pip = [str(PROGRAMS / "python"), "-m", "pip", "install", "--quiet", "--editable", f".{extras}"]
     if subprocess.call(pip, cwd=PROJECT):
         sys.exit("The installation failed. pip's message above says why.")
     stamp.write_bytes(wanted)
@@ -36,7 +37,8 @@ def main(command: list[str]) -> int:
         sys.exit(__doc__)
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit(f"The workbench needs Python 3.11 or later, and this is {sys.version.split()[0]}.")
-    install()
+    # The test tools bring Dask, which xarray then loads at every start.
+    install("" if command[0] == "workbench" else "[test]")
     os.environ["PATH"] = f"{PROGRAMS}{os.pathsep}{os.environ.get('PATH', '')}"
     program = shutil.which(command[0]) or sys.exit(f'There is no command "{command[0]}".')
     with subprocess.Popen([program, *command[1:]]) as process:
