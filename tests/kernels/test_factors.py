@@ -4,7 +4,7 @@ import scipy.optimize
 from hypothesis import given
 from hypothesis import strategies as st
 
-from workbench.kernels import factors
+from workbench.kernels import factor_axes, factors
 
 CRITERIA = {
     "ml": lambda s, model: np.trace(np.linalg.solve(model, s)) + np.linalg.slogdet(model)[1],
@@ -32,7 +32,7 @@ def test_a_general_optimiser_finds_the_same_model(method):
 
     start = np.r_[np.linalg.eigh(covariance)[1][:, -2:].ravel(), np.ones(7)]
     direct = scipy.optimize.minimize(lambda x: CRITERIA[method](covariance, model(x)), start)
-    fit = factors.fit_factors(values, 2, method)
+    fit = factors.fit_factors(factors.correlations(values, 2), method)
     ours = fit.loadings @ fit.loadings.T + np.diag(fit.unique)
     assert fit.converged
     assert CRITERIA[method](covariance, ours) <= direct.fun + 1e-8
@@ -45,15 +45,17 @@ def test_an_exact_model_is_recovered(method):
     loadings, unique = rng.normal(size=(8, 2)), rng.uniform(0.2, 1, 8)
     white = np.linalg.qr(sample(rng, 50, 8))[0] * 7
     values = white @ np.linalg.cholesky(loadings @ loadings.T + np.diag(unique)).T
-    np.testing.assert_allclose(factors.fit_factors(values, 2, method).unique, unique, rtol=1e-4)
+    np.testing.assert_allclose(
+        factors.fit_factors(factors.correlations(values, 2), method).unique, unique, rtol=1e-4
+    )
 
 
 def test_least_squares_needs_no_covariance_matrix_for_wide_data(monkeypatch):
     values = sample(np.random.default_rng(2), 20, 60)
-    dense = factors.fit_factors(values, 2, "uls")
+    dense = factors.fit_factors(factors.correlations(values, 2), "uls")
     monkeypatch.setattr(factors, "DENSE_FEATURES", 10)
     np.testing.assert_allclose(
-        factors.fit_factors(values, 2, "uls").unique, dense.unique, rtol=1e-5
+        factors.fit_factors(factors.correlations(values, 2), "uls").unique, dense.unique, rtol=1e-5
     )
 
 
@@ -62,7 +64,7 @@ def test_varimax_finds_a_simple_structure_from_any_rotation(seed, count):
     rng = np.random.default_rng(seed)
     simple = np.repeat(np.eye(count), 3, axis=0) * rng.uniform(0.5, 2, (3 * count, 1))
     blended = simple @ np.linalg.qr(rng.normal(size=(count, count)))[0]
-    turned = np.abs(blended @ factors.varimax(blended))
+    turned = np.abs(blended @ factor_axes.varimax(blended))
     np.testing.assert_allclose(turned.sum(axis=1), simple.sum(axis=1), atol=1e-7)
 
 
@@ -71,10 +73,20 @@ def test_score_weights_follow_their_formulas():
     loadings, unique = rng.normal(size=(6, 2)), rng.uniform(0.2, 1, 6)
     weighted = loadings / unique[:, None]
     np.testing.assert_allclose(
-        factors.score_weights(loadings, unique, "bartlett"),
+        factor_axes.score_weights(loadings, unique, "bartlett"),
         weighted @ np.linalg.inv(loadings.T @ weighted),
     )
     np.testing.assert_allclose(
-        factors.score_weights(loadings, unique, "regression"),
+        factor_axes.score_weights(loadings, unique, "regression"),
         np.linalg.solve(loadings @ loadings.T + np.diag(unique), loadings),
     )
+
+
+@pytest.mark.parametrize("rows", [40, 200])
+def test_substitution_ends_where_the_general_search_does(rows, monkeypatch):
+    data = factors.correlations(sample(np.random.default_rng(rows), rows, 120), 2)
+    with monkeypatch.context() as patch:
+        patch.delattr(factors, "_search_logarithms")
+        quick = factors.fit_factors(data, "ml")
+    monkeypatch.setattr(factors, "_substitute", lambda *_: None)
+    np.testing.assert_allclose(quick.unique, factors.fit_factors(data, "ml").unique, rtol=1e-5)

@@ -33,7 +33,7 @@ def test_the_units_of_a_feature_do_not_matter(method, rotation):
 def test_least_squares_fits_the_smallest_variance_too():
     result = wb.factor_analysis(wb.dataset(WINE), 2, method="uls")
     modelled = (result["loadings"] ** 2).sum("component") + result["unique_variance"]
-    np.testing.assert_allclose(modelled, WINE.var(axis=0, ddof=1), rtol=1e-4)
+    np.testing.assert_allclose(modelled, WINE.var(axis=0, ddof=1), rtol=1e-8)
 
 
 def test_varimax_keeps_the_model_and_bartlett_scores_are_unbiased():

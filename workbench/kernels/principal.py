@@ -33,6 +33,15 @@ def principal_axes(values: Matrix, count: int, *, noise: float = 0.0) -> tuple[V
     return singular[real], (axes * fixed_signs(axes))[:, real]
 
 
+def triangle(values: Matrix) -> Matrix:
+    """Return R (p, p) with Rᵀ R = Xᵀ X, for a table with more rows than columns."""
+    gram = values.T @ values
+    upper, failed = scipy.linalg.lapack.dpotrf(gram)
+    if not failed and (np.diag(upper) ** 2 > GRAM_FLOOR * np.diag(gram)).all():
+        return upper
+    return np.asarray(np.linalg.qr(values, mode="r"))
+
+
 def centred(values: Matrix, weights: Vector | None = None) -> tuple[Matrix, Vector, float]:
     """Return the centred values, their (weighted) mean, and the norm of the rounding in them."""
     shares = np.full(len(values), 1 / len(values)) if weights is None else weights / weights.sum()

@@ -11,7 +11,8 @@ from workbench.data.step import LinearView, run
 from workbench.data.table import Results, Table
 from workbench.kernels import factors
 from workbench.kernels.arrays import fixed_signs
-from workbench.kernels.principal import centred, principal_axes
+from workbench.kernels.factor_axes import score_weights, varimax
+from workbench.kernels.principal import centred
 
 # Generalised least squares takes all eigenvectors of a p × p matrix at every step.
 MAX_GLS_FEATURES = 1000
@@ -68,22 +69,21 @@ class FactorAnalysis(LinearView):
 
     def fit(self, table: Table) -> State:
         deviations, mean, _ = centred(table.values)
-        sd = np.linalg.norm(deviations, axis=0) / np.sqrt(max(len(deviations) - 1, 1))
+        sd = np.sqrt(np.einsum("ij,ij->j", deviations, deviations) / max(len(deviations) - 1, 1))
         varies = sd > 64 * np.finfo(float).eps * np.abs(mean)
-        deviations, sd = deviations[:, varies], sd[varies]
-        self._check(deviations / sd, mean[varies] / sd)
-        found = factors.fit_factors(deviations, self.n_components, self.method)
+        deviations, sd = deviations if varies.all() else deviations[:, varies], sd[varies]
+        found = factors.fit_factors(self._checked(deviations, mean[varies]), self.method)
         if not found.converged:
             warn("factor_analysis did not converge. Try fewer factors.", ConvergenceWarning)
         # Rotation, order and signs go by the correlations, so that units cannot change the view.
         standard = found.loadings / sd[:, None]
         if self.rotation == "varimax":
-            standard = standard @ factors.varimax(standard)
+            standard = standard @ varimax(standard)
             standard = standard[:, np.argsort(-np.sum(standard**2, axis=0), kind="stable")]
         loadings, projection = np.zeros((2, len(mean), self.n_components))
         unique = np.zeros(len(mean))
         loadings[varies] = standard * fixed_signs(standard) * sd[:, None]
-        projection[varies] = factors.score_weights(loadings[varies], found.unique, self.scores)
+        projection[varies] = score_weights(loadings[varies], found.unique, self.scores)
         unique[varies] = found.unique
         return {
             "projection": projection,
@@ -98,20 +98,22 @@ class FactorAnalysis(LinearView):
         unique = ("feature", state["unique_variance"], {"long_name": "unique variance"})
         return {"unique_variance": unique, "converged": state["converged"]}
 
-    def _check(self, standard: np.ndarray, mean: np.ndarray) -> None:
-        samples, features = standard.shape
+    def _checked(self, deviations: np.ndarray, mean: np.ndarray) -> factors.Correlations:
+        samples, features = deviations.shape
         count = self.n_components
         if self.method == "gls" and (samples <= features or features > MAX_GLS_FEATURES):
             raise ValueError(
                 f'method="gls" needs more samples than features, and at most {MAX_GLS_FEATURES:,} '
                 f'features; there are {samples:,} and {features:,}. Use "ml" or "uls".'
             )
-        rounding = float(2 * np.finfo(float).eps * np.sqrt(samples) * np.linalg.norm(mean))
-        rank = len(principal_axes(standard, count, noise=rounding)[0]) if features else 0
-        within_rank("n_components", count, min(rank, samples - 1))
+        if not features:
+            within_rank("n_components", count, 0)
+        data = factors.correlations(deviations, count, mean)
+        within_rank("n_components", count, min(len(data.singular), samples - 1))
         if (features - count) ** 2 < features + count:
             most = int((2 * features + 1 - np.sqrt(8 * features + 1)) / 2)
             warn(
                 f"{features} features determine at most {most} factors, so this is one of many "
                 f"models with {count} that fit equally well. wb.ppca has a single answer."
             )
+        return data
