@@ -1,3 +1,4 @@
+from dataclasses import replace
 from functools import partial, reduce
 
 import numpy as np
@@ -7,6 +8,8 @@ from hypothesis import strategies as st
 from tables import STRUCTURES, assert_close, measured, spectra
 
 import workbench as wb
+from workbench.data.errors import Errors
+from workbench.data.factors import PerSample, Shared
 from workbench.data.layout import to_table
 
 EXACT = {
@@ -103,6 +106,24 @@ def test_draws_have_the_stated_covariance(structure):
     rng = np.random.default_rng(0)
     draws = np.array([errors.draw(rng)[1] for _ in range(1500)])
     assert_close(np.cov(draws.T), errors.dense()[1], 0.12)
+
+
+def test_offset_and_gain_errors_are_drawn_without_a_dense_covariance(monkeypatch):
+    rng = np.random.default_rng(0)
+    cells = Errors.from_sd(rng.uniform(0.5, 2, (2, 4)))
+    core = np.tile([[2.0, 1.0], [1.0, 1.0]], (2, 1, 1))
+    errors = replace(cells, basis=rng.normal(size=(2, 4, 2)), core=core)
+    expected = errors.dense()[1]
+    monkeypatch.delattr(Errors, "dense")
+    assert_close(np.cov(np.array([errors.draw(rng)[1] for _ in range(3000)]).T), expected, 0.08)
+
+
+@pytest.mark.parametrize("dependence", [0, 1 - 1e-7])
+def test_an_estimates_sd_keeps_its_digits_when_the_scores_are_nearly_dependent(dependence):
+    basis = np.column_stack([np.ones(40), np.linspace(-1, 1, 40)])
+    roots = np.array([[[1, 0], [dependence, 1 - dependence]]])
+    errors = Errors((1, 40), (Shared(basis), PerSample(roots)))
+    np.testing.assert_allclose(errors.sd, np.linalg.norm(basis @ roots, axis=2), rtol=1e-8)
 
 
 @given(

@@ -70,8 +70,8 @@ def from_variables(variables: Mapping[Hashable, xr.Variable], sd: Array) -> Erro
         return Errors.from_sd(sd)
     if BASIS not in variables:
         return Errors(sd.shape, root, coupled=kind == "coupled" and len(sd) > 1)
-    basis, core = _laid(variables[BASIS], *BASIS_DIMS), _laid(variables[CORE], *CORE_DIMS)
-    return Errors(sd.shape, root, basis, core)
+    basis = variables[BASIS].set_dims(BASIS_DIMS).values
+    return Errors(sd.shape, root, basis, _laid(variables[CORE], *CORE_DIMS))
 
 
 def _laid(variable: xr.Variable, *dims: str) -> Array:

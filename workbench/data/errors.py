@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from workbench.data import factors
+from workbench.data import factors, squares
 from workbench.data.factors import (
     ALL,
     Array,
@@ -35,6 +35,12 @@ class Errors:
     basis: Array | None = None  # U, (n, p, k)
     core: Array | None = None  # C, (n, k, k)
     coupled: bool = False  # the samples share their error sources: Σᵢⱼ = Gᵢ Gⱼᵀ
+
+    def __post_init__(self) -> None:
+        if self.basis is not None:
+            # The k terms are few, so passes run along the features. One order also means that
+            # a replay sums in the same order, and agrees to the last bit.
+            object.__setattr__(self, "basis", np.ascontiguousarray(self.basis.mT).mT)
 
     @classmethod
     def from_sd(cls, sd: Array) -> Errors:
@@ -68,14 +74,21 @@ class Errors:
         if self.independent and isinstance(self.root[0], Diagonal):
             scale = self.root[0].scale
             return np.broadcast_to(np.abs(scale) if np.signbit(scale).any() else scale, self.shape)
-        variance = factors.row_squares(self.root, self.shape)
+        variance = squares.row_squares(self.root, self.shape)
         if self.basis is not None:
             variance = np.broadcast_to(variance, self.shape).copy()
-            for rows in blocks(self.shape[0], self.basis[0].size):
+            for rows in blocks(self.shape[0], self.basis[0].size, 2**16):
                 basis, core = self._correction(rows)
-                variance[rows] += np.einsum("ijk,ijk->ij", basis @ core, basis)
+                variance[rows] += np.einsum("ikj,ikj->ij", core @ basis.mT, basis.mT)
             np.maximum(variance, 0, out=variance)
         return np.broadcast_to(np.sqrt(variance, out=variance), self.shape)
+
+    @cached_property
+    def added(self) -> Array | None:
+        """F (n, p, k) with F Fᵀ = U C Uᵀ, unless that subtracts variance, as normalising does."""
+        if self.core is None or np.linalg.eigvalsh(correlation(self.core)[0]).min() < -1e-12:
+            return None
+        return self.basis @ square_root(self.core)
 
     def remember_sd(self, sd: Array) -> None:
         """Take :attr:`sd` as it was worked out before, to spare doing so again."""
@@ -109,15 +122,15 @@ class Errors:
         count = projection.shape[1]
         result = np.empty((self.shape[0], count, count))
         if self.shared:
-            result[:] = factors.grams(self.root, projection)
+            result[:] = squares.grams(self.root, projection)
             return result
         width = max(self.shape[1], factors.inner_width(self.root))
         for rows in blocks(self.shape[0], width * count):
-            result[rows] = factors.grams(factors.take(self.root, rows), projection)
+            result[rows] = squares.grams(factors.take(self.root, rows), projection)
         if self.basis is None:
             return result
         basis, core = self._correction()
-        shadow = projection.T @ basis
+        shadow = (basis.mT @ projection).mT
         # C is indefinite, so rounding can leave a variance just below 0.
         root = square_root(result + shadow @ core @ shadow.mT, rescale=False)
         return root @ root.mT
@@ -143,11 +156,14 @@ class Errors:
     def draw(self, rng: np.random.Generator) -> Array:
         """Return one Gaussian draw of the errors, (n, p)."""
         count, width = self.shape
-        if self.basis is not None:
+        if self.basis is not None and self.added is None:
             parts = (self.take(rows) for rows in blocks(count, width**2))
             return np.vstack([self.from_covariance(e.dense(), e.shape[0]).draw(rng) for e in parts])
         sources = (1 if self.coupled else count, factors.inner_width(self.root), 1)
-        return factors.times(self.root, rng.standard_normal(sources))[:, :, 0]
+        drawn = factors.times(self.root, rng.standard_normal(sources))
+        if self.added is not None:
+            drawn = drawn + self.added @ rng.standard_normal((count, self.added.shape[2], 1))
+        return drawn[:, :, 0]
 
     def propagate(self, jacobian: Jacobian) -> Errors:
         """Return J Σ Jᵀ."""
@@ -168,7 +184,7 @@ class Errors:
         # J Σ Jᵀ = Σ + (vᵀs) u uᵀ + u sᵀ + s uᵀ, with s = Σ v.
         spread = self.times(factor.v)
         known = 0 if self.basis is None else self.basis.shape[2]
-        basis = np.empty((*self.shape, known + 2))
+        basis = np.empty((self.shape[0], known + 2, self.shape[1])).mT
         core = np.zeros((self.shape[0], known + 2, known + 2))
         if known:
             basis[:, :, :known], core[:, :known, :known] = self._correction()

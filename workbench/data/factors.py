@@ -18,7 +18,6 @@ Positions: TypeAlias = Array | slice
 ALL = slice(None)
 
 BLOCK_CELLS = 2**19
-FEW_AXES = 16  # up to here, a table of the products of every two axes is small
 
 
 def blocks(rows: int, cells_per_row: int, cells: int = BLOCK_CELLS) -> Iterator[slice]:
@@ -62,7 +61,7 @@ class Shared:
             return rows @ self.matrix.T
         product = np.empty((len(rows), self.matrix.shape[0]))
         # scipy turns the table on its side, which is cheap only while it fits in the cache.
-        for part in blocks(*product.shape, 2**16):
+        for part in blocks(len(rows), product.shape[1], 2**16):
             product[part] = (self.matrix @ rows[part].T).T
         return product
 
@@ -176,69 +175,6 @@ def expanded(root: Root) -> Array:
     return times(root, np.eye(inner_width(root))[None])
 
 
-def grams(root: Root, columns: Array) -> Array:
-    """Return Qᵀ Gᵢ Gᵢᵀ Q, (n or 1, q, q), for Q (p, q)."""
-    *outer, inner = root
-    count = columns.shape[1]
-    if isinstance(inner, Diagonal) and count <= FEW_AXES and all(map(is_shared, outer)):
-        half = transposed_times(tuple(outer), columns[None])[0]
-        pairs = (half[:, :, None] * half[:, None]).reshape(len(half), -1)
-        products = (inner.scale**2 @ pairs).reshape(-1, count, count)
-        return (products + products.mT) / 2
-    halves = transposed_times(root, columns[None])
-    return halves.mT @ halves
-
-
 def is_shared(factor: Diagonal | Shared | PerSample) -> bool:
     """Say whether a factor is the same for all samples."""
     return isinstance(factor, Shared) or (isinstance(factor, Diagonal) and len(factor.scale) == 1)
-
-
-def row_squares(root: Root, shape: tuple[int, int]) -> Array:
-    """Return the diagonal of G Gᵀ, (n or 1, p)."""
-    match root:
-        case (Diagonal(scale),):
-            return scale**2
-        case (Diagonal(scale), *rest):
-            return scale**2 * row_squares(tuple(rest), shape)
-        case (Shared(matrix),):
-            return (matrix**2).sum(axis=1)[None]
-        case (Shared(matrix), Diagonal(scale)):
-            return Shared(matrix**2).of_rows(scale**2)
-        case (Shared(np.ndarray() as matrix), PerSample(matrices)):
-            return _low_rank_squares(matrix, matrices)
-    squares = np.empty(shape)
-    banded = all(isinstance(f, Diagonal) or (isinstance(f, Shared) and f.sparse) for f in root)
-    if banded and shape[1] > 100:
-        # For a single sample every factor is shared, and the product stays sparse.
-        for row in range(shape[0]):
-            *outer, inner = take(root, slice(row, row + 1))
-            product: Root = (inner,)
-            for factor in reversed(outer):
-                assert not isinstance(factor, PerSample)
-                product = multiply(factor, product)
-            squares[row] = row_squares(product, (1, shape[1]))
-        return squares
-    for rows in blocks(shape[0], shape[1] * inner_width(root)):
-        part = expanded(take(root, rows))
-        squares[rows] = np.einsum("ijk,ijk->ij", part, part)
-    return squares
-
-
-def _low_rank_squares(basis: Array, roots: Array) -> Array:
-    """Return the diagonal of V Rᵢ Rᵢᵀ Vᵀ, for V (p, k) and R (n, k, m)."""
-    width, axes = basis.shape
-    if axes <= min(FEW_AXES, width / 8):
-        covariances = roots @ roots.mT
-        # Products of pairs are quicker, but cancel if the coefficients are nearly dependent.
-        variances = np.diagonal(covariances, axis1=1, axis2=2)[:, None]
-        if variances.all() and np.linalg.det(covariances / variances).min() > 1e-5:
-            first, second = np.triu_indices(axes)
-            pairs = basis[:, first] * basis[:, second] * np.where(first == second, 1, 2)
-            return covariances[:, first, second] @ pairs.T
-    squares = np.empty((len(roots), width))
-    for rows in blocks(len(roots), width * roots.shape[2], 2**16):
-        sources = roots[rows].mT
-        part = (sources.reshape(-1, axes) @ basis.T).reshape(len(sources), -1, width)
-        np.einsum("ikj,ikj->ij", part, part, out=squares[rows])
-    return squares

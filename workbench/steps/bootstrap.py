@@ -131,11 +131,12 @@ def _squared_departures(chain: _Chain, draws: int, rng: np.random.Generator) -> 
         chain.view.result("loadings", *LOADINGS),
     )
     step = step_of(chain.steps[-1])
+    viewed = chain.viewed if step.weighs_by_errors else replace(chain.viewed, errors=None)
     score_sums, loading_sums = np.zeros((*scores.shape, scores.shape[1])), np.zeros(loadings.shape)
     for _ in range(draws):
         table = _refitted(chain, rng)
         # Axes are a convention. The unperturbed data, seen by both fits, says how they differ.
-        seen = advance(step, chain.viewed, table.record.entries[-1]).result("scores", *SCORES)
+        seen = advance(step, viewed, table.record.entries[-1]).result("scores", *SCORES)
         turn, shift = _alignment(seen, scores, chain.weights, turns=step.axes_turn)
         moved = table.result("scores", *SCORES) @ turn + shift - scores
         score_sums += moved[:, :, None] * moved[:, None, :]

@@ -89,7 +89,8 @@ class MLPCA(Step):
                 found, ridge = fit_unweighted(table.values, shape, advance)
                 state = {"ridge": ridge, "residual_sd": np.sqrt(found.chi2 / max(found.dof, 1))}
             else:
-                plan = plan_of(self.starts, self.seed)
+                # Before a refit the errors are redrawn, which swamps the model's last digits.
+                plan = plan_of(self.starts, self.seed, rough=warm is not None)
                 found = fit(table.values, noise_of(table), shape, plan, warm=warm, progress=advance)
                 state = {"chi2": found.chi2, "start_chi2": found.start_chi2}
                 state["starts_agreed"] = found.agreed

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from workbench.data.checks import name_cells, one_of, whole_number
-from workbench.data.errors import Errors, correlation, square_root
+from workbench.data.errors import Errors
 from workbench.data.factors import Array, Diagonal, PerSample
 from workbench.data.step import step_of
 from workbench.data.table import Table
@@ -15,7 +15,7 @@ from workbench.kernels.mlpca.filling import equal_errors
 from workbench.kernels.mlpca.fitting import determined
 from workbench.kernels.mlpca.model import Shape
 from workbench.kernels.mlpca.noise import Noise
-from workbench.kernels.mlpca.search import Plan
+from workbench.kernels.mlpca.search import FINE, ROUGH, Plan
 
 INTERCEPTS = ("none", "column", "row", "both")
 MAX_COVARIANCE_CELLS = 25_000_000  # 200 MB, of which the solver holds two
@@ -27,8 +27,8 @@ def shape_of(rank: int, intercept: str) -> Shape:
     return Shape(rank, row=intercept in ("row", "both"), column=intercept in ("column", "both"))
 
 
-def plan_of(starts: int | str, seed: int, effort: float = 1.0) -> Plan:
-    return Plan(None if isinstance(starts, str) else starts, seed, effort)
+def plan_of(starts: int | str, seed: int, effort: float = 1.0, *, rough: bool = False) -> Plan:
+    return Plan(None if isinstance(starts, str) else starts, seed, effort, ROUGH if rough else FINE)
 
 
 def search_options(intercept: Any, starts: Any, seed: Any) -> tuple[str, int | str, int]:
@@ -112,13 +112,11 @@ def _row_scales(errors: Errors) -> Array | None:
 def _cells_and_factors(table: Table, errors: Errors) -> Noise | None:
     """Return independent errors with a few added that move whole rows, if that is their form."""
     cells = replace(errors, basis=None, core=None)
-    if errors.basis is None or errors.core is None or not cells.independent:
+    if not cells.independent or errors.added is None:
         return None
-    # Normalising subtracts variance, which shows as a negative eigenvalue.
-    subtracts = np.linalg.eigvalsh(correlation(errors.core)[0]).min() < -1e-12
-    if subtracts or ((cells.sd == 0) & ~np.isnan(table.values)).any():
+    if ((cells.sd == 0) & ~np.isnan(table.values)).any():
         return None
-    return Noise("cells", cells.sd, factors=(errors.basis @ square_root(errors.core)).mT)
+    return Noise("cells", cells.sd, factors=errors.added.mT)
 
 
 def _check_shared_size(table: Table) -> None:

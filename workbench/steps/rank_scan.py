@@ -30,7 +30,8 @@ from workbench.steps.mlpca_input import (
 
 FIRST_RANKS, MORE_RANKS, MOST_RANKS = 10, 5, 30
 # With this many rows and columns a real component stands far above noise, however many more there
-# are, so two ranks in a row that gain nothing end the scan. Ranks of noise are the slowest to fit.
+# are, so two ranks in a row that gain nothing end the scan. Ranks of noise are the slowest to fit,
+# so there the scan also stops at about six digits of χ².
 ROOMY = 60
 EFFORT = 0.25  # a choice of rank does not hang on the last 0.1% of χ²
 ROUGH_FILLING = 0.01  # nor on a hundredth of the noise in a filled cell
@@ -72,10 +73,10 @@ def rank_scan(
     wanted = _default_ranks(table, intercept) if ranks is None else _checked_ranks(ranks)
     check_rank(table, wanted[-1], intercept)
     noise = noise_of(table)
-    plan = plan_of(starts, seed, EFFORT)
+    roomy = min(table.values.shape) >= ROOMY
+    plan = plan_of(starts, seed, EFFORT, rough=roomy)
     task = partial(_fit_rank, table.values, noise if table.errors else None, intercept, plan)
     fits: dict[int, Fit] = {}
-    roomy = min(table.values.shape) >= ROOMY
     first = len(wanted) if ranks is not None else 4 if roomy else FIRST_RANKS
     batch, rest = wanted[:first], wanted[first:]
     while batch:

@@ -136,7 +136,10 @@ def _solve(
     if isinstance(problem.weights, CellWeights):
         exact = problem.weights.exact
         problem = replace(problem, weights=CellWeights(exact, softened(exact, problem.last)))
-    found = search(problem, plan, progress) if start is None else polish(problem, start, progress)
+    if start is None:
+        found = search(problem, plan, progress)
+    else:
+        found = polish(problem, start, plan, progress, problem.values.size)
     return problem.left_factor(found.right[:, None])[:, 0], found
 
 

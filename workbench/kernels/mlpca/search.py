@@ -5,6 +5,8 @@ Effort is counted in arithmetic, never in seconds, so a seed gives the same answ
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,18 +17,28 @@ from workbench.kernels.mlpca.descent import Optima, descend
 from workbench.kernels.mlpca.problem import Problem
 from workbench.kernels.mlpca.weights import CellWeights
 
-AGREEMENT = 1e-5  # starts whose χ² are this close, relatively, found the same optimum
 BUDGET = 4.5e6  # for one step of all starts, in the units of `_work`
 BATCH_CELLS = 8_000_000
 HOPS, FEW = 3, 4  # so many rounds around the best optimum, if fewer starts than this reached it
-RACE_TOLERANCE, RACE_STEPS = 1e-7, 200
-FINAL_TOLERANCE, FINAL_STEPS = 1e-12, 5000
+RACE_STEPS, FINAL_STEPS = 200, 5000
 
 # Hot starts reach the best optimum most often; cold ones find those that hot ones never do.
 TEMPERATURES = (30.0, 1.0, 0.01, 10.0)
 COOLING = np.geomspace(1, 1 / 30, 4)
 
 Progress = Callable[[float], None]  # receives the share of the work done since the last call
+Tick = Callable[[], None]
+
+
+class Tolerances(NamedTuple):
+    """Shares of χ²: what a step must promise, among starts and at the end, and what is a tie."""
+
+    race: float
+    final: float
+    agreement: float
+
+
+FINE, ROUGH = Tolerances(1e-7, 1e-12, 1e-5), Tolerances(1e-4, 1e-7, 1e-3)
 
 
 @dataclass(frozen=True)
@@ -36,6 +48,7 @@ class Plan:
     starts: int | None = None
     seed: int = 0
     effort: float = 1.0
+    tolerances: Tolerances = FINE
 
 
 @dataclass(frozen=True)
@@ -51,7 +64,9 @@ class Found:
 
 def search(problem: Problem, plan: Plan, progress: Progress) -> Found:
     """Search from the planned starts, or from as many as the problem turns out to need."""
-    rng = np.random.default_rng(plan.seed)
+    rng, tick = np.random.default_rng(plan.seed), partial(progress, 0)
+    race = partial(_descend, problem, tolerance=plan.tolerances.race, steps=RACE_STEPS, tick=tick)
+    agreeing = partial(_agreeing, problem, plan.tolerances.agreement)
     affordable = BUDGET / _work(problem)
     most = plan.starts or int(plan.effort * np.clip(affordable, 12, 256))
     # Local optima come from rows that their few best cells can bend, so long, even rows have few.
@@ -59,42 +74,47 @@ def search(problem: Problem, plan: Plan, progress: Progress) -> Found:
     fewest = 2 if roomy else 3
     rounds: list[Optima] = []
     chi2 = np.empty(0)
-    while len(chi2) < most and (plan.starts or len(chi2) < fewest or not _settled(problem, chi2)):
+    while len(chi2) < most and (
+        plan.starts or len(chi2) < fewest or not _settled(agreeing(chi2), len(chi2))
+    ):
         batch = int(np.clip(affordable / 3, fewest, 80 if rounds else 16))
         batch = min(batch, max(1, BATCH_CELLS // _cells_held(problem)))
         numbers = np.arange(len(chi2), min(len(chi2) + batch, most))
-        right, reached = _annealed(problem, numbers, rng, lambda: progress(0))
-        rounds.append(_race(problem, right, reached, lambda: progress(0)))
+        rounds.append(race(*_annealed(problem, numbers, rng, tick)))
         chi2 = np.concatenate([chi2, rounds[-1].chi2])
         progress(len(numbers) / (most + 1))
     best = int(np.argmin(chi2))
     right = np.concatenate([done.onward for done in rounds], axis=1)[:, best]
     for _ in range(int(plan.effort * HOPS)):
-        if plan.starts or _agreeing(problem, chi2) >= min(len(chi2), FEW):
+        if plan.starts or agreeing(chi2) >= min(len(chi2), FEW):
             break
-        hopped = _race(
-            problem, _nearby(problem, right, batch, rng), chi2[best], lambda: progress(0)
-        )
-        if hopped.chi2.min() >= chi2[best] * (1 - AGREEMENT):
+        hopped = race(_nearby(problem, right, batch, rng), chi2[best])
+        if hopped.chi2.min() >= chi2[best] * (1 - plan.tolerances.agreement):
             break
         right, chi2[best] = hopped.onward[:, np.argmin(hopped.chi2)], hopped.chi2.min()
-    found = polish(problem, right, progress, float(chi2[best]))
-    agreed = _agreeing(problem, chi2)
+    found = polish(problem, right, plan, progress, chi2[best])
+    agreed = agreeing(chi2)
     chi2[best] = found.chi2
     return replace(found, start_chi2=chi2, agreed=agreed)
 
 
-def polish(problem: Problem, right: Matrix, progress: Progress, chi2: float = 0.0) -> Found:
-    """Descend from one right factor to full precision. ``chi2`` is about what to expect."""
-    end = descend(
-        problem,
-        right[:, None],
-        tolerance=FINAL_TOLERANCE,
-        steps=FINAL_STEPS,
-        quick=problem.is_quick(chi2, FINAL_TOLERANCE),
-        tick=lambda: progress(0),
-    )
+def polish(problem: Problem, right: Matrix, plan: Plan, progress: Progress, chi2: float) -> Found:
+    """Descend from one right factor to the end. ``chi2`` is about what to expect."""
+    tolerance, tick = plan.tolerances.final, partial(progress, 0)
+    end = _descend(problem, right[:, None], chi2, tolerance=tolerance, steps=FINAL_STEPS, tick=tick)
     return Found(end.right[:, 0], float(end.chi2[0]), bool(end.converged[0]), end.chi2, 1)
+
+
+def _descend(
+    problem: Problem, right: Stack, chi2: float, *, tolerance: float, steps: int, tick: Tick
+) -> Optima:
+    """Descend the quick way if that resolves the expected χ², and again if it proves not to."""
+    run = partial(descend, problem, tolerance=tolerance, steps=steps, tick=tick)
+    quick = problem.is_quick(chi2, tolerance)
+    ends = run(right, quick=quick)
+    if quick and not problem.is_quick(float(ends.chi2.min()), tolerance):
+        return run(ends.right, quick=False)
+    return ends
 
 
 def _work(problem: Problem) -> float:
@@ -109,15 +129,14 @@ def _cells_held(problem: Problem) -> int:
     return max(problem.values.size, max(problem.values.shape) * problem.last**2)
 
 
-def _agreeing(problem: Problem, chi2: Vector) -> int:
+def _agreeing(problem: Problem, agreement: float, chi2: Vector) -> int:
     least = chi2.min(keepdims=True)
-    return int((chi2 <= least + 10 * problem.resolution(least, AGREEMENT / 10)).sum())
+    return int((chi2 <= least + 10 * problem.resolution(least, agreement / 10)).sum())
 
 
-def _settled(problem: Problem, chi2: Vector) -> bool:
+def _settled(agreed: int, starts: int) -> bool:
     """Say whether one optimum draws so many starts that a better one is unlikely."""
-    agreed = _agreeing(problem, chi2)
-    return agreed == len(chi2) or (agreed >= 9 and agreed >= 0.7 * len(chi2))
+    return agreed == starts or (agreed >= 9 and agreed >= 0.7 * starts)
 
 
 def _draws(problem: Problem, count: int, rng: np.random.Generator) -> Stack:
@@ -137,7 +156,7 @@ def _nearby(problem: Problem, right: Matrix, count: int, rng: np.random.Generato
 
 
 def _annealed(
-    problem: Problem, numbers: NDArray[np.intp], rng: np.random.Generator, tick: Callable[[], None]
+    problem: Problem, numbers: NDArray[np.intp], rng: np.random.Generator, tick: Tick
 ) -> tuple[Stack, float]:
     right = problem.right_factor(_draws(problem, len(numbers), rng))
     temperatures = np.outer(COOLING, np.take(TEMPERATURES, numbers, mode="wrap"))
@@ -146,13 +165,3 @@ def _annealed(
         # Independent weights only resemble correlated ones, so some starts skip their guidance.
         guided = np.where(numbers[:, None] % 4 == 3, right, guided)
     return guided, float(chi2.min())
-
-
-def _race(problem: Problem, right: Stack, chi2: float, tick: Callable[[], None]) -> Optima:
-    quick = problem.is_quick(chi2, RACE_TOLERANCE)
-    ends = descend(
-        problem, right, tolerance=RACE_TOLERANCE, steps=RACE_STEPS, quick=quick, tick=tick
-    )
-    if quick and not problem.is_quick(float(ends.chi2.min()), RACE_TOLERANCE):
-        return _race(problem, ends.right, 0.0, tick)
-    return ends
