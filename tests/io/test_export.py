@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import workbench as wb
 from workbench.data import repeats
-from workbench.io import export
+from workbench.io import writers
 
 NAMES = ["=1+1", "@home", "-20 °C", 'a;"b"', "#REF!"]
 
@@ -83,7 +83,7 @@ def test_refusals_leave_the_old_file(ds, tmp_path):
 
 
 def test_a_workbook_keeps_every_kind_of_label(tmp_path, monkeypatch):
-    monkeypatch.setattr(export, "_BLOCK_CELLS", 20)  # several blocks of rows
+    monkeypatch.setattr(writers, "_BLOCK_CELLS", 20)  # several blocks of rows
     names = ["<r><t>x</t></r>", "{=1+1}", "https://example.org", " a & b ", "007"]
     labels = {
         "flag": [True, False, True, True, False],
@@ -98,7 +98,7 @@ def test_a_workbook_keeps_every_kind_of_label(tmp_path, monkeypatch):
     assert all(cell is flag for cell, flag in zip(found["flag"], labels["flag"], strict=True))
     assert found["ratio"] == ["inf", None, 1e-300, 0.1 + 0.2, "-inf"]
     assert found["day"][:3] == [labels["day"][0], None, labels["day"][2]]
-    assert found[1] == [0, 1, 0, 0, 0]
+    assert found["1"] == [0, 1, 0, 0, 0]
     assert not any(cell.hyperlink for cell in sheet["A"])
 
 

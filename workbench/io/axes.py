@@ -23,6 +23,10 @@ def is_counter(numbers: Array) -> bool:
     return bool(numbers[0] in (0, 1) and (np.diff(numbers) == 1).all())
 
 
+def has_fractions(numbers: Array) -> bool:
+    return bool((numbers > np.floor(numbers)).any())
+
+
 def whole_if_possible(numbers: Array) -> Array:
     whole = (numbers == np.round(numbers)).all() and np.abs(numbers).max() < 2**53
     return numbers.astype(np.int64) if whole else numbers

@@ -77,6 +77,7 @@ def find_table(grid: Grid, widths: Array | None, header_line: int | None) -> Tab
     numbers = np.full(len(columns), np.nan)
     if names is not None:
         numbers = np.where(grid.kind[names] == NUMBER, grid.number[names], np.nan)
+    _check_one_table(grid, text, body)
     if widths is not None and len(body):
         if names is not None and _lacks_corner(grid, text, widths, names, body):
             text, numbers = ["", *text[:-1]], np.append(np.nan, numbers[:-1])
@@ -86,9 +87,21 @@ def find_table(grid: Grid, widths: Array | None, header_line: int | None) -> Tab
     extra = [*above, *range(top + 1, start)]
     spans = [grid.rows[: top - len(above)], grid.rows[stop:]]
     notes = [f"line {s[0]}" if len(s) == 1 else f"lines {s[0]}–{s[-1]}" for s in spans if len(s)]
-    title = " ".join(grid.word(code) for code in grid.code[:top].ravel() if code)
+    title = " ".join(grid.words[code] for code in grid.code[:top].ravel() if code)
     further = grid.take(extra) if extra else None
     return Table(text, numbers, grid.take(body), names is not None, further, title, notes=notes)
+
+
+def _check_one_table(grid: Grid, names: list[str], body: Array) -> None:
+    """Tables side by side would lend each other's numbers to the wrong samples."""
+    if names[0] and len(body) and names[0] in names[1:] and names.count(names[1]) > 1:
+        again = names.index(names[0], 1)
+        pair = grid.take(body, [0, again])
+        if (pair.kind[:, 0] == WORD).all() and pair.column(0) != pair.column(1):
+            raise Unreadable(
+                f'Column {grid.columns[again]} ("{names[0]}") begins a second table, of other '
+                "samples. Move it under the first."
+            )
 
 
 def _first_names(grid: Grid, row: int) -> list[str]:

@@ -2,25 +2,28 @@
 
 import math
 import re
+import string
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from decimal import Decimal
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 # The kinds from NUMBER on are measurements.
 EMPTY, MISSING, WORD, NUMBER, UNCERTAIN, BELOW = range(6)
 
 Cell = tuple[int, float, float]  # kind, number (the limit, if BELOW), error
+Cells = tuple[NDArray[np.object_], NDArray[np.uint8], NDArray[np.float64], NDArray[np.float64]]
 NAN = math.nan
 
 _MISSING = re.compile(
-    r"n[./]?\s?[adm]\.?|-?nan|null|none|missing|not (detected|measured|available)|-+|[–—?.]"
-    r"|#(n/?[av]|div/0!|value!|wert!|num!|ref!|null!|name\?)|<na>",
+    r"n[./]?\s?[adm]\.?|n\.\s?[nb]\.?|-?nan|null|none|missing|not (detected|measured|available)"
+    r"|-+|[–—?.]|<na>|#(n/?[avd]|[¡¿]?\w+(/0)?[!?])",  # a spreadsheet's errors, in any language
     re.I,
 )
-_LIMIT_NAME = r"(?:l?lo[dq]|m?dl|[ml]dl|ld|lq|rl|d\.l\.|nwg|detection limit)"
+_LIMIT_NAME = r"(?:l?lo[dq]|m?dl|[ml]dl|ld|lq|lc|rl|bg|ng|d\.l\.|nwg|detection limit)"
 _NO_KNOWN_LIMIT = re.compile(
     rf"(?:<|≤|below)\s*{_LIMIT_NAME}|bdl|b\.d\.(l\.)?|bl?o[dq]|lo[dq]", re.I
 )
@@ -29,16 +32,13 @@ _PLUS_MINUS = re.compile(r"\(?([^()±]+?)(?:±|\+/-|\+-)([^()]+)(?:\)\s*(e[+-]?\
 _CONCISE = re.compile(r"([+-]?[\d.,]+) ?\(([\d.,]+)\)(e[+-]?\d{1,3})?", re.I)
 
 _EXPONENT = r"(?:[eE][+-]?\d+)?"
-_PLAIN = {
-    mark: re.compile(rf"[+-]?(?:\d+(?:[{mark}]\d*)?|[{mark}]\d+){_EXPONENT}") for mark in ".,"
-}
-_GROUPED = {
+PLAIN = {mark: re.compile(rf"[+-]?(?:\d+(?:[{mark}]\d*)?|[{mark}]\d+){_EXPONENT}") for mark in ".,"}
+GROUPED = {
     mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}([{other} '’])\d{{3}}(?:\1\d{{3}})*(?:[{mark}]\d+)?")
     for mark, other in (".,", ",.")
 }
-EITHER_MARK = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 is about 1, or about 1000
-_PLAIN_NAME = re.compile(r"(?:[A-Za-z]|\d+[-/.]\d+[-/.])[\w ./:-]*\d", re.ASCII)  # also dates
-_FIGURE = re.compile(r"\d[\d.,]*")
+_LETTERS = re.sub("[eE]", "", string.ascii_letters)  # e may stand in a number
+_MASK = bytes.maketrans(f"{string.digits}{_LETTERS}".encode(), b"1" * 10 + b"a" * len(_LETTERS))
 _LONGEST = 80  # characters; anything longer is prose
 
 
@@ -47,61 +47,52 @@ def tidy(text: str) -> str:
     if text[:1] == "'" and text[1:2] in ("=", "+", "-", "@"):  # the guard that `export` writes
         text = text[1:]
     if text.isascii():
-        return text.strip(" \t\n\x00\x1a")
-    return unicodedata.normalize("NFC", text).strip().strip("\ufeff\u200b\x00").strip()
+        return text.strip(" \t\r\n\x1a")
+    return unicodedata.normalize("NFC", text).strip().strip("\ufeff\u200b").strip()
 
 
-def decimal_votes(words: Iterable[str]) -> dict[str, int]:
-    """Count the cells that can only be read with a decimal point, and with a decimal comma."""
-    votes = {".": 0, ",": 0}
-    for word in words:
-        if len(word) > _LONGEST or EITHER_MARK.fullmatch(word):
-            continue
-        if _PLAIN["."].fullmatch(word):
-            votes["."] += "." in word
-        elif _PLAIN[","].fullmatch(word):
-            votes[","] += 1
-        elif parse(word, ".")[0] >= NUMBER or parse(word, ",")[0] >= NUMBER:
-            for figure in _FIGURE.findall(word):
-                fits = [
-                    m for m in ".," if _PLAIN[m].fullmatch(figure) or _GROUPED[m].fullmatch(figure)
-                ]
-                if len(fits) == 1:
-                    votes[fits[0]] += 1
-    return votes
+def parse_all(texts: NDArray[np.object_], decimal: str, missing: Collection[str]) -> Cells:
+    """Return the tidied texts, which hold no NUL, and their kinds, numbers and errors.
 
-
-def parse_all(
-    texts: list[str], decimal: str, missing: Collection[str]
-) -> tuple[list[str], NDArray[np.uint8], NDArray[np.float64], NDArray[np.float64]]:
-    """Return the tidied texts, and their kinds, numbers and errors."""
+    A million names or numbers have few shapes (``a111``, ``1.11``), and each is judged once.
+    """
+    words = texts.copy()
     kind = np.full(len(texts), WORD, np.uint8)
     numbers, errors = np.full((2, len(texts)), NAN)
     marks = {mark.casefold() for mark in missing}
-    # Half a million sample names need no closer look than this.
-    plain_names = map(_PLAIN_NAME.fullmatch, texts)
-    others = range(len(texts)) if marks else [k for k, name in enumerate(plain_names) if not name]
-    words = list(texts)
-    for k in others:
-        words[k] = tidy(texts[k])
-    if others:
-        found = [parse(words[k], decimal, marks) for k in others]
-        kind[others], numbers[others], errors[others] = zip(*found, strict=True)
+    joined = "\0".join(texts.tolist())
+    shapes = _shape(joined).split(b"\0")
+    certain = dict.fromkeys(shapes, EMPTY)
+    if unicodedata.is_normalized("NFC", joined):
+        marked = {_shape(mark).decode() for mark in marks}
+        certain = {shape: _certain_kind(shape.decode(), decimal, marked) for shape in certain}
+    if set(certain.values()) == {WORD}:
+        return words, kind, numbers, errors
+    kind[:] = np.frombuffer(bytes(map(certain.__getitem__, shapes)), np.uint8)
+    plain = words[kind == NUMBER]
+    numbers[kind == NUMBER] = (
+        [float(w.replace(",", ".")) for w in plain] if decimal == "," else plain
+    )
+    others = np.flatnonzero((kind == EMPTY) | np.isinf(numbers))
+    if len(others):
+        places, distinct = pd.factorize(words[others])
+        tidied = np.array([tidy(text) for text in distinct], object)
+        found = np.array([parse(text, decimal, marks) for text in tidied])
+        words[others] = tidied[places]
+        kind[others], numbers[others], errors[others] = found[places].T
     return words, kind, numbers, errors
 
 
-def are_plain_names(texts: NDArray[np.bytes_], missing: Collection[str]) -> NDArray[np.bool_]:
-    """Mark tidy ASCII cells that begin with a letter and hold a digit: they can only be words."""
-    letters = texts.view(np.uint8).reshape(len(texts), -1)
-    last = letters[np.arange(len(texts)), np.strings.str_len(texts) - 1]
-    plain = ((letters[:, 0] | 32) - np.uint8(ord("a")) < 26) & (last > ord(" "))
-    # As fixed-width text, a row of flags is empty if none is set.
-    plain &= (letters - np.uint8(ord("0")) < 10).view(texts.dtype)[:, 0] != b""
-    if letters.max() > 127:
-        plain &= (letters < 128).all(axis=1)
-    if marks := [mark.casefold().encode() for mark in missing if mark[:1].isalpha()]:
-        plain &= ~np.isin(np.strings.lower(texts), marks)
-    return plain
+def _shape(text: str) -> bytes:
+    return text.encode().translate(_MASK)
+
+
+def _certain_kind(shape: str, decimal: str, marked: Collection[str]) -> int:
+    """NUMBER or WORD if every cell of this shape is one as it stands, and otherwise EMPTY."""
+    if PLAIN[decimal].fullmatch(shape):
+        return NUMBER
+    by_letters = "1" not in shape or shape[0] in "<≤＜#" or shape.casefold() in marked
+    return EMPTY if by_letters or tidy(shape) != shape or parse(shape, decimal)[0] != WORD else WORD
 
 
 def parse(text: str, decimal: str, missing: Collection[str] = ()) -> Cell:
@@ -110,14 +101,15 @@ def parse(text: str, decimal: str, missing: Collection[str] = ()) -> Cell:
         return EMPTY, NAN, NAN
     if missing and text.casefold() in missing:
         return MISSING, NAN, NAN
-    if len(text) > _LONGEST and not _PLAIN[decimal].fullmatch(text):
+    if len(text) > _LONGEST and not PLAIN[decimal].fullmatch(text):
         return WORD, NAN, NAN
     if not text.isascii():
         if re.search("[⁰¹²³⁴-⁹₀-₉]", text):  # 10³ must not turn into 103
             return WORD, NAN, NAN
         text = unicodedata.normalize("NFKC", text).replace("−", "-")
         text = re.sub(r"^–(?=\d)", "-", text)
-    if math.isfinite(value := number(text, decimal)):
+    figure = text.removeprefix("±").removeprefix("+/-").lstrip()  # as in a column of errors
+    if math.isfinite(value := number(figure, decimal)):
         return NUMBER, value, NAN
     if _MISSING.fullmatch(text):
         return MISSING, NAN, NAN
@@ -134,12 +126,12 @@ def parse(text: str, decimal: str, missing: Collection[str] = ()) -> Cell:
 def number(text: str, decimal: str) -> float:
     """Return the number in ``text``, or NaN. The other decimal mark counts where it is plain."""
     other = "," if decimal == "." else "."
-    if _PLAIN[decimal].fullmatch(text):
+    if PLAIN[decimal].fullmatch(text):
         return float(text.replace(",", "."))
     text = text.removesuffix("%").rstrip()
-    if grouped := _GROUPED[decimal].fullmatch(text):
+    if grouped := GROUPED[decimal].fullmatch(text):
         return float(text.replace(grouped[1], "").replace(",", "."))
-    if _PLAIN[decimal].fullmatch(text) or _PLAIN[other].fullmatch(text):
+    if PLAIN[decimal].fullmatch(text) or PLAIN[other].fullmatch(text):
         return float(text.replace(",", "."))
     return NAN
 
@@ -154,7 +146,7 @@ def _with_error(text: str, decimal: str) -> tuple[float, float]:
     elif found := _CONCISE.fullmatch(text):
         value, error = number(found[1], decimal), number(found[2], decimal)
         if found[2].isdigit() and math.isfinite(value):  # in units of the last digit
-            grouped = _GROUPED[decimal].fullmatch(found[1])
+            grouped = GROUPED[decimal].fullmatch(found[1])
             digits = found[1].replace(grouped[1], "") if grouped else found[1]
             places = len(digits.replace(",", ".").partition(".")[2])
             error = float(Decimal(found[2]).scaleb(-places))

@@ -10,7 +10,7 @@ import xarray as xr
 from workbench.data.build import labelled
 from workbench.data.labels import free_name
 from workbench.io import vocabulary
-from workbench.io.grid import Array, missing_numbers, spelled
+from workbench.io.grid import Array, spelled
 from workbench.io.options import Options
 from workbench.io.source import Unreadable, listed
 
@@ -22,6 +22,7 @@ class Contents:
     values: Array
     sd: Array | None = None
     below: Array | None = None  # cells under a detection limit
+    in_percent: Array | None = None  # features whose cells are written with a % sign
     samples: Array | None = None
     features: Array | None = None
     named: bool = False  # whether `samples` are names, and not a count of the rows
@@ -33,6 +34,10 @@ class Contents:
     multiples: set[float] = field(default_factory=set)  # what the stated errors were divided by
     notes: list[str] = field(default_factory=list)  # what was left out
 
+    def state_errors(self, figures: Array, coverage: float | None) -> None:
+        """Take an array of errors that are ``coverage`` standard deviations."""
+        self.sd, self.multiples = figures / (coverage or 1), {coverage or 1}
+
     def name_axis(self, name: str) -> None:
         """Describe the feature axis from a header such as ``Wavelength (nm)``."""
         long_name, unit = vocabulary.split_unit(name)
@@ -43,26 +48,21 @@ class Contents:
     def choose_columns(self, options: Options) -> None:
         """Apply ``labels=`` and ``features=`` to an array, whose columns are all numeric."""
         names = [spelled(name) for name in self.names("feature").tolist()]
-        if absent := [
-            n
-            for n in (*options.labels, *(options.features or ()))
-            if n not in names and n not in self.labels
-        ]:
+        asked = (*options.labels, *(options.features or ()))
+        places = {name: j for j, name in enumerate(names)}
+        if absent := [name for name in asked if name not in places and name not in self.labels]:
             raise Unreadable(f"It has no column {listed(absent)}. Its columns are {listed(names)}.")
-        aside = [j for j, name in enumerate(names) if name in options.labels]
-        self.labels |= {names[j]: self.values[:, j] for j in aside}
-        kept = np.isin(names, options.features or names) & ~np.isin(names, options.labels)
-        if not kept.all():
-            self.features, self.values = (
-                self.names("feature").to_numpy()[kept],
-                self.values[:, kept],
-            )
-            self.sd = None if self.sd is None else self.sd[:, kept]
-            self.feature_labels = {key: label[kept] for key, label in self.feature_labels.items()}
         if options.missing:
-            self.values = np.where(
-                np.isin(self.values, missing_numbers(options)), np.nan, self.values
-            )
+            marked = np.isin(self.values, options.missing_numbers)
+            self.values = np.where(marked, np.nan, self.values)
+        if not asked:
+            return
+        self.labels |= {n: self.values[:, places[n]] for n in options.labels if n in places}
+        wanted = dict.fromkeys(options.features or names)
+        kept = [places[name] for name in wanted if name in places and name not in options.labels]
+        self.features, self.values = self.names("feature").to_numpy()[kept], self.values[:, kept]
+        self.sd = None if self.sd is None else self.sd[:, kept]
+        self.feature_labels = {key: label[kept] for key, label in self.feature_labels.items()}
 
     def to_dataset(self, source: str) -> xr.Dataset:
         """Build the dataset, with a summary of the reading in its attributes."""

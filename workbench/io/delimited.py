@@ -9,12 +9,15 @@ import numpy as np
 
 from workbench.io import cells
 from workbench.io.bulk import read_rest
-from workbench.io.grid import Array, Grid, classified, decimal_mark, padded
+from workbench.io.decimals import decimal_mark
+from workbench.io.grid import Array, Grid, classified, padded
 from workbench.io.options import Options
 from workbench.io.source import Unreadable, as_text, parsing
 
 # Titles and headers lie in the first characters, read cell by cell. pandas reads the rest.
 CAREFUL_CHARACTERS = 50_000
+_RULE = re.compile(r"(?=.*(---|===|___))[-=_:|+ \t]+$")  # drawn under a header
+_GAP = re.compile(r" *\t\s*| {2,}")
 
 
 def read_delimited(data: bytes, options: Options) -> tuple[Grid, Array]:
@@ -25,9 +28,9 @@ def read_delimited(data: bytes, options: Options) -> tuple[Grid, Array]:
     cut = _end_of_head(data)
     head = as_text(data[:cut])
     separator = separator or _separator(head)
-    if cut < len(data) and separator != " ":
+    if cut < len(data):
         grid, widths, decimal = _read_carefully(head, separator, options)
-        rest = read_rest(data, cut, grid, separator, decimal, options)
+        rest = read_rest(data, cut, grid, separator, decimal, options.missing)
         if rest is not None:
             return rest[0], np.append(widths, rest[1])
     # For irregular lines too: the careful way finds the place to name.
@@ -38,7 +41,7 @@ def _read_carefully(text: str, separator: str, options: Options) -> tuple[Grid, 
     rows, lines = _split(text, separator)
     matrix = padded(rows)
     decimal = options.decimal or decimal_mark(matrix, separator)
-    grid = replace(classified(matrix, decimal, options), rows=np.array(lines))
+    grid = replace(classified(matrix, decimal, options.missing), rows=np.array(lines))
     return grid, np.array([len(row) for row in rows]), decimal
 
 
@@ -57,9 +60,9 @@ def _end_of_head(data: bytes) -> int:
 
 def _split(text: str, separator: str) -> tuple[list[list[str]], list[int]]:
     """Return the rows, and the line on which each ends."""
-    lines = text.removesuffix("\n").split("\n")
+    lines = ["" if _RULE.match(line) else line for line in text.removesuffix("\n").split("\n")]
     if separator == " ":
-        lines = [line.replace("\t", " ").strip() for line in lines]
+        lines = _aligned([line.strip() for line in lines])
     reader = csv.reader((line + "\n" for line in lines), delimiter=separator, skipinitialspace=True)
     rows, numbers = [], [0]
     with parsing("delimited text"):
@@ -71,6 +74,19 @@ def _split(text: str, separator: str) -> tuple[list[list[str]], list[int]]:
             rows.append(row)
             numbers.append(reader.line_num)
     return rows, numbers[1:]
+
+
+def _aligned(lines: list[str]) -> list[str]:
+    """Where wider gaps part the columns, a single space is part of its cell: quote those."""
+    last = _GAP.split(next(filter(None, reversed(lines)), ""))
+    by_gaps = len(last) > 1 and all(_is_measurement(cell) for cell in last if cell != last[0])
+    by_gaps &= " " not in last[0] or not all(map(_is_measurement, last[0].split()))
+    return [
+        " ".join(f'"{cell}"' for cell in row)
+        if by_gaps and '"' not in line and len(row := _GAP.split(line)) == len(last)
+        else line.replace("\t", " ")
+        for line in lines
+    ]
 
 
 def _runs_on(lines: list[str], separator: str) -> bool:

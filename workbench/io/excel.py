@@ -1,50 +1,70 @@
-"""Worksheets into grids of cells, and the choice of the sheets that hold values and errors."""
+"""Workbooks: the choice of the sheets that hold the values and their errors."""
 
-import datetime
 import io
 import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
-from typing import Any
-
-import numpy as np
-import pandas as pd
+from numbers import Integral
+from pathlib import Path
 
 from workbench.io import cells, vocabulary
-from workbench.io.grid import Array, Grid, classified, decimal_mark, spelled
+from workbench.io.contents import Contents
+from workbench.io.grid import Grid
+from workbench.io.matching import attach_errors
 from workbench.io.options import Options
-from workbench.io.source import FORMATS, MAX_BYTES, Unreadable, check_cells, listed, parsing
+from workbench.io.source import FORMATS, MAX_BYTES, File, Unreadable, check_cells, listed, parsing
+from workbench.io.tables import read_grid
+from workbench.io.worksheet import sheet_grid
 
 
-class Workbook:
+def read_workbook(data: bytes, sd: File | None, options: Options) -> tuple[Contents, File | None]:
+    """Return the contents, and ``sd`` unless it named a sheet."""
+    book = _Workbook(data, options)
+    errors = book.find(sd) if isinstance(sd, str) else None
+    if isinstance(sd, str) and errors is None and not Path(sd).expanduser().is_file():
+        raise Unreadable(f'"{sd}" is neither a file nor one of its sheets, {listed(book.names)}.')
+    sheet = book.value_sheet(options.sheet, errors)
+    with _in_sheet(sheet):
+        contents = read_grid(book.grid(sheet), None, options)
+    if sd is None and options.sheet is None and contents.sd is None:
+        errors = book.error_sheet(sheet)
+    if errors is not None:
+        with _in_sheet(errors, "" if sd else f' For the values alone, pass sheet="{sheet}".'):
+            stated = read_grid(book.grid(errors), None, options.of_errors())
+            attach_errors(contents, stated, options.coverage, errors)
+    if others := [name for name in book.names if name not in (sheet, errors)]:
+        contents.notes.append(f"sheets {listed(others)}")
+    return contents, None if errors else sd
+
+
+class _Workbook:
     """An xlsx, xls, xlsb or ods file."""
 
     def __init__(self, data: bytes, options: Options) -> None:
-        self._options = options
+        from python_calamine import SheetTypeEnum, SheetVisibleEnum, load_workbook
+
+        self._data, self._options = data, options
         self._grids: dict[str, Grid] = {}
         with parsing("an Excel workbook"):
             if data.startswith(b"PK"):
                 _check_archive(data)
-            self._book = pd.ExcelFile(io.BytesIO(data), engine="calamine")
-
-    @cached_property
-    def names(self) -> list[str]:
-        return [str(name) for name in self._book.sheet_names]
+            self._book = load_workbook(io.BytesIO(data))
+        sheets = [s for s in self._book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
+        self.names = [sheet.name for sheet in sheets]
+        self._shown = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
 
     def find(self, sheet: str | int) -> str | None:
         """Return the sheet with this name, in any letter case, or at this position."""
-        if isinstance(sheet, int):
+        if isinstance(sheet, Integral):
             return self.names[sheet] if 0 <= sheet < len(self.names) else None
-        wanted = sheet.strip().casefold()
+        wanted = str(sheet).strip().casefold()
         return next((name for name in self.names if name.strip().casefold() == wanted), None)
 
     def grid(self, sheet: str) -> Grid:
         if sheet not in self._grids:
             with parsing("an Excel workbook"):
-                frame = pd.read_excel(self._book, sheet, header=None, dtype=object, na_filter=False)
-            self._grids[sheet] = _grid(frame.to_numpy(object), self._options)
+                self._grids[sheet] = sheet_grid(self._book, sheet, self._data, self._options)
         return self._grids[sheet]
 
     def value_sheet(self, sheet: str | int | None, besides: str | None) -> str:
@@ -53,10 +73,10 @@ class Workbook:
             if (found := self.find(sheet)) is None:
                 raise Unreadable(f"There is no sheet {sheet!r}. It has {listed(self.names)}.")
             return found
-        names = [name for name in self.names if name != besides]
+        names = [name for name in self._shown or self.names if name != besides]
         names = [name for name in names if not vocabulary.names_errors(name)] or names
         if not names:
-            raise Unreadable(f'It has no sheet of values beside "{besides}".')
+            raise Unreadable(f"It has no sheet of values, only {listed(self.names) or 'charts'}.")
         plain = [name for name in names if vocabulary.VALUES.fullmatch(name.strip())]
         if len(plain) == 1:
             return plain[0]
@@ -71,7 +91,7 @@ class Workbook:
 
     def error_sheet(self, besides: str) -> str | None:
         """The sheet whose name says that it holds the uncertainties of ``besides``."""
-        names = [name for name in self.names if name != besides and vocabulary.names_errors(name)]
+        names = [name for name in self._shown if name != besides and vocabulary.names_errors(name)]
         own = [name for name in names if besides.casefold() in name.casefold()]
         names = own or [name for name in names if _is_plainly_errors(name)]
         if len(names) > 1:
@@ -88,28 +108,12 @@ def _is_plainly_errors(name: str) -> bool:
 
 
 @contextmanager
-def in_sheet(name: str, way_out: str = "") -> Iterator[None]:
+def _in_sheet(name: str, way_out: str = "") -> Iterator[None]:
     """Name the sheet in the cause of a failure."""
     try:
         yield
     except Unreadable as cause:
         raise Unreadable(f'Sheet "{name}": {cause}{way_out}') from None
-
-
-def _grid(values: Array, options: Options) -> Grid:
-    """Numbers stored as numbers are exact; only those typed as text follow a decimal mark."""
-    stored = np.frompyfunc(lambda value: type(value) in (int, float), 1, 1)(values).astype(bool)
-    text = np.frompyfunc(_text, 1, 1)(np.where(stored, "", values))
-    decimal = options.decimal or decimal_mark(text)
-    numbers = np.frompyfunc(spelled, 1, 1)(values[stored])
-    text[stored] = [number.replace(".", decimal) for number in numbers]
-    return classified(text, decimal, options)
-
-
-def _text(value: Any) -> str:
-    if isinstance(value, datetime.datetime) and value.time() == datetime.time():
-        value = value.date()
-    return str(value)
 
 
 def _check_archive(data: bytes) -> None:

@@ -1,9 +1,7 @@
 """Datasets and results as CSV or Excel, with their uncertainties."""
 
-import csv
-import datetime
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +11,10 @@ import xarray as xr
 
 from workbench.data.checks import one_of
 from workbench.data.layout import to_table
-from workbench.data.repeats import progress
 from workbench.data.table import Table
 from workbench.io.atomic import replacing
+from workbench.io.writers import Columns, write_text, write_workbook
 
-Columns = list[tuple[Any, Any]]  # header and cells; headers may repeat
-
-_EXCEL_ROWS, _EXCEL_COLUMNS = 1_048_576, 16_384
-_BLOCK_CELLS = 200_000
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
 
 
@@ -54,10 +48,10 @@ def export(ds: xr.Dataset, path: str | os.PathLike[str], *, table: str | None = 
     chosen = present if table is None else [one_of("table", table, present)]
     with replacing(path) as scratch:
         if suffix == ".xlsx":
-            _write_workbook(scratch, dict(s for name in chosen for s in _sheets(data, name)))
+            write_workbook(scratch, dict(s for name in chosen for s in _sheets(data, name)))
         else:
             columns = _paired_values(data) if chosen[0] == "values" else _TABLES[chosen[0]](data)
-            _write_text(scratch, columns, _SEPARATORS[suffix])
+            write_text(scratch, columns, _SEPARATORS[suffix])
 
 
 def _along(data: Table, dim: str, *, results: bool = False) -> Columns:
@@ -157,60 +151,3 @@ def _sheets(data: Table, name: str) -> Iterator[tuple[str, Columns]]:
     yield "values", [*labels, *zip(data.features, _value_cells(data).T, strict=True)]
     if data.errors:
         yield "sd", [*labels, *zip(data.features, data.sd.T, strict=True)]
-
-
-def _rows(columns: Columns) -> Iterator[Sequence[Any]]:
-    """The header and then each row, as plain Python values with None where missing."""
-    yield [_plain(header) for header, _ in columns]
-    step = max(1, _BLOCK_CELLS // len(columns))
-    for start in range(0, len(columns[0][1]), step):
-        block = [_plain_cells(cells[start : start + step]) for _, cells in columns]
-        yield from zip(*block, strict=True)
-
-
-def _plain_cells(cells: Any) -> list[Any]:
-    if isinstance(cells, np.ndarray) and cells.dtype.kind == "f":
-        return np.where(np.isnan(cells), np.array(None), cells).tolist()
-    return [_plain(cell) for cell in cells]
-
-
-def _plain(cell: Any) -> Any:
-    if isinstance(cell, float):
-        return None if cell != cell else float(cell)
-    if cell is None or cell is pd.NaT or cell is pd.NA:
-        return None
-    if isinstance(cell, datetime.datetime):
-        return cell if cell.tzinfo is None else cell.isoformat()  # Excel has no time zones
-    cell = cell.item() if isinstance(cell, np.generic) else cell
-    return cell if isinstance(cell, int | float) else str(cell)
-
-
-def _write_text(path: Path, columns: Columns, separator: str) -> None:
-    # The byte-order mark tells Excel that the text is UTF-8.
-    with (
-        path.open("w", encoding="utf-8-sig", newline="") as file,
-        progress("Exporting", len(columns[0][1]) + 1) as advance,
-    ):
-        # Text is quoted, or a spreadsheet that splits at semicolons could find a formula inside it.
-        writer = csv.writer(file, delimiter=separator, quoting=csv.QUOTE_NONNUMERIC)
-        for row in _rows(columns):
-            writer.writerow([_guarded(cell) for cell in row])
-            advance()
-
-
-def _guarded(cell: Any) -> Any:
-    risky = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{cell}" if risky else cell
-
-
-def _write_workbook(path: Path, sheets: dict[str, Columns]) -> None:
-    from workbench.io.xlsx import write_workbook  # XlsxWriter is loaded only when needed
-
-    for name, columns in sheets.items():
-        if len(columns) > _EXCEL_COLUMNS or len(columns[0][1]) >= _EXCEL_ROWS:
-            raise ValueError(
-                f"The {name} have {len(columns[0][1]):,} rows and {len(columns):,} columns, "
-                f"and an Excel sheet holds {_EXCEL_ROWS - 1:,} by {_EXCEL_COLUMNS:,}. Use .csv."
-            )
-    total = sum(len(columns) * (len(columns[0][1]) + 1) for columns in sheets.values())
-    write_workbook(path, {name: _rows(columns) for name, columns in sheets.items()}, total)

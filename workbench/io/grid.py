@@ -1,8 +1,7 @@
 """A rectangle of classified cells: the one form that text files and worksheets are read into."""
 
-import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,13 +9,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from workbench.io import cells
-from workbench.io.options import Options
-from workbench.io.source import Unreadable, check_cells
+from workbench.io.source import check_cells
 
 Array: TypeAlias = NDArray[Any]
 Index: TypeAlias = slice | Sequence[int] | Array
-
-SHORT_WORD = 40  # characters
 
 
 @dataclass(frozen=True)
@@ -27,12 +23,10 @@ class Grid:
     number: Array
     error: Array | None  # None if no cell has one
     code: Array  # position in `words`; 0 for an empty cell, or a number whose spelling is lost
-    words: list[str]
+    words: Array
     rows: Array  # where each row and column is in the file, counted from 1
     columns: Array
     turned: bool = False
-    # A long table's names, as fixed-width text and not a million objects. Code -1 is the first.
-    names: Array = field(default_factory=lambda: np.array([], str))
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -53,44 +47,28 @@ class Grid:
     def transposed(self) -> "Grid":
         error = None if self.error is None else self.error.T
         matrices = self.kind.T, self.number.T, error, self.code.T
-        return Grid(*matrices, self.words, self.columns, self.rows, not self.turned, self.names)
-
-    def word(self, code: int) -> str:
-        return self.words[code] if code >= 0 else str(self.names[~code])
+        return Grid(*matrices, self.words, self.columns, self.rows, not self.turned)
 
     def text(self, row: int, column: int) -> str:
-        if self.code[row, column] or self.kind[row, column] == cells.EMPTY:
-            return self.word(self.code[row, column])
-        return spelled(self.number[row, column])
+        code = self.code[row, column]
+        return self.words[code] if code else spelled(self.number[row, column])
 
     def row(self, row: int) -> list[str]:
-        return [self.text(row, column) for column in range(self.shape[1])]
+        return self.transposed().column(row)
 
     def column(self, column: int) -> list[str]:
-        codes = self.code[:, column]
-        text = list(map(self.words.__getitem__, np.maximum(codes, 0).tolist()))
-        named = np.flatnonzero(codes < 0)
-        for row, name in zip(named.tolist(), self.names[~codes[named]].tolist(), strict=True):
-            text[row] = name
-        for row in np.flatnonzero((codes == 0) & (self.kind[:, column] != cells.EMPTY)).tolist():
-            text[row] = spelled(self.number[row, column])
-        return text
+        codes, numbers = self.code[:, column], self.number[:, column]
+        text, lost = self.words[codes], (codes == 0) & ~np.isnan(numbers)
+        text[lost] = [spelled(number) for number in numbers[lost].tolist()]
+        return text.tolist()
 
-    def short_words(self, column: int) -> Array | None:
-        """A column as fixed-width text, if it has a short word in every cell."""
-        codes = self.code[:, column]
-        if not (self.kind[:, column] == cells.WORD).all() or not codes.all():
-            return None
-        named = codes < 0
-        places, distinct = pd.factorize(codes[~named])
-        words = [self.words[code] for code in distinct.tolist()]
-        if max(map(len, words), default=0) > SHORT_WORD:
-            return None
-        spelt, names = np.array(words, str), self.names[~codes[named]]
-        width = max(np.strings.str_len(part).max(initial=1) for part in (spelt, names))
-        text = np.empty(len(codes), f"U{width}")
-        text[~named], text[named] = spelt[places], names
-        return text
+    def percentages(self, columns: int | slice = slice(None)) -> Array:
+        """Mark the numbers that are written with a % sign."""
+        code = self.code[:, columns]
+        marked = np.zeros(code.shape, bool)
+        spelt = np.nonzero((code > 0) & (self.kind[:, columns] == cells.NUMBER))
+        marked[spelt] = [word.endswith("%") for word in self.words[code[spelt]]]
+        return marked
 
     def place(self, row: int, column: int) -> str:
         line, across = self.rows[row], self.columns[column]
@@ -122,59 +100,14 @@ def padded(rows: Sequence[Sequence[str]]) -> Array:
     return text
 
 
-def classified(text: Array, decimal: str, options: Options) -> Grid:
+def classified(text: Array, decimal: str, missing: Collection[str]) -> Grid:
     """Classify a matrix of text, each distinct spelling once."""
     code, distinct = pd.factorize(np.append(np.array("", object), text.ravel("F")))
-    code = np.maximum(code[1:], 0).astype(np.int32).reshape(text.shape, order="F")  # NaN is empty
-    words, kind, number, error = cells.parse_all(distinct.tolist(), decimal, options.missing)
-    flagged = np.isin(number, missing_numbers(options)) & (kind == cells.NUMBER)
-    kind[flagged], number[flagged] = cells.MISSING, np.nan
-    return Grid(
-        kind[code],
-        number[code],
-        error[code] if (kind == cells.UNCERTAIN).any() else None,
-        code,
-        words,
-        np.arange(1, text.shape[0] + 1),
-        np.arange(1, text.shape[1] + 1),
-    )
-
-
-def missing_numbers(options: Options) -> list[float]:
-    """Return the user's numeric marks for a missing cell, such as -999."""
-    return [cells.number(mark, ".") for mark in options.missing]
-
-
-def decimal_mark(text: Array, separator: str = "") -> str:
-    """Decide between 1.5 and 1,5, and refuse where 1,234 could be either."""
-    words = [cells.tidy(word) for word in pd.unique(text.ravel())]
-    if not any("," in word for word in words) and separator != ";":
-        return "."
-    votes = cells.decimal_votes(words)
-    either = [word for word in words if cells.EITHER_MARK.fullmatch(word)]
-    if any(votes.values()):
-        mark = max(votes, key=votes.__getitem__)
-        doubtful = [word for word in either if mark not in word] if all(votes.values()) else []
-    else:
-        mark = "," if any("," in word for word in either or words) and separator == ";" else "."
-        doubtful = [word for word in either if mark not in word]
-        if separator == ";" and not doubtful and _beside_small_integers(text):
-            doubtful = either
-    if doubtful:
-        raise Unreadable(
-            f'In "{doubtful[0]}" the mark could stand for decimals or for thousands. '
-            'Name the decimal mark with decimal="." or decimal=",".'
-        )
-    return mark
-
-
-def _beside_small_integers(text: Array) -> bool:
-    """Whether a column reads like 987 and 1.234, as grouped whole numbers do."""
-    return any(
-        any(cells.EITHER_MARK.fullmatch(cell.strip()) for cell in column)
-        and any(re.fullmatch(r"[1-9]\d\d", cell.strip()) for cell in column[1:])
-        for column in text.T
-    )
+    code = code[1:].astype(np.int32).reshape(text.shape, order="F")
+    words, kind, number, error = cells.parse_all(distinct, decimal, missing)
+    errors = error[code] if (kind == cells.UNCERTAIN).any() else None
+    rows, columns = (np.arange(1, size + 1) for size in text.shape)
+    return Grid(kind[code], number[code], errors, code, words, rows, columns)
 
 
 def _as_slice(index: Index) -> Any:

@@ -70,7 +70,11 @@ def find_header(grid: Grid, shape: Shape) -> tuple[int | None, int]:
     ):
         return block[0] - 1, block[-1] + 1
     complete = earlier[shape.measured[earlier] >= min(len(shape.core), 3)]
-    if len(complete) and (len(shape.core) > 1 or _same_header_above(grid, shape, complete[0])):
+    if len(shape.core) > 1:
+        interrupts = len(complete) > 0 or _ends_a_table(shape, block[0])
+    else:
+        interrupts = len(complete) > 0 and _same_header_above(grid, shape, complete[0])
+    if interrupts:
         raise Unreadable(
             f'Line {grid.rows[last]} has words ("{grid.text(last, shape.core[-1])[:40]}") between '
             "rows of numbers. If they mark missing cells, list them in missing=. If the table "
@@ -78,7 +82,11 @@ def find_header(grid: Grid, shape: Shape) -> tuple[int | None, int]:
         )
     candidates = [r for r in block if not is_unit_row(grid.row(r), shape.core)] or block[:1]
     names = max(reversed(candidates), key=lambda r: len(set(grid.row(r)) - {""}))
-    if _has_subheaders(grid.row(block[-1])):
+    gaps = shape.core[grid.kind[names, shape.core] == EMPTY]
+    lower_tier = (
+        len(gaps) and block[-1] in candidates and (grid.kind[block[-1], gaps] == WORD).all()
+    )
+    if lower_tier or _has_subheaders(grid, block[-1]):
         names = block[-1]
     return names, block[-1] + 1
 
@@ -89,6 +97,17 @@ def _follows_settings(grid: Grid, shape: Shape, row: int) -> bool:
     if not row or 0 not in shape.core or (shape.wordy & shape.wide)[above].any():
         return False
     return bool((grid.kind[above, 0] == WORD).all() and (row > 1 or shape.filled[0] == 1))
+
+
+def _ends_a_table(shape: Shape, row: int) -> bool:
+    """Whether the rows just above are a whole header, and whole rows with some numbers."""
+    whole = shape.filled == len(shape.core)
+    top = row - 1
+    while top > 0 and whole[top] and not shape.wordy[top]:
+        top -= 1
+    return bool(
+        top < row - 2 and whole[top] and shape.wordy[top] and shape.measured[top + 1 : row].any()
+    )
 
 
 def _same_header_above(grid: Grid, shape: Shape, row: int) -> bool:
@@ -176,24 +195,30 @@ def is_group_row(grid: Grid, shape: Shape, row: int, names: int) -> bool:
     return bool(complete and vocabulary.CLASS.fullmatch(vocabulary.plain(grid.text(row, 0))))
 
 
-def _has_subheaders(text: list[str]) -> bool:
-    """Whether a row reads like "mean, sd, mean, sd"."""
-    errors = sum(vocabulary.error_name(cell, alone=True) is not None for cell in text[:400])
-    return errors > 0 and errors == sum(bool(vocabulary.VALUES.fullmatch(c)) for c in text[:400])
+def _has_subheaders(grid: Grid, row: int) -> bool:
+    """Whether a row reads like "mean, sd, mean, sd", under a name for each pair."""
+    text, worded = grid.row(row), np.flatnonzero(grid.kind[row] == WORD).tolist() if row else []
+    errors = [j for j in worded if vocabulary.error_name(text[j], alone=True)]
+    values = [j for j in worded if errors and vocabulary.names_values(text[j])]
+    named = (grid.kind[row - 1, errors + values] != EMPTY).sum()
+    return bool(0 < len(errors) == len(values) <= named)
 
 
 def header_names(grid: Grid, shape: Shape, row: int) -> list[str]:
-    """The header's text, joined to the merged cells above it where it only says "mean" or "sd"."""
+    """The header's text, joined to the tier above it where it says nothing, "mean" or "sd"."""
     names = [" ".join(name.split()) for name in grid.row(row)]
     names[0] = re.sub(r"^# +(?=\S)", "", names[0])
-    if row and _has_subheaders(names):
+    if _has_subheaders(grid, row):
         above = ""
         for j, cell in enumerate(grid.row(row - 1)):
-            above = cell or above
+            above = cell if cell and not (above and vocabulary.names_errors(cell)) else above
             if vocabulary.error_name(names[j], alone=True):
-                names[j] = f"{above} {names[j]}".strip()
-            elif not names[j] or vocabulary.VALUES.fullmatch(names[j]):
-                names[j] = above or names[j]
+                names[j] = f"{above} {names[j]}"
+            elif not names[j] or vocabulary.names_values(names[j]):
+                unit = vocabulary.split_unit(names[j])[1] or names[j].strip("()[]")
+                names[j] = f"{above} ({unit})" if vocabulary.UNIT.fullmatch(unit) else above
+    elif row and shape.wordy[row - 1] and not all(names[j] for j in shape.core):
+        names = [name or above for name, above in zip(names, grid.row(row - 1), strict=True)]
     elif row and vocabulary.AXIS.search(names[0]) and len(names) > 2 and names[2] == names[0]:
         for j, cell in enumerate(grid.row(row - 1)[:-1]):  # each sample's name over its x and y
             if cell and names[j] == names[0]:

@@ -1,15 +1,21 @@
 """Label columns as numbers, dates or text, and the one that names the samples."""
 
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 
 from workbench.io import vocabulary
+from workbench.io.axes import whole_if_possible
 from workbench.io.cells import MISSING, NUMBER
-from workbench.io.grid import SHORT_WORD, Array, Grid
+from workbench.io.grid import Array, Grid
 
 _NO_LABEL = {"", "NA", "N/A", "#N/A", "NaN", "nan"}
+_NO_QUANTITY = re.compile(r"0\d+|\d{16,}|\d+[eE]\d+|.*%")
+_TRAILING_ZEROS = re.compile(r"[.,]0+$")
+_FEW, _SHORT = 10_000, 40  # names, characters
 _DAYS = (
     *("%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d-%m-%Y", "%m-%d-%Y", "%Y/%m/%d", "%Y.%m.%d"),
     *("%d %b %Y", "%d-%b-%Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y"),
@@ -19,73 +25,94 @@ _TIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 
 def label_values(body: Grid, column: int, name: str = "") -> Array:
     """Return a column in the type that loses nothing of it. A sample may be called NA."""
+    kind, codes = body.kind[:, column], body.code[:, column]
+    numeric = kind == NUMBER
+    if numeric.any() and (numeric | (kind <= MISSING)).all() and not are_names(body, column):
+        return whole_if_possible(body.number[:, column].copy())
+    if codes[kind > MISSING].all():  # each distinct spelling once
+        places, distinct = pd.factorize(codes)
+        text = body.words[distinct]
+    else:
+        places, text = np.arange(len(codes)), np.array(body.column(column), object)
     absent = {""} if vocabulary.SAMPLE.fullmatch(vocabulary.plain(name)) else _NO_LABEL
-    kind, numbers = body.kind[:, column], body.number[:, column]
-    if ((kind == NUMBER) | (kind <= MISSING)).all() and (kind == NUMBER).any():
-        spellings = [
-            body.words[code] for code in np.unique(body.code[kind == NUMBER, column]) if code
-        ]
-        spelt = numbers[(body.code[:, column] > 0) & (kind == NUMBER)]
-        # 007, 1E5, a 20-digit barcode, and 1.1 beside 1.10 are names.
-        lossy = any(re.fullmatch(r"0\d+|\d{16,}|\d+[eE]\d+|.*%", word) for word in spellings)
-        merged = len({re.sub(r"[.,]0+$", "", word) for word in spellings}) > len(np.unique(spelt))
-        if not lossy and not merged:
-            whole = (numbers == np.round(numbers)).all() and np.abs(numbers).max() < 2**53
-            return numbers.astype(np.int64) if whole else numbers.copy()
-    if (words := body.short_words(column)) is not None:
-        dates = _dates(words[:1].astype(object), words)
-        return words if dates is None else dates
-    text = np.array(body.column(column), object)
-    for row in np.flatnonzero(kind <= MISSING):
-        text[row] = None if text[row] in absent else text[row]
-    dates = _dates(text[:1] if (kind > MISSING).all() else text[pd.notna(text)][:1], text)
-    if dates is not None:
-        return dates
-    plain = all(text) and max(map(len, text)) <= SHORT_WORD  # fixed width is quicker to copy
-    return text.astype(str) if plain else text
+    gaps = [k for k in np.unique(places[kind <= MISSING]) if text[k] in absent]
+    text[gaps] = None
+    if (dates := _dates(text)) is not None:
+        return dates[places]
+    # Fixed width reads best, but is slow to make and to index for very many names.
+    if not gaps and len(text) <= _FEW and max(map(len, text)) <= _SHORT:
+        text = text.astype(str)
+    return text[places]
 
 
-def _dates(known: Array, text: Array) -> Array | None:
+def are_names(body: Grid, column: int) -> bool:
+    """Whether numbers would lose something: 007, 1E5, a 20-digit barcode, 1.1 beside 1.10."""
+    spelt = (body.kind[:, column] == NUMBER) & (body.code[:, column] > 0)
+    words = body.words[body.code[spelt, column]]
+    if any(map(_NO_QUANTITY.fullmatch, words)):
+        return True
+    spellings = {_TRAILING_ZEROS.sub("", word) for word in set(words)}
+    return len(spellings) > len(np.unique(body.number[spelt, column]))
+
+
+def _dates(text: Array) -> Array | None:
     """Parse dates that have one reading only. 01/02/2024 alone stays text."""
-    if not len(known) or not re.search(
-        r"\d{4}[-/.]\d\d?[-/.]\d|\d[-/., ]+\d{4}|\w{3}[- ]\d{4}", known[0]
-    ):
+    first = next(filter(None, text), "")
+    if not re.search(r"\d{4}[-/.]\d\d?[-/.]\d|\d[-/., ]+\d{4}|\w{3}[- ]\d{4}", first):
         return None
-    if re.match(r"\d{4}-\d\d-\d\d($|[ T][\d:.]+$)", known[0]):
+    if re.match(r"\d{4}-\d\d-\d\d($|[ T][\d:.]+$)", first):
         formats = ["ISO8601"]
     else:
         formats = [day + time for day in _DAYS for time in _TIMES]
     readings: list[Array] = []
     for format in formats:
-        try:
-            pd.to_datetime(known[:1], format=format)
-            parsed = pd.to_datetime(text.astype(object), format=format).as_unit("ns").to_numpy()
-        except ValueError:
-            continue
-        if not any(np.array_equal(parsed, other, equal_nan=True) for other in readings):
-            readings.append(parsed)
+        with suppress(ValueError):
+            for cells in ([first], text[:: len(text) // 100 + 1], text):  # most fail at once
+                parsed = pd.to_datetime(cells, format=format, cache=False).as_unit("ns").to_numpy()
+            if not any(np.array_equal(parsed, other, equal_nan=True) for other in readings):
+                readings.append(parsed)
     return readings[0] if len(readings) == 1 else None
 
 
 def sample_column(labels: dict[str, Array]) -> str | None:
     """Choose the label that names the samples."""
-    complete = [name for name, values in labels.items() if not pd.isna(values).any()]
+
+    def headed(pattern: re.Pattern[str]) -> list[str]:
+        return [name for name in labels if pattern.fullmatch(vocabulary.plain(name))]
+
+    def complete(names: list[str]) -> Iterator[str]:
+        return (name for name in names if is_complete(labels[name]))
+
+    def unique(names: list[str]) -> Iterator[str]:
+        return (name for name in complete(names) if pd.Index(labels[name]).is_unique)
+
     for pattern in (vocabulary.SAMPLE, vocabulary.NAME):
-        named = [name for name in complete if pattern.fullmatch(vocabulary.plain(name))]
-        if named:
-            rivals = named if len(named) > 1 else []
-            return next((name for name in rivals if pd.Index(labels[name]).is_unique), named[0])
-    unique = [name for name in complete if pd.Index(labels[name]).is_unique]
-    for name in unique:
-        plain = vocabulary.plain(name)
-        own_words = labels[name].dtype.kind in "OUM" and not vocabulary.CLASS.fullmatch(plain)
-        if own_words or vocabulary.IDENTIFIER.fullmatch(plain):
-            return name
-    return next(
-        (name for name in unique if vocabulary.COUNTER.fullmatch(vocabulary.plain(name))), None
-    )
+        if named := list(complete(headed(pattern))):
+            return next(unique(named), named[0]) if named[1:] else named[0]
+    classes, ids = headed(vocabulary.CLASS), headed(vocabulary.IDENTIFIER)
+    own = [n for n in labels if n in ids or (labels[n].dtype.kind in "OUM" and n not in classes)]
+    return next(unique(own + headed(vocabulary.COUNTER)), None)
+
+
+def is_complete(label: Array) -> bool:
+    """Whether no cell is missing."""
+    return all(label.tolist()) if label.dtype == object else not pd.isna(label).any()
 
 
 def as_names(values: Array) -> Array:
     """Dates name samples as ISO text, however the file wrote them."""
-    return np.asarray(pd.Index(values).astype(str), str) if values.dtype.kind == "M" else values
+    if values.dtype.kind != "M":
+        return values
+    return np.asarray(pd.Index(values).astype(str), str if len(values) <= _FEW else object)
+
+
+def numbered(names: list[str]) -> list[str]:
+    """Number the repeats of a name: Fe, Fe (2)."""
+    seen: dict[str, int] = {}
+    for name in names:
+        unique = name
+        while unique in seen:
+            seen[name] += 1
+            unique = f"{name} ({seen[name]})"
+        seen[unique] = 1
+    return list(seen)

@@ -1,5 +1,6 @@
 """Laying a second table of uncertainties over the values, by name and not by position."""
 
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,9 @@ def attach_errors(
     if stated := vocabulary.error_name(sheet, alone=True):
         multiples = np.full(len(columns), stated.multiple) if stated.multiple else multiples
         relative |= stated.relative
+    if errors.in_percent is not None and values.in_percent is not None:
+        bare = np.array(["%" not in str(name) for name in values.names("feature")])
+        relative |= errors.in_percent[columns] & ~values.in_percent & bare
     rows = _match_samples(values, errors)
     multiples = np.full(len(columns), coverage) if coverage else multiples
     sd = errors.values[np.ix_(rows, columns)] / multiples
@@ -96,6 +100,9 @@ def _match_samples(values: Contents, errors: Contents) -> Array:
     ):
         names = np.asarray(values.samples), np.asarray(errors.samples)
         shared = [names] if all(pd.Index(n).is_unique for n in names) else [names, *shared]
+    if not shared:  # the names may stand under another header
+        pairs = product(_naming_columns(values), _naming_columns(errors))
+        shared = [(a, b) for a, b in pairs if set(a.tolist()) <= set(b.tolist())][:1]
     if offered_count == 1 and count > 1:
         own = shared and errors.named and _keys([shared[0][1]])[0] in _keys([shared[0][0]])
         if not own:  # one sd for each feature
@@ -116,6 +123,11 @@ def _match_samples(values: Contents, errors: Contents) -> Array:
             "matched by name, so write them alike in both tables."
         )
     return rows
+
+
+def _naming_columns(contents: Contents) -> list[Array]:
+    columns = [contents.samples, *contents.labels.values()]
+    return [c for c in columns if c is not None and c.dtype.kind in "UO" and pd.Index(c).is_unique]
 
 
 def _keys(labels: list[Array]) -> list[str]:

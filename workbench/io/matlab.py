@@ -1,6 +1,7 @@
 """MATLAB files: plain arrays, structs and PLS_Toolbox DataSet objects."""
 
 import io
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,16 +9,26 @@ import numpy as np
 import xarray as xr
 
 from workbench.io import vocabulary
-from workbench.io.axes import monotonic, whole_if_possible
+from workbench.io.axes import monotonic
 from workbench.io.contents import Contents
 from workbench.io.grid import Array
+from workbench.io.matlab_cells import as_vector, describe, is_dataset, sets_of
 from workbench.io.options import Options
 from workbench.io.source import Unreadable, check_cells, listed, parsing
 
 _MOST_LABEL_COLUMNS = 20  # a wider matrix with a row for each sample is data in its own right
 
 
-class MatlabFile:
+def read_matlab(data: bytes, sd: str | None, options: Options) -> Contents | xr.Dataset:
+    """Return a matrix's contents, or a cube."""
+    file = _File(data)
+    name = file.choose(options.variable, sd)
+    if file.array(name).ndim == 2:
+        return file.contents(name, sd, options)
+    return file.cube(name, sd, options)
+
+
+class _File:
     """The variables of a file, with struct fields named ``s.field``."""
 
     def __init__(self, data: bytes) -> None:
@@ -57,7 +68,7 @@ class MatlabFile:
         """A matrix, with the axis and the labels that the file's other variables supply."""
         values = self.array(name)
         others = {k: v for k, v in self.variables.items() if k not in (name, sd)}
-        vectors = {k: vector for k, v in others.items() if (vector := _vector(v)) is not None}
+        vectors = {k: vector for k, v in others.items() if (vector := as_vector(v)) is not None}
         axes = {k: v for k, v in vectors.items() if v.dtype.kind in "fi" and monotonic(v)}
         named = [len(v) for k, v in axes.items() if vocabulary.AXIS.search(vocabulary.plain(k))]
         turn = options.samples == "columns" or (
@@ -73,10 +84,9 @@ class MatlabFile:
                 errors = np.broadcast_to(errors.ravel(), (count, width))
             else:
                 raise Unreadable(f'"{sd}" is {_size(errors)}, but "{name}" is {_size(values)}.')
-            contents.sd = errors / (options.coverage or 1)
-            contents.multiples = {options.coverage or 1}
-        if _is_dataset(self.variables[name]):
-            _describe(contents, self.variables[name], turn)
+            contents.state_errors(errors, options.coverage)
+        if is_dataset(self.variables[name]):
+            describe(contents, self.variables[name], turn)
         fitting = [
             k for k, v in vectors.items() if len(v) == width and (k in axes or v.dtype.kind == "U")
         ]
@@ -85,14 +95,18 @@ class MatlabFile:
         fitting.sort(key=lambda k: not vocabulary.AXIS.search(vocabulary.plain(k)))
         if contents.features is None and fitting and len(set(vectors[fitting[0]])) == width:
             contents.features = vectors[fitting[0]]
-            contents.name_axis(fitting.pop(0) if vectors[fitting[0]].dtype.kind != "U" else "")
+            contents.name_axis(fitting[0] if vectors[fitting[0]].dtype.kind != "U" else "")
         for key, vector in vectors.items():
             if len(vector) == count and vector is not contents.features:
                 contents.labels[key] = vector
             elif key in fitting and vector is not contents.features:
                 contents.feature_labels[key] = vector
+        unused = []
         for key, variable in others.items():
-            contents.labels |= _label_columns(key, variable, count, width)
+            contents.labels |= (columns := _label_columns(key, variable, count, width))
+            if not (columns or key in contents.labels or key in fitting):
+                unused.append(key)
+        contents.notes += [f"variables {listed(unused)}"] if unused else []
         return contents
 
     def cube(self, name: str, sd: str | None, options: Options) -> xr.Dataset:
@@ -104,11 +118,9 @@ class MatlabFile:
             if (errors := self.array(sd)).shape != values.shape:
                 raise Unreadable(f'"{sd}" is {_size(errors)}, but "{name}" is {_size(values)}.')
             cube["value_sd"] = dims, errors / (options.coverage or 1)
-        for mode, dim in enumerate(dims if _is_dataset(variable) else []):
-            for _, axis in [*_sets(variable, "axisscale", mode), *_sets(variable, "label", mode)][
-                :1
-            ]:
-                cube.coords[dim] = axis
+        for mode, dim in enumerate(dims if is_dataset(variable) else []):
+            if axes := sets_of(variable, "axisscale", mode) or sets_of(variable, "label", mode):
+                cube.coords[dim] = axes[0][1]
         return cube
 
     def _tables(self) -> str:
@@ -118,8 +130,10 @@ class MatlabFile:
 
 
 def _load(data: bytes) -> dict[str, Any]:
-    from scipy.io import loadmat
+    from scipy.io import loadmat, whosmat
 
+    for _, shape, kind in whosmat(io.BytesIO(data)):  # a compressed array can unpack to any size
+        check_cells(0 if kind == "sparse" else math.prod(shape))
     return {k: v for k, v in loadmat(io.BytesIO(data)).items() if not k.startswith("__")}
 
 
@@ -148,86 +162,19 @@ def _flattened(variables: dict[str, Any]) -> Iterator[tuple[str, Any]]:
     for name, variable in variables.items():
         if not isinstance(variable, np.ndarray):
             continue
-        if variable.dtype.names and variable.size == 1 and not _is_dataset(variable):
+        if variable.dtype.names and variable.size == 1 and not is_dataset(variable):
             fields = variable.ravel()[0]
             yield from _flattened({f"{name}.{key}": fields[key] for key in variable.dtype.names})
         else:
             yield name, variable
 
 
-def _is_dataset(variable: Any) -> bool:
-    return {"data", "axisscale", "label"} <= set(variable.dtype.names or ())
-
-
 def _numbers(variable: Any) -> Array | None:
-    if variable is not None and _is_dataset(variable):
+    if variable is not None and is_dataset(variable):
         variable = variable.ravel()[0]["data"]
     if variable is None or variable.dtype.kind not in "fiub" or not variable.size:
         return None
     return np.asarray(variable, float)
-
-
-def _vector(variable: Array) -> Array | None:
-    """A row or column of numbers, a character matrix or a cell array of text, as one axis."""
-    if variable.size < 2 or variable.size != max(variable.shape):
-        return None
-    if variable.dtype.kind in "fiub":
-        return whole_if_possible(variable.ravel().astype(float))
-    if variable.dtype.kind == "U":
-        return np.char.strip(variable.ravel())
-    if variable.dtype == object and all(c.dtype.kind == "U" and c.size <= 1 for c in variable.flat):
-        return np.array(["".join(cell.ravel()).strip() for cell in variable.flat])
-    return None
-
-
-def _sets(dataset: Any, field: str, mode: int) -> list[tuple[str, Array]]:
-    """A DataSet keeps (values, name) for each mode and set in a cell array."""
-    if field not in dataset.dtype.names:
-        return []
-    cells = np.atleast_3d(dataset.ravel()[0][field])
-    found = []
-    for k in range(cells.shape[2] if cells.dtype == object and len(cells) > mode else 0):
-        if (vector := _vector(cells[mode, 0, k])) is not None:
-            name = cells[mode, 1, k] if cells.shape[1] > 1 else np.array([])
-            title = "".join(name.ravel()).strip() if name.dtype.kind == "U" else ""
-            found.append((title or (field if k == 0 else f"{field} {k + 1}"), vector))
-    return found
-
-
-def _describe(contents: Contents, dataset: Any, turned: bool) -> None:
-    """Take a DataSet's own names, axes, classes and exclusions."""
-    rows, columns = (1, 0) if turned else (0, 1)
-    count, width = contents.values.shape
-    names = _sets(dataset, "label", rows)
-    if names:
-        contents.samples, contents.named = names[0][1], True
-    contents.labels |= dict([*names[1:], *_sets(dataset, "axisscale", rows)])
-    for k, (name, classes) in enumerate(_sets(dataset, "class", rows)):
-        contents.labels[name] = _class_names(dataset, rows, k, classes)
-    described = [*_sets(dataset, "axisscale", columns), *_sets(dataset, "label", columns)]
-    if described and len(set(described[0][1])) == width:
-        name, contents.features = described.pop(0)
-        contents.name_axis("" if name in ("axisscale", "label") else name)
-    contents.feature_labels |= {f"feature {name}": vector for name, vector in described}
-    for mode, size, labels in (
-        (rows, count, contents.labels),
-        (columns, width, contents.feature_labels),
-    ):
-        for _, included in _sets(dataset, "include", mode)[:1]:
-            if len(included) < size:
-                name = "included" if mode == rows else "feature included"
-                labels[name] = np.isin(np.arange(1, size + 1), included)
-
-
-def _class_names(dataset: Any, mode: int, k: int, classes: Array) -> Array:
-    if "classlookup" not in dataset.dtype.names:
-        return classes
-    lookups = dataset.ravel()[0]["classlookup"]
-    lookup = lookups[mode, k] if lookups.ndim == 2 and lookups.shape[1] > k else np.array([])
-    if lookup.dtype != object or lookup.shape[1:] != (2,):
-        return classes
-    names = {number.item(): "".join(name.ravel()) for number, name in lookup}
-    return np.array([names.get(number, str(number)) for number in classes.tolist()])
 
 
 def _label_columns(name: str, variable: Any, count: int, width: int) -> dict[str, Array]:
@@ -237,7 +184,7 @@ def _label_columns(name: str, variable: Any, count: int, width: int) -> dict[str
         return {}
     if not 1 < array.shape[1] <= min(_MOST_LABEL_COLUMNS, width - 1):
         return {}
-    titles = _sets(variable, "label", 1) if _is_dataset(variable) else []
+    titles = sets_of(variable, "label", 1) if is_dataset(variable) else []
     names = titles[0][1].tolist() if titles else [f"{name}_{j + 1}" for j in range(array.shape[1])]
     return dict(zip(names, array.T, strict=True))
 

@@ -1,5 +1,6 @@
 """Save and load any dataset, whole, as NetCDF."""
 
+import io
 import os
 import re
 from collections.abc import Hashable, Iterable
@@ -59,30 +60,39 @@ def load(path: Any) -> xr.Dataset:
 
     ``path`` may also be an open binary file.
     """
+    import h5py  # xarray would spend ten times as long on dimensions that the layout gives
+
     if isinstance(path, str | os.PathLike):
         path = Path(path).expanduser()
         if not path.is_file():
             raise FileNotFoundError(f'There is no file "{path}".')
     name = getattr(path, "name", "the file")
     try:
-        plain = xr.load_dataset(path, engine="h5netcdf", decode_cf=False, phony_dims="sort")
+        with h5py.File(io.BytesIO(path) if isinstance(path, bytes | memoryview) else path) as file:
+            version = np.asarray(file.attrs.get(VERSION, 0)).item()
+            if version == FORMAT_VERSION:
+                return _restored(file)
     except (OSError, ValueError, KeyError, RuntimeError) as cause:
         raise ValueError(
             f'Cannot load "{name}": it is damaged, or was not written by wb.save ({cause}). '
             "wb.read opens other kinds of file."
         ) from None
-    if VERSION not in plain.attrs:
+    if not version:
         raise ValueError(f'"{name}" was not written by wb.save. Open it with wb.read.')
-    if plain.attrs[VERSION] > FORMAT_VERSION:
-        raise ValueError(
-            f'"{name}" has format version {plain.attrs[VERSION]}, and this workbench reads up to '
-            f"{FORMAT_VERSION}. Upgrade the workbench to open it."
-        )
-    layout = unpack(plain.attrs[LAYOUT], plain[ARRAYS].values)
+    raise ValueError(
+        f'"{name}" has format version {version}, and this workbench reads up to '
+        f"{FORMAT_VERSION}. Upgrade the workbench to open it."
+    )
+
+
+def _restored(file: Any) -> xr.Dataset:
+    layout = unpack(file.attrs[LAYOUT], file[ARRAYS][()])
     coords: dict[Hashable, xr.Variable] = {}
     data: dict[Hashable, xr.Variable] = {}
     for entry in layout["variables"]:
-        array = unflatten(plain.variables[entry["stored"]].values, entry["note"])
+        stored = file[entry["stored"]]
+        plain = stored.asstr()[...] if stored.dtype == object else stored[...]
+        array = unflatten(np.asarray(plain, stored.dtype), entry["note"])
         variable = xr.Variable(entry["dims"], array, entry["attrs"])
         (coords if entry["coord"] else data)[entry["name"]] = variable
     return xr.Dataset(data, coords, layout["attrs"]).set_index(dict(layout["levels"]))

@@ -1,9 +1,10 @@
 """The keywords of ``read`` that settle what a file leaves open."""
 
-import codecs
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
+
+from workbench.io import cells
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,15 @@ class Options:
     missing: tuple[str, ...] = ()
     encoding: str | None = None
     for_errors: bool = False  # a second table, all of whose numbers are uncertainties
+
+    @property
+    def missing_numbers(self) -> list[float]:
+        """The user's numeric marks for a missing cell, such as -999."""
+        return [cells.number(mark, ".") for mark in self.missing]
+
+    def of_errors(self) -> "Options":
+        """The options for a table of errors, whose columns are matched to the features."""
+        return replace(self, labels=(), features=None, coverage=None, for_errors=True)
 
     def __post_init__(self) -> None:
         if self.samples not in ("auto", "rows", "columns"):
@@ -46,7 +56,7 @@ class Options:
             )
         if self.encoding is not None:
             try:
-                codecs.lookup(self.encoding)
+                "".encode(self.encoding)
             except LookupError:
                 raise ValueError(
                     f'There is no encoding {self.encoding!r}. Try "utf-8", "cp1250" or "shift_jis".'

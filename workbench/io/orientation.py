@@ -6,19 +6,24 @@ from dataclasses import replace
 import numpy as np
 
 from workbench.io import vocabulary
-from workbench.io.axes import evenly_spaced, is_counter, monotonic
+from workbench.io.axes import evenly_spaced, has_fractions, is_counter, monotonic
 from workbench.io.bounds import Table
 from workbench.io.cells import EMPTY, NUMBER, WORD
 from workbench.io.grid import Array, Grid, tally
 from workbench.io.header import is_unit_row
+from workbench.io.options import Options
 from workbench.io.source import Unreadable
 
 _SAY_WHICH = 'Say which with samples="rows" or samples="columns".'
 
 
-def has_samples_in_columns(table: Table) -> bool:
+def has_samples_in_columns(table: Table, options: Options) -> bool:
     """Judge by the words in the table. Where only the numbers suggest it, ask."""
     body, data = table.body, _data_columns(table)
+    if options.samples != "auto":
+        return options.samples == "columns"
+    if 0 in data and table.names[0] in (*options.labels, *(options.features or ())):
+        return False
     if _axis_column(table) is not None:
         return True
     if not table.headed or not len(data) or body.shape[0] < 2:
@@ -102,7 +107,7 @@ def turned(table: Table) -> Table:
         body=result,
         headed=bool(has_names),
         extra=None,
-        axis_name=table.names[first] if has_names and not textual else "",
+        axis_name=_axis_name(table, first) if has_names and not textual else "",
     )
 
 
@@ -120,8 +125,8 @@ def _name_column(table: Table) -> int:
 def _axis_column(table: Table) -> int | None:
     """A leading column of wavelengths or the like."""
     body = table.body
-    for j, name in enumerate(table.names[: min(2, len(table.names) - 1)]):
-        axis = body.number[:, j]
+    for j in range(min(2, len(table.names) - 1)):
+        axis, name = body.number[:, j], _axis_name(table, j)
         # Concentrations and retention times can rise down a table of samples too.
         leading = j == 0 or is_counter(body.number[:, 0])
         if leading and vocabulary.AXIS.search(name) and monotonic(axis, strictly=False):
@@ -138,19 +143,34 @@ def _axis_column(table: Table) -> int | None:
     axis, name = body.number[:, 0], table.names[0]
     if len(table.names) < 2 or len(axis) < 20 or not monotonic(axis) or is_counter(axis):
         return None
-    if name.casefold() not in ("", "x") or monotonic(table.numbers[_data_columns(table)[1:]]):
+    if monotonic(table.numbers[_data_columns(table)[1:]]):
         return None
-    whole = (axis == np.round(axis)).all()
-    if len(table.names) == 2 and not table.headed:
+    unnamed, even, whole = (
+        name.casefold() in ("", "x"),
+        evenly_spaced(axis),
+        not has_fractions(axis),
+    )
+    if unnamed and ((len(table.names) == 2 and not table.headed) or (even and not whole)):
         return 0
-    if evenly_spaced(axis) and not whole:
-        return 0
-    if evenly_spaced(axis) or not whole:
+    # An angle, an energy or a potential that is scanned in even steps is no measurement.
+    scanned = even and len(axis) >= 50 and not vocabulary.never_measured(name)
+    if (unnamed and (even or not whole)) or (scanned and not vocabulary.names_label(name)):
         raise Unreadable(
             f"The first column ({axis[0]:g} to {axis[-1]:g}) could number the samples, or be the "
             f"axis of spectra in columns. {_SAY_WHICH}"
+            + (f' To make it a label, say labels="{name}".' if name else "")
         )
     return None
+
+
+def _axis_name(table: Table, column: int) -> str:
+    """A header, with the spectral unit under it. If that alone tells an axis, it is the name."""
+    name, unit = table.names[column], table.extra.text(0, column) if table.extra else ""
+    if not vocabulary.AXIS.search(unit) or vocabulary.split_unit(name)[1]:
+        return name
+    if vocabulary.AXIS.search(name):
+        return f"{name} ({unit.strip('()[]')})" if vocabulary.SPECTRAL.search(name) else name
+    return name if "ppm" in unit.casefold() or table.body.shape[0] < 20 else unit
 
 
 def _repeats_axis(table: Table, column: int, axis: int) -> bool:
@@ -188,8 +208,8 @@ def _text_column(table: Table, data: Array, like: Grid) -> Grid:
     kind = np.where(np.isnan(numbers), WORD, NUMBER).astype(np.uint8)
     kind[[not name for name in names]] = EMPTY
     code = len(like.words) + np.arange(len(names), dtype=np.int32)[:, None]
-    words = like.words + names
-    return Grid(kind, numbers, None, code, words, like.rows, np.array([1]), True, like.names)
+    words = np.append(like.words, np.array(names, object))
+    return Grid(kind, numbers, None, code, words, like.rows, np.array([1]), True)
 
 
 def _beside(left: Grid, right: Grid) -> Grid:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -38,8 +39,11 @@ def fold_pairs(table: Table, options: Options) -> tuple[Table, set[float]]:
         used.update(np.unique(multiple).tolist())
         np.divide(figure, multiple, out=error[:, j])
         error[body.kind[:, column] == BELOW, j] = np.nan
-        if is_relative(name, table.names[value], table.names[column]):
-            error[:, j] *= np.abs(numbers) / 100
+        relative: Any = is_relative(name, table.names[value], table.names[column])
+        if "%" not in table.names[value]:  # 12 ± 5% in two cells, unlike 12% ± 5%
+            relative |= body.percentages(column) > body.percentages(value)
+        if np.any(relative):
+            error[:, j] *= np.where(relative, np.abs(numbers) / 100, 1)
         elif (below := kinds == BELOW).any():  # beside "< LOD" the figure is the limit
             unknown = below & np.isnan(numbers)
             numbers[unknown] = figure[unknown]
@@ -120,6 +124,10 @@ def _left_neighbour(table: Table, column: int, numeric: Array) -> list[int]:
     if not column or not numeric[column - 1] or vocabulary.names_label(table.names[column - 1]):
         return []
     lone = sum(other.casefold() == name.casefold() for other in table.names) == 1
+    left = table.names[column - 1]
+    alike = left != left.title() and left.isupper() == name.isupper()
+    if lone and alike and all(vocabulary.ELEMENT.fullmatch(n.title()) for n in (left, name)):
+        return []  # AS, SE: selenium
     others = sum(
         bool(numeric[j]) and not vocabulary.names_label(n) for j, n in enumerate(table.names)
     )

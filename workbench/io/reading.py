@@ -1,7 +1,6 @@
 """``read``: from a user's file to a dataset."""
 
 import hashlib
-import io
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
@@ -12,17 +11,16 @@ import numpy as np
 import xarray as xr
 
 from workbench.data.layout import with_origin
-from workbench.io import netcdf
-from workbench.io.arrays import choose_variable, netcdf_contents, open_netcdf
+from workbench.io.any_netcdf import read_netcdf
 from workbench.io.contents import Contents
 from workbench.io.delimited import read_delimited
-from workbench.io.excel import Workbook, in_sheet
+from workbench.io.excel import read_workbook
 from workbench.io.grid import spelled
 from workbench.io.jcamp import read_jcamp
 from workbench.io.matching import attach_errors
-from workbench.io.matlab import MatlabFile
+from workbench.io.matlab import read_matlab
 from workbench.io.options import Options
-from workbench.io.source import File, Source, Unreadable, as_text, listed, naming, open_source
+from workbench.io.source import File, Source, Unreadable, as_text, naming, open_source
 from workbench.io.stacking import files_in, stack_eems, stack_rows
 from workbench.io.tables import read_grid
 
@@ -123,7 +121,9 @@ def read(
     return _with_origin(ds, path, sd, sources, options)
 
 
-def _texts(names: Names) -> tuple[str, ...]:
+def _texts(names: Names | None) -> tuple[str, ...]:
+    if names is None:
+        return ()
     several = names if isinstance(names, Iterable) and not isinstance(names, str) else [names]
     return tuple(spelled(np.asarray(name).item()) for name in several)
 
@@ -140,6 +140,10 @@ def _open(path: Any, name: str | None) -> tuple[str, list[Source]]:
     if not path:
         raise ValueError("The list of files is empty.")
     sources = [open_source(file) for file in path]
+    if len({source.name for source in sources}) < len(sources):  # run1/scan.csv, run2/scan.csv
+        sources = [
+            replace(s, name=f"{s.path.parent.name}/{s.name}") if s.path else s for s in sources
+        ]
     more = f" and {len(sources) - 1} more" if len(sources) > 1 else ""
     return name or sources[0].name + more, sources
 
@@ -155,69 +159,20 @@ def _read_one(
     if format == "text":
         return read_grid(*read_delimited(source.utf8(options.encoding), options), options), sd
     if format == "workbook":
-        return _read_workbook(Workbook(source.data, options), sd, options)
+        return read_workbook(source.data, sd, options)
     # A string that is no file's path names a variable.
     inner = sd if isinstance(sd, str) and not Path(sd).expanduser().is_file() else None
     found: Contents | xr.Dataset
     if format == "matlab":
-        found = _read_matlab(MatlabFile(source.data), inner, options)
+        found = read_matlab(source.data, inner, options)
     elif format == "netcdf":
-        found = _read_netcdf(source, inner, options)
+        found = read_netcdf(source, inner, options)
     else:
         spectra = read_jcamp(as_text(source.utf8(options.encoding)))
         found, inner = stack_rows([(source.name, spectrum) for spectrum in spectra]), None
     if isinstance(found, Contents):
         found.choose_columns(options)
     return found, None if inner else sd
-
-
-def _read_workbook(
-    book: Workbook, sd: File | None, options: Options
-) -> tuple[Contents, File | None]:
-    errors = book.find(sd) if isinstance(sd, str) else None
-    if isinstance(sd, str) and errors is None and not Path(sd).expanduser().is_file():
-        raise Unreadable(f'"{sd}" is neither a file nor one of its sheets, {listed(book.names)}.')
-    sheet = book.value_sheet(options.sheet, errors)
-    with in_sheet(sheet):
-        contents = read_grid(book.grid(sheet), None, options)
-    if sd is None and options.sheet is None and contents.sd is None:
-        errors = book.error_sheet(sheet)
-    if errors is not None:
-        with in_sheet(errors, "" if sd else f' For the values alone, pass sheet="{sheet}".'):
-            stated = read_grid(book.grid(errors), None, _for_errors(options))
-            attach_errors(contents, stated, options.coverage, errors)
-    if others := [name for name in book.names if name not in (sheet, errors)]:
-        contents.notes.append(f"sheets {listed(others)}")
-    return contents, None if errors else sd
-
-
-def _read_matlab(file: MatlabFile, sd: str | None, options: Options) -> Contents | xr.Dataset:
-    name = file.choose(options.variable, sd)
-    if file.array(name).ndim == 2:
-        return file.contents(name, sd, options)
-    return file.cube(name, sd, options)
-
-
-def _read_netcdf(source: Source, sd: str | None, options: Options) -> Contents | xr.Dataset:
-    ds = open_netcdf(source.data)
-    saved = netcdf.VERSION in ds.attrs
-    if saved or ("record_arrays" in ds.attrs and "value" in ds):  # the latter by ds.to_netcdf
-        if options != Options() or sd is not None:
-            raise Unreadable(
-                "It holds a dataset of the workbench, which is read whole: leave out the keywords."
-            )
-        return netcdf.load(source.path or io.BytesIO(source.data)) if saved else ds
-    name, sd = choose_variable(ds, options.variable, sd)
-    if ds[name].ndim == 2:
-        return netcdf_contents(ds, name, sd, options)
-    rivals = [
-        key for key in ds.data_vars if key not in (name, sd) and ds[key].ndim >= ds[name].ndim
-    ]
-    ds = ds.drop_vars(rivals)
-    if sd is None:
-        return ds
-    ds = ds.rename({name: "value", sd: "value_sd"})
-    return ds.assign(value_sd=ds["value_sd"] / (options.coverage or 1))
 
 
 def _read_many(sources: list[Source], options: Options) -> Contents | xr.Dataset:
@@ -233,16 +188,9 @@ def _read_many(sources: list[Source], options: Options) -> Contents | xr.Dataset
     return stack_rows(parts)
 
 
-def _for_errors(options: Options) -> Options:
-    """A table of errors is matched to the values' features, so it needs no choice of its own."""
-    return replace(options, labels=(), features=None, coverage=None, for_errors=True)
-
-
 def _add_error_file(contents: Contents, source: Source, options: Options) -> None:
     with naming(source.name):
-        stated, _ = _read_one(
-            source, None, replace(_for_errors(options), sheet=None, variable=None)
-        )
+        stated, _ = _read_one(source, None, replace(options.of_errors(), sheet=None, variable=None))
         if isinstance(stated, xr.Dataset):
             raise Unreadable("It holds a cube or a saved result, not a table of uncertainties.")
         attach_errors(contents, stated, options.coverage)

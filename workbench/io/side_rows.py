@@ -1,36 +1,46 @@
 """Rows at the edges of a table that are not samples: totals, and detection limits."""
 
 from dataclasses import replace
+from itertools import dropwhile, groupby
 
 import numpy as np
 
 from workbench.io import vocabulary
 from workbench.io.bounds import Table
 from workbench.io.cells import BELOW, WORD
+from workbench.io.grid import tally
 
 
 def without_totals(table: Table) -> Table:
-    """Drop the rows of sums and means that end a worksheet."""
+    """Drop the rows of sums and means that end a worksheet, and those that end its blocks."""
     body, size = table.body, table.body.shape[0]
-    stop = size
-    for row in range(size - 1, max(size - 9, 1), -1):
-        words = [
-            vocabulary.plain(body.text(row, j))
-            for j in np.flatnonzero(body.kind[row] == WORD).tolist()
-        ]
-        if len(words) != 1:
-            break
-        if vocabulary.TOTAL.fullmatch(words[0]):
-            column = int(np.argmax(body.kind[row] == WORD))
-            if (body.code[:row, column] == body.code[row, column]).any():
-                break  # a class of that name
-            stop = row
-        elif not vocabulary.SPREAD.fullmatch(words[0]):
-            break
-    if stop == size:
+    column = int(np.argmax(body.kind[-1] == WORD))
+    if _summary(body.text(size - 1, column)) is None:
         return table
-    note = f"the totals from {body.place(stop, 0)}"
-    return replace(table, body=body.take(slice(stop)), notes=[*table.notes, note])
+    names, alone = body.column(column), tally(body.kind == WORD, 1) == 1
+    kinds = [_summary(name) if alone[row] else None for row, name in enumerate(names)]
+    others = [name for name, kind in zip(names, kinds, strict=True) if kind is None]
+    unique = len(set(others)) == len(others)
+    totals: list[int] = []
+    for _, run in groupby(range(2, size), lambda row: kinds[row] is None):
+        rows = list(dropwhile(lambda row: kinds[row] != "total", run))
+        last = size - 1 in rows and names.count(names[rows[0]]) == 1
+        # Among classes that repeat, "average" may be one of them.
+        if others and (last or unique or "spread" in (kinds[r] for r in rows)):
+            totals += rows
+    if not totals:
+        return table
+    note = f"the totals from {body.place(totals[0], 0)}"
+    return replace(
+        table, body=body.take(np.delete(np.arange(size), totals)), notes=[*table.notes, note]
+    )
+
+
+def _summary(name: str) -> str | None:
+    name = vocabulary.plain(name)
+    if vocabulary.TOTAL.fullmatch(name):
+        return "total"
+    return "spread" if vocabulary.SPREAD.fullmatch(name) else None
 
 
 def without_limits(table: Table) -> Table:

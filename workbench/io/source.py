@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -65,16 +66,21 @@ class Source:
         for signature, what in _FOREIGN.items():
             if self.data.startswith(signature):
                 raise Unreadable(f"This is {what}, not a table. {FORMATS}")
-        if re.match(rb"(\xef\xbb\xbf)?\s*(\$\$.*\s+)?##\s*(TITLE|JCAMP.?DX)\s*=", self.data, re.I):
+        if re.match(rb"(?i)(\xef\xbb\xbf)?\s*(\$\$.*+\s++)*##\s*(TITLE|JCAMP.?DX)\s*=", self.data):
             return "jcamp"
         return "text"
 
     def utf8(self, encoding: str | None = None) -> bytes:
         """Return the contents of a text file in UTF-8."""
         data = self.data
-        if encoding or not data.isascii():  # ASCII is UTF-8 already, which saves two large copies
-            encodings = [encoding] if encoding else ["utf-8", "windows-1252"]
-            data = (UnicodeDammit(data, user_encodings=encodings).unicode_markup or "").encode()
+        if encoding:
+            with parsing(f"{encoding} text"):
+                data = data.decode(encoding).encode()
+        elif not data.isascii():  # ASCII is UTF-8 already, which saves a large copy
+            found = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
+            if found.original_encoding != "utf-8":
+                data = (found.unicode_markup or "").encode()
+        data = data.removeprefix(BOM_UTF8)
         start = data[:4000].decode(errors="ignore")
         if len(re.findall(r"[\x00-\x08\x0e-\x19\ufffd]", start)) > len(start) / 20:
             raise Unreadable(
@@ -87,8 +93,8 @@ class Source:
 
 
 def as_text(utf8: bytes) -> str:
-    """Decode, with plain line ends."""
-    return utf8.decode().replace("\r\n", "\n").replace("\r", "\n")
+    """Decode, with plain line ends, and spaces where an instrument padded with NULs."""
+    return utf8.decode().replace("\r\n", "\n").replace("\r", "\n").replace("\0", " ")
 
 
 def open_source(file: File, name: str | None = None) -> Source:

@@ -31,6 +31,10 @@ def _natural(name: str) -> tuple[str, str]:
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name.casefold()), name
 
 
+def _stem(name: str) -> str:
+    return name.removesuffix(Path(name).suffix)
+
+
 def stack_rows(parts: list[tuple[str, Contents]]) -> Contents:
     """Put the samples of all parts, each with its name, on the features of the first."""
     check_cells(sum(part.values.size for _, part in parts))
@@ -60,13 +64,14 @@ def stack_rows(parts: list[tuple[str, Contents]]) -> Contents:
             [np.zeros(p.values.shape, bool) if p.below is None else p.below for _, p in parts]
         )
     result.value_attrs, result.feature_attrs = lead.value_attrs, lead.feature_attrs
+    result.feature_labels = lead.feature_labels
     labels = pd.concat([pd.DataFrame(p.labels, index=range(len(p.values))) for _, p in parts])
     result.labels = {str(name): labels[name].to_numpy() for name in labels}
     files = np.repeat([name for name, _ in parts], [len(part.values) for _, part in parts])
     own = np.concatenate([np.asarray(part.names("sample")).astype(str) for _, part in parts])
     result.samples = own
     if len(files) == len(set(files)):  # one spectrum to a file: the file names it
-        result.samples = np.array([Path(name).stem for name in files])
+        result.samples = np.array([_stem(name) for name in files])
         if len(set(own)) > 1:
             result.labels["title"] = own
     elif len(set(files)) > 1:
@@ -85,7 +90,7 @@ def stack_eems(parts: list[tuple[str, Contents]]) -> xr.Dataset:
         for name, part in parts
     ]
     coords = {
-        "sample": [Path(name).stem for name, _ in parts],
+        "sample": [_stem(name) for name, _ in parts],
         "emission": ("emission", lead.samples, {"units": "nm"}),
         "excitation": ("excitation", lead.features, {"units": "nm"}),
     }

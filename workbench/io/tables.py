@@ -8,6 +8,7 @@ import numpy as np
 from workbench.io import vocabulary
 from workbench.io.axes import monotonic, whole_if_possible
 from workbench.io.bounds import Table, find_table
+from workbench.io.cells import MISSING, NUMBER
 from workbench.io.columns import sort_columns
 from workbench.io.contents import Contents
 from workbench.io.grid import Array, Grid
@@ -20,6 +21,9 @@ _OPTICAL = 170, 1700  # nm
 
 def read_grid(grid: Grid, widths: Array | None, options: Options) -> Contents:
     """Find the table, its errors and its orientation."""
+    if options.missing:
+        marked = (grid.kind == NUMBER) & np.isin(grid.number, options.missing_numbers)
+        grid.kind[marked], grid.number[marked] = MISSING, np.nan
     multiples = set()
     if grid.error is not None and options.coverage:
         grid, multiples = replace(grid, error=grid.error / options.coverage), {options.coverage}
@@ -28,9 +32,7 @@ def read_grid(grid: Grid, widths: Array | None, options: Options) -> Contents:
         return _eem(table, options)
     table, paired = fold_pairs(table, options)
     multiples |= paired
-    if options.samples == "columns" or (
-        options.samples == "auto" and has_samples_in_columns(table)
-    ):
+    if has_samples_in_columns(table, options):
         table, paired = fold_pairs(turned(table), options)
         multiples |= paired
     contents = sort_columns(table, options)
@@ -38,8 +40,8 @@ def read_grid(grid: Grid, widths: Array | None, options: Options) -> Contents:
     return contents
 
 
-def is_optical_axis(numbers: Array) -> bool:
-    if numbers.dtype.kind not in "fi" or len(numbers) < 3 or not monotonic(numbers):
+def _is_optical_axis(numbers: Array) -> bool:
+    if len(numbers) < 3 or not monotonic(numbers):
         return False
     return bool(_OPTICAL[0] <= numbers.min() and numbers.max() <= _OPTICAL[1])
 
@@ -47,7 +49,7 @@ def is_optical_axis(numbers: Array) -> bool:
 def _is_eem(table: Table) -> bool:
     """Wavelengths along both edges, and a word on fluorescence or nothing in the corner."""
     corner = table.names[0]
-    if not is_optical_axis(table.numbers[1:]) or not is_optical_axis(table.body.number[:, 0]):
+    if not _is_optical_axis(table.numbers[1:]) or not _is_optical_axis(table.body.number[:, 0]):
         return False
     if vocabulary.FLUORESCENCE.search(f"{table.title} {vocabulary.plain(corner)}"):
         return not vocabulary.names_label(corner)

@@ -34,11 +34,13 @@ FEATURE = _any(
     r"(metabolite|analyte|feature|variable|element|isotope|oxide|lipid|gene)s?( (id|name))?"
 )
 VALUES = _any(r"data|values?|con|conc\.?|concentrations?|means?|avg|average")
-TOTAL = _any(r"(grand )?totals?|sum|summe|mean|average|avg|median|mittelwert")
+TOTAL = _any(r"(grand )?totals?|sum|summe|mean|average|avg|median|mittelwert|moyenne|somme")
 SPREAD = _any(
     r"sd|std|st ?dev|std dev|standard deviation|%? ?rsd ?%?|cv|min(imum)?|max(imum)?|n|count"
+    r"|stabw|standardabweichung|[ée]cart type"
 )
 LIMIT = _any(r"l?lo[dq]|m?dl|(method )?detection limits?|limits? of (detection|quanti\w+)")
+_LIMIT_OF = _any(r".+ (l?lo[dq]|mdl)|(l?lo[dq]|mdl) .+")
 MULTIPLE = _any(r"sigma( value| level)?|coverage( factor)?")
 FLUORESCENCE = _any(r"\b(ex|em|eem)\b|excitation|emission|fluoresc")
 
@@ -57,13 +59,16 @@ ELEMENT = re.compile(
 
 _ERROR = _any(
     r"(?P<before>% ?|rel(?:ative|\.)? ?)?(?:(?P<k>[123](?:\.\d+)?) ?[x*]? ?)?"
-    r"(?P<word>errors?|errs?|uncertaint(?:y|ies)|uncert|unc|fehler"
+    r"(?P<word>errors?|errs?|uncertaint(?:y|ies)|uncert|unc|fehler|(?:mess)?unsicherheit"
+    r"|stabw|standardabweichung|[ée]cart type|erreur|incertitude|incertidumbre"
+    r"|95 ?% ?ci|ci ?95 ?%?"
     r"|st(?:andar)?d\.? ?(?:dev(?:iation)?"
-    r"|err(?:or)?)|stdev|std|s\.?d|rsd|cv|sigma|sig|σ|sem|(?-i:SE|se|u)|±|\+/?-|(?<=\d)se?)\.?"
+    r"|err(?:or)?)|stdev|std|s\.?d|rsd|cv|sigma|sig|σ|sem"
+    r"|(?-i:SE|se|u|U(?= k ?=))|±|\+/?-|(?<=\d)se?)\.?"
     r"(?: ?(?:k ?= ?)?(?P<k2>[123](?:\.\d+)?) ?(?:s|sd|se|σ|sigma)?)?"
     r"(?: (?:int|prop|abs))?(?P<after> ?%| rel)?"
 )
-_MAY_BE_ERROR = _any(r"err|unc|fehler|s|cv|[uσ±+]")  # spares most headers the work
+_MAY_BE_ERROR = _any(r"err|fehler|s|c[aiv]|[uσ±+]")  # spares most headers the work
 _BRACKETS = re.compile(r"[(\[]([^()\[\]]*)[)\]]")
 
 
@@ -100,6 +105,7 @@ def error_names(name: str) -> list[ErrorName]:
         return []
     bare = plain(re.sub(r"[()\[\],]", " ", re.sub(r"(?i)\bs\.d\.?", "sd", bare)))
     bare = re.sub(r"(?<=[a-z\d])(?=(SD|RSD|Error|Err)$)(?<! \d)(?<!^\d)", " ", bare)
+    bare = re.sub(r"^([uU]) (.+) (k ?= ?[\d.]+)$", r"\2 \1 \3", bare)  # U(Fe), k = 2
     words = re.sub(r"(?<=[^\W\d])(?=[±%σ])", " ", bare).split()[:12]
     # The longest name first: "PC 2 sd" is the sd of "PC 2" before it is twice that of "PC".
     splits = [
@@ -110,7 +116,7 @@ def error_names(name: str) -> list[ErrorName]:
     readings = []
     for base, error in [*splits, ([], words)]:
         if found := _ERROR.fullmatch(" ".join(error).removesuffix(" of")):
-            multiple = float(found["k"] or found["k2"] or 0) or None
+            multiple = float(found["k"] or found["k2"] or 1.96 * ("95" in found["word"])) or None
             relative = found["before"] or found["after"] or found["word"].lower() in ("rsd", "cv")
             readings.append(ErrorName(" ".join(base), multiple, bool(relative), unit))
     return readings
@@ -118,7 +124,8 @@ def error_names(name: str) -> list[ErrorName]:
 
 def error_name(name: str, *, alone: bool = False) -> ErrorName | None:
     """The first reading of ``name`` as an error; with ``alone``, one that names nothing else."""
-    return next((e for e in error_names(name) if not (alone and e.base)), None)
+    readings = error_names(name)
+    return next((e for e in readings if not (alone and e.base) or VALUES.fullmatch(e.base)), None)
 
 
 def names_errors(name: str) -> bool:
@@ -135,3 +142,15 @@ def names_label(name: str) -> bool:
     """Whether a header is that of an id, a class or a time."""
     name = plain(name)
     return any(word.fullmatch(name) for word in (SAMPLE, NAME, COUNTER, CLASS, IDENTIFIER, TIME))
+
+
+def never_measured(name: str) -> bool:
+    """Whether a header is that of a name, a time or a detection limit, whatever lies under it."""
+    name = plain(split_unit(name)[0])
+    return any(word.fullmatch(name) for word in (SAMPLE, NAME, TIME, _LIMIT_OF))
+
+
+def names_values(name: str) -> bool:
+    """Whether a header such as ``Mean``, ``Conc. [ppb]`` or ``ppm`` names no feature."""
+    unit = UNIT.fullmatch(name.strip("()[]")) and not ELEMENT.fullmatch(name)
+    return bool(unit or VALUES.fullmatch(split_unit(name)[0]))

@@ -1,17 +1,41 @@
-"""NetCDF files that other programs wrote."""
+"""NetCDF files of any program."""
 
 import io
 
 import numpy as np
 import xarray as xr
 
-from workbench.io import vocabulary
+from workbench.io import netcdf, vocabulary
 from workbench.io.contents import Contents
+from workbench.io.grid import Array
 from workbench.io.options import Options
-from workbench.io.source import Unreadable, check_cells, listed, parsing
+from workbench.io.source import Source, Unreadable, check_cells, listed, parsing
 
 
-def open_netcdf(data: bytes) -> xr.Dataset:
+def read_netcdf(source: Source, sd: str | None, options: Options) -> Contents | xr.Dataset:
+    """Return a table's contents, a cube, or a dataset of the workbench."""
+    ds = _open(source.data)
+    saved = netcdf.VERSION in ds.attrs
+    if saved or ("record_arrays" in ds.attrs and "value" in ds):  # the latter by ds.to_netcdf
+        if options != Options() or sd is not None:
+            raise Unreadable(
+                "It holds a dataset of the workbench, which is read whole: leave out the keywords."
+            )
+        return netcdf.load(source.path or io.BytesIO(source.data)) if saved else ds
+    name, sd = _choose_variable(ds, options.variable, sd)
+    if ds[name].ndim == 2:
+        return _contents(ds, name, sd, options)
+    rivals = [
+        key for key in ds.data_vars if key not in (name, sd) and ds[key].ndim >= ds[name].ndim
+    ]
+    ds = ds.drop_vars(rivals)
+    if sd is None:
+        return ds
+    ds = ds.rename({name: "value", sd: "value_sd"})
+    return ds.assign(value_sd=ds["value_sd"] / (options.coverage or 1))
+
+
+def _open(data: bytes) -> xr.Dataset:
     """Load the whole file, unless it would unpack past the size limit."""
     engine = "scipy" if data.startswith(b"CDF") else "h5netcdf"
     with parsing("a NetCDF file"), xr.open_dataset(io.BytesIO(data), engine=engine) as ds:
@@ -19,7 +43,7 @@ def open_netcdf(data: bytes) -> xr.Dataset:
         return ds.load()
 
 
-def choose_variable(ds: xr.Dataset, name: str | None, sd: str | None) -> tuple[str, str | None]:
+def _choose_variable(ds: xr.Dataset, name: str | None, sd: str | None) -> tuple[str, str | None]:
     """Return the names of the values and of their uncertainties."""
     numeric = {str(k): v for k, v in ds.data_vars.items() if v.ndim > 1 and v.dtype.kind in "fiu"}
     for given in (name, sd):
@@ -60,7 +84,7 @@ def choose_variable(ds: xr.Dataset, name: str | None, sd: str | None) -> tuple[s
     return name, sd
 
 
-def netcdf_contents(ds: xr.Dataset, name: str, sd: str | None, options: Options) -> Contents:
+def _contents(ds: xr.Dataset, name: str, sd: str | None, options: Options) -> Contents:
     """A two-dimensional variable, with whatever lies along one of its dimensions as labels."""
     rows, columns = map(str, ds[name].dims)
     across = (
@@ -71,20 +95,29 @@ def netcdf_contents(ds: xr.Dataset, name: str, sd: str | None, options: Options)
     ds = ds.transpose(rows, columns, ...)
     contents = Contents(ds[name].to_numpy().astype(float))
     if sd is not None:
-        contents.sd = ds[sd].to_numpy().astype(float) / (options.coverage or 1)
-        contents.multiples = {options.coverage or 1}
+        contents.state_errors(ds[sd].to_numpy().astype(float), options.coverage)
     if rows in ds.coords:
-        contents.samples, contents.named = ds[rows].to_numpy(), True
+        contents.samples, contents.named = _label(ds[rows]), True
     if columns in ds.coords:
-        contents.features = ds[columns].to_numpy()
+        contents.features = _label(ds[columns])
     contents.value_attrs = _described(ds[name], "value")
     contents.sample_attrs = _described(ds[rows], "sample")
     contents.feature_attrs = _described(ds[columns], "feature")
     for dim, labels in ((rows, contents.labels), (columns, contents.feature_labels)):
         labels |= {
-            str(k): np.asarray(v) for k, v in ds.variables.items() if v.dims == (dim,) and k != dim
+            str(k): _label(v) for k, v in ds.variables.items() if v.dims == (dim,) and k != dim
         }
     return contents
+
+
+def _label(variable: xr.DataArray | xr.Variable) -> Array:
+    """Classic NetCDF keeps text as padded bytes."""
+    label = variable.to_numpy()
+    return (
+        np.strings.strip(np.strings.decode(label, "utf-8", "replace"))
+        if label.dtype.kind == "S"
+        else label
+    )
 
 
 def _described(array: xr.DataArray, our_name: str) -> dict[str, str]:
