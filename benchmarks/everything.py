@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
@@ -42,7 +43,8 @@ def cost(call) -> tuple[float, float]:
 
 def wall_seconds(call, threads: int) -> float:
     times = []
-    with threadpool_limits(threads):
+    # A limit held here, even to 2, would overrule the one that the explorer's thread sets.
+    with threadpool_limits(1) if threads == 1 else nullcontext():
         while len(times) < 5 and sum(times) < 0.5:
             gc.collect()  # or a pause for it falls in some runs and not in others
             start = time.perf_counter()

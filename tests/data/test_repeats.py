@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import joblib
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
@@ -37,11 +41,29 @@ def test_a_listener_can_cancel():
     repeats.listener.reset(token)
 
 
-def test_small_work_runs_on_one_thread_and_the_limit_is_lifted_after():
-    def blas_threads(*_):
-        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+def blas_threads(*_):
+    return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
 
+
+def test_small_work_runs_on_one_thread_and_the_limit_is_lifted_after():
     with threadpool_limits(2):
         before = blas_threads()
         assert repeats.repeat(blas_threads, [0], seed=0, label="threads") == [{1}]
         assert blas_threads() == before
+
+
+def test_the_limit_is_lifted_when_threads_leave_out_of_turn():
+    script = """
+from concurrent.futures import ThreadPoolExecutor
+import numpy, threadpoolctl
+from workbench.data import threads
+first, second, other = threads.suited_to(), threads.suited_to(), ThreadPoolExecutor(1)
+before = threadpoolctl.threadpool_info()
+first.__enter__()
+other.submit(second.__enter__).result()
+first.__exit__(None, None, None)
+other.submit(second.__exit__, None, None, None).result()
+assert threadpoolctl.threadpool_info() == before
+"""
+    env = os.environ | {"OPENBLAS_NUM_THREADS": "2", "OMP_NUM_THREADS": "2"}
+    subprocess.run([sys.executable, "-c", script], env=env, check=True)

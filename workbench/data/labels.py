@@ -36,14 +36,15 @@ def with_unique_axes(labels: xr.Dataset) -> xr.Dataset:
         elif index.is_unique and (labels.variables[dim].dtype.kind == "U" or not index.hasnans):
             continue
         elif dim == "feature" and index.inferred_type == "string":
-            labels = labels.assign_coords(feature=_numbered(list(index)))
+            labels = labels.assign_coords(feature=numbered(list(index)))
         else:
             names = labels.variables[dim].to_base_variable()
             labels = labels.assign_coords({dim: numbers, free_name(home, labels.variables): names})
     return labels
 
 
-def _numbered(names: list[str]) -> list[str]:
+def numbered(names: list[str]) -> list[str]:
+    """Tell repeated names apart, as "Fe" and "Fe (2)"."""
     given, unique = set(names), dict[str, None]()
     for name in names:
         candidate, count = name, 1

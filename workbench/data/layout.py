@@ -154,7 +154,10 @@ def _assembled(table: Table, cells: Variables, sealing: xr.Variable) -> xr.Datas
         taken |= set(labels.variables)
         labels = labels.rename({name: free_name(name, taken) for name in clashes})
     indexes = dict(labels.xindexes)
-    own = {name: label.copy(deep=name not in indexes) for name, label in labels.variables.items()}
+    own = {  # a deep copy would visit each cell of a label of text
+        name: label if name in indexes else label.copy(data=label.data.copy())
+        for name, label in labels.variables.items()
+    }
     variables, coords = dict(cells), {name: own.pop(name) for name in labels.coords}
     for name, result in table.results.items():
         # As coordinates, arrays with no sample axis keep their shape in concat and where.

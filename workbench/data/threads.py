@@ -14,31 +14,22 @@ from threadpoolctl import ThreadpoolController
 
 LARGE_CELLS = 4_000_000  # from here on the products are large enough to gain from threads
 
-# The limit is the whole process's, so the first call in sets it and the last one out lifts it.
-_lock, _limit, _callers = threading.Lock(), ExitStack(), 0
+_lock = threading.Lock()
 
 
 @lru_cache(maxsize=1)
 def _libraries(modules_loaded: int) -> ThreadpoolController:
     """Look for BLAS libraries again only after an import, as the search takes milliseconds."""
-    return ThreadpoolController()
+    return ThreadpoolController().select(user_api="blas")
 
 
 @contextmanager
 def suited_to(cells: int = 0) -> Iterator[None]:
     """Run a block on one BLAS thread, unless it works on a large table."""
-    global _callers
-    if cells >= LARGE_CELLS:
-        yield
-        return
-    with _lock:
-        if not _callers:
-            _limit.enter_context(_libraries(len(sys.modules)).limit(limits=1, user_api="blas"))
-        _callers += 1
-    try:
-        yield
-    finally:
+    with ExitStack() as limit:
+        # The limit may be the whole process's, so only the call that finds none sets and lifts it.
         with _lock:
-            _callers -= 1
-            if not _callers:
-                _limit.close()
+            blas = _libraries(len(sys.modules))
+            if cells < LARGE_CELLS and any(pool.num_threads != 1 for pool in blas.lib_controllers):
+                limit.enter_context(blas.limit(limits=1))
+        yield
