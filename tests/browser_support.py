@@ -247,7 +247,10 @@ def jupyterlab(browser, folder, **options):
             yield Lab(page)
     finally:
         server.terminate()
-        server.wait(30)
+        try:
+            server.wait(30)
+        finally:
+            server.kill()
 
 
 @pytest.fixture(scope="module")

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from matplotlib.colors import to_rgb
 from PIL import Image
+from view_support import grid_view
 
 import workbench as wb
 from workbench.plot import component_parts as parts
@@ -107,6 +108,7 @@ def test_classes_matches_and_the_p_value_are_shown(show):
 
 
 @pytest.mark.parametrize("method", [wb.ica, wb.pca, wb.mlpca])
+@pytest.mark.filterwarnings("error:constrained_layout")
 def test_landscapes_of_any_method(show, method):
     cube = wb.simulate.mixtures("eem", n_features=20)
     view = method(wb.unfold(cube), 3)
@@ -133,3 +135,9 @@ def test_settings_are_checked_and_reproduce_the_view(image):
         panel.by = "mpa"
     with pytest.raises(ValueError, match="Project the data first"):
         wb.panels.components(wb.simulate.mixtures())
+
+
+def test_the_proportions_count_the_samples_that_they_leave_out(show):
+    panel = wb.panels.components(grid_view())
+    assert "1 invisible" in show(panel).root.locator(".wb-census").inner_text()
+    assert "1 too uncertain" in panel.figure().axes[2].texts[0].get_text()

@@ -220,3 +220,30 @@ def test_a_dense_screen_drafts_a_changing_cloud_and_sharpens_it_at_rest(show):
         assert np.abs(image.convert("RGB").getpixel((int(x), int(y))) - exact).max() <= 1
     panel.root.locator(".wb-scatter:not([data-draft])").wait_for()
     assert canvas.evaluate("(canvas) => canvas.toDataURL()") == sharp
+
+
+def test_the_dark_end_of_the_ramp_stands_out_on_a_dark_page(show):
+    view = foreign_view([[0, 0], [1, 1], [2, 0]], mass=[0.5, 1.5, 2.5])
+    driver = show(wb.panels.scores(view, color="mass", opacity=1), dark=True)
+    luminance = ((driver.color_at([0, 0]) / 255) ** 2.2) @ [0.2126, 0.7152, 0.0722]
+    assert (luminance + 0.05) / (0.0056 + 0.05) > 3  # WCAG's contrast for graphics, against #111
+
+
+def test_one_component_gets_a_95_percent_interval_and_a_stray_an_arrowhead(show):
+    view = foreign_view([[0], [1], [50]], [1, 1, 1])
+    settings = {"limits": [(0, 4), (-3, 3)], "selection": [0]}
+    driver = show(wb.panels.scores(view, **settings), scale=2)
+
+    def inked(across, up):
+        x, y = driver.pixels([across, up])
+        shot = driver.page.screenshot(clip={"x": x - 3, "y": y - 3, "width": 6, "height": 6})
+        return np.array(Image.open(io.BytesIO(shot)).convert("RGB"))[..., 0].min() < 200
+
+    assert inked(1, 1.85) and not inked(1, 2.2)
+    assert inked(3, 2.97) and not inked(2, 2.97)
+
+
+def test_long_names_keep_what_tells_them_apart(show):
+    names = [f"Samples from the upper reach of the river at site {site}" for site in "AB"]
+    driver = show(wb.panels.scores(foreign_view(np.eye(4, 2), site=names * 2)))
+    assert driver.root.locator(".wb-legend button").all_inner_texts() == ["…A", "…B"]

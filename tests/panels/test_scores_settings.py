@@ -32,6 +32,17 @@ def test_dated_samples_can_be_selected_and_the_code_reproduces_the_panel(zone):
     assert again.cutoffs == [1, 2] and again.limits == [[0, 1], [2, 3]]
 
 
+def test_the_code_keeps_the_choice_of_no_colour():
+    code = wb.panels.scores(grid_view(), color=None).code("view")
+    assert eval(code, {"wb": wb, "view": grid_view()}).color is None
+
+
+def test_the_loadings_figure_has_the_components_on_show():
+    axes = wb.panels.scores(grid_view(), components=(3, 1)).loadings_figure().axes[0]
+    heights = [[bar.get_height() for bar in bars] for bars in axes.containers]
+    np.testing.assert_allclose(heights, grid_view()["loadings"].sel(component=[3, 1]).T)
+
+
 def test_panels_link_by_sample_whatever_their_order():
     first, second = (
         wb.panels.scores(grid_view()),

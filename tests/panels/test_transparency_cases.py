@@ -1,5 +1,6 @@
 """One table of cases holds the browser's transparency and framing to Python's."""
 
+import re
 from itertools import product
 
 import numpy as np
@@ -18,6 +19,7 @@ VIEWS = {
     "equal": foreign_view(SCORES, np.ones(12)),
     "ties and exact samples": foreign_view(SCORES, np.repeat([0, 0.3, 0.4, 2], 3)),
     "one place": foreign_view(0 * SCORES, np.linspace(0.1, 1, 12)),
+    "swamped": foreign_view(SCORES, np.linspace(5, 50, 12)),
     "no errors": foreign_view(SCORES),
 }
 CASES = [
@@ -50,3 +52,9 @@ def test_both_languages_agree(show, name):
         )
     axes = panel.figure().axes[0]
     np.testing.assert_allclose(driver.camera()["limits"], [axes.get_xlim(), axes.get_ylim()])
+    census, note = (
+        driver.root.locator(".wb-census").inner_text(),
+        "".join(t.get_text() for t in axes.texts),
+    )
+    left_out = r"(\d+) (?:invisible|too uncertain|undetermined|out of view)|(exceed)"
+    assert re.findall(left_out, census) == re.findall(left_out, note)

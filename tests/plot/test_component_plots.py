@@ -105,3 +105,10 @@ def test_the_scan_shows_its_agreement_and_verdict(noise):
     assert "agree at 3" in figure.get_suptitle()
     assert png(figure, dpi=30)
     assert len(wb.plot.ica_scan(scan.drop_vars("durbin_watson")).axes) == 1
+
+
+def test_points_too_many_to_draw_one_by_one_are_still_framed(result, monkeypatch):
+    monkeypatch.setattr("workbench.plot.points.MOST_VECTOR_POINTS", 10)
+    view = result.drop_vars("scores_cov", errors="ignore")
+    axes = wb.plot.proportions(view, components=[1], by="sample").axes[0]
+    assert axes.get_xlim()[1] >= 39 and axes.get_ylim()[1] >= view["scores"][:, 0].max()

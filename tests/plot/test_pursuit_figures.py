@@ -32,9 +32,9 @@ def test_a_trace_draws_every_coefficient_and_its_map(few, scan, grid, mode):
 def test_the_histograms_count_every_start_and_draw(few, mode):
     result = wb.significance(wb.projection_pursuit(few, gamma=0.5, mode=mode, starts=50), draws=5)
     for axes in wb.plot.optima(result).axes:
-        assert sum(bar.get_height() for bar in axes.patches) == 50
+        assert axes.patches[0].get_data().values.sum() == 50
     (axes,) = wb.plot.null_distribution(result).axes
-    assert sum(bar.get_height() for bar in axes.patches) == 5
+    assert axes.patches[0].get_data().values.sum() == 5
     assert axes.lines[0].get_xdata()[0] == result["statistic"]
     assert "not Gaussian" in axes.get_title("left")
 

@@ -42,6 +42,30 @@ def test_what_the_first_view_frames(count, sd, framed):
     assert (wb.plot.scores(view).axes[0].get_xlim()[1] > 15) == framed
 
 
+def test_a_figure_accounts_for_the_samples_that_it_leaves_out():
+    def notes(view, **options):
+        return [text.get_text() for text in wb.plot.scores(view, **options).axes[0].texts]
+
+    assert notes(grid_view()) == ["Not shown: 1 too uncertain, 1 undetermined"]
+    assert notes(grid_view(), components=[1, 2, 3], limits=[(-2, 0.5)] + [(-2, 2)] * 2) == [
+        "Not shown: 1 too uncertain, 1 undetermined, 3 out of view"
+    ]
+    assert notes(grid_view().isel(sample=slice(9))) == []
+    assert notes(foreign_view(np.eye(2), [9, 9])) == ["Most errors exceed the spread of the scores"]
+
+
+def test_a_faded_stray_is_pointed_to_from_the_frame():
+    scores = np.vstack([[0.5, -30], np.random.default_rng(0).normal(size=(299, 2))])
+    axes = wb.plot.scores(foreign_view(scores, [0.6] + [0.01] * 299)).axes[0]
+    np.testing.assert_allclose(axes.lines[-1].get_xydata(), [[0.5, axes.get_ylim()[0]]])
+
+
+def test_one_component_gets_a_95_percent_interval():
+    figure = wb.plot.scores(foreign_view([[1], [9]], [2, 2]), selection=[0])
+    (bar,) = figure.axes[0].collections[-1].get_segments()
+    assert np.ptp(bar[:, 1]) == pytest.approx(2 * 1.96 * 2)
+
+
 def test_ellipse_is_the_95_percent_contour():
     cov = np.array([[4.0, 1.5], [1.5, 1.0]])
     figure = wb.plot.scores(foreign_view([[1, 2], [9, 9]], [cov, cov]), selection=[0])
@@ -98,7 +122,7 @@ def test_loadings_are_bars_for_names_and_curves_for_a_spectrum():
     view = view.assign_coords(feature=("feature", [9, 7, 4, 1], {"units": "cm⁻¹"}))
     axes = wb.plot.loadings(view.assign(loadings_sd=0.1 * abs(view.loadings))).axes[0]
     np.testing.assert_allclose(axes.lines[-1].get_ydata(), view.loadings.sel(component=2))
-    assert axes.get_xlim() == (9, 1) and axes.get_xlabel() == "Feature (cm⁻¹)"
+    assert axes.get_xlim() == pytest.approx((9.08, 0.92)) and axes.get_xlabel() == "Feature (cm⁻¹)"
     assert len(axes.collections) == 2
 
 
@@ -107,6 +131,7 @@ def test_loadings_are_bars_for_names_and_curves_for_a_spectrum():
     [
         (["b", None, "a"], "class", ["a", "b"], [1, -1, 0]),
         (pd.Categorical(["lo", "hi", None], ["lo", "hi"]), "class", ["lo", "hi"], [0, 1, -1]),
+        (["d10", "d2", "d2.05"], "class", ["d2", "d2.05", "d10"], [2, 0, 1]),
         ([True, False, True], "class", ["False", "True"], [1, 0, 1]),
         ([10, np.nan, 2], "class", ["2", "10"], [1, -1, 0]),
         (np.array([1, "a", None], object), "class", ["1", "a"], [0, 1, -1]),

@@ -105,6 +105,21 @@ def test_own_quality_by_name_array_or_label():
         assert tau["sample"].values.tolist() == list("abcde")
 
 
+def test_a_sample_vanishes_only_when_its_error_is_the_spread_of_the_scores():
+    scores = np.random.default_rng(0).normal(size=(4000, 2))
+    sd = np.r_[0.18, 0.2**0.5, 0.85, 1.05, np.full(3996, 0.01)]
+    tau = wb.transparency(foreign_view(scores, sd))[:4]
+    np.testing.assert_allclose(tau, [0, 0.5, np.log(0.85 / 0.2) / np.log(5), 1], atol=0.02)
+
+
+def test_st_louis_keeps_most_of_each_campaign_and_its_real_outliers():
+    air = wb.examples.load("st_louis")
+    view = air.pipe(wb.mlpca, rank=7, starts=2).pipe(wb.normalize).pipe(wb.pca, weighted=True)
+    seen = wb.transparency(view) < 0.98
+    assert seen.groupby("Date.month").mean().min() > 0.5
+    assert (seen & (abs(view["scores"]).max("component") > 1)).sum() >= 3
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_defaults_bring_out_the_triangle(seed):
     data = wb.simulate.triangle(seed=seed)

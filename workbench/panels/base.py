@@ -11,9 +11,9 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from workbench.data import threads
+from workbench.data.checks import one_of
 from workbench.panels import bundle, payload
 from workbench.plot.style import png
-from workbench.steps.transparency import check_choice
 
 PICTURE_DPI = 80
 
@@ -27,8 +27,7 @@ class Choice(traitlets.Unicode):  # type: ignore[type-arg]
         self.tag(sync=True)
 
     def validate(self, obj: Any, value: Any) -> Any:
-        check_choice(str(self.name), value, self.choices)
-        return value
+        return one_of(str(self.name), value, self.choices)
 
 
 def _encoded(value: Any, _panel: Any) -> Any:
@@ -63,7 +62,7 @@ class Panel(anywidget.AnyWidget):
 
     def __init__(self, *, data: payload.Payload, **settings: Any) -> None:
         for name in settings:
-            check_choice("A setting", name, [*self.setting_names(), "layout"])
+            one_of("A setting", name, [*self.setting_names(), "layout"])
         self._esm = bundle.widget_module(self.entry)
         self._css = bundle.stylesheet([self.entry])
         super().__init__(data=data, **settings)

@@ -4,6 +4,7 @@ The modules keep to two forms, so that this needs no JavaScript tool:
 ``import { a, b as c } from "./file.js";`` and ``export`` before a named declaration.
 """
 
+import functools
 import json
 import re
 from collections.abc import Iterable
@@ -42,6 +43,7 @@ def link(entries: Iterable[str]) -> str:
     return "const modules = {};\n" + "".join(definitions)
 
 
+@functools.cache
 def widget_module(entry: str) -> str:
     """Return the anywidget module of the panel in ``js/<entry>.js``."""
     return f'{link([f"{entry}.js"])}export default {{ render: modules["{entry}.js"].render }};\n'

@@ -7,8 +7,8 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from workbench.panels import payload
-from workbench.panels.points_panel import PointsPanel
-from workbench.plot import compare_plot, points
+from workbench.panels.points_panel import OWN_QUALITY, PointsPanel
+from workbench.plot import compare_plot
 from workbench.plot.labels import label_names
 from workbench.steps import comparison
 
@@ -38,8 +38,7 @@ class ComparePanel(PointsPanel):
             for name, plane in planes.items()
         ]
         note, columns = compare_plot.p_value_notes(planes), compare_plot.columns(len(cells))
-        size = points.default_point_size(labels.sizes["sample"])
-        settings.setdefault("point_size", max(2, size - 1.5))
+        settings.setdefault("point_size", compare_plot.point_size(labels.sizes["sample"]))
         super().__init__(
             labels, data={"cells": cells, "note": note, "columns": columns}, **settings
         )
@@ -57,15 +56,11 @@ class ComparePanel(PointsPanel):
                 return view.isel(sample=view.get_index("sample").get_indexer(self.selection))
         return super().selected
 
-    def code(self, variable: str) -> str:
-        """Return a line of Python that opens this panel on the one result ``variable``."""
-        return super().code(f"[{variable}]")
-
     def figure(self) -> Figure:
         """Draw the views, as they are now, as a matplotlib figure."""
         settings = self.figure_settings
-        if self.quality == "own_quality":
-            settings["quality"] = self.dataset["own_quality"]
+        if self.quality == OWN_QUALITY:
+            settings["quality"] = self.dataset[OWN_QUALITY]
         return compare_plot.compare(self.views, match=self.match, **settings)
 
 

@@ -12,9 +12,9 @@ from workbench.plot import component_parts as parts
 from workbench.plot import component_plots as plots
 from workbench.plot import points
 from workbench.plot.labels import label_names
-from workbench.plot.score_plot import sample_positions
-from workbench.plot.style import component_titles, new_figure, plain, styled
-from workbench.steps.shown import component_index, component_positions
+from workbench.plot.style import new_figure, styled
+from workbench.plot.wording import brief, caption, component_titles
+from workbench.steps.shown import component_index, component_positions, sample_positions
 from workbench.steps.transparency import transparency
 
 
@@ -45,16 +45,16 @@ class ComponentsPanel(PointsPanel):
             "view": shown,
             "titles": parts.titles_of(view),
             "signals": payload.compact(signals),
-            "histograms": [parts.histogram(signal)._asdict() for signal in signals],
+            "histograms": [parts.histogram(signal) for signal in signals],
             "overlays": [
                 overlay._asdict() | {"values": payload.compact(overlay.values), "color": color}
                 for overlay, color in zip(self._overlays, plots.OVERLAY_COLORS, strict=False)
             ],
             "contours": plots.CONTOUR_SHARES,
-            "landscape": _grid_payload(grids["feature"]),
-            "map": _grid_payload(grids["sample"]),
+            "landscape": grids["feature"] and vars(grids["feature"]),
+            "map": grids["sample"] and vars(grids["sample"]),
             "ranges": [parts.map_range(scores) for scores in shown["scores"].T],
-            "abscissas": {by: parts.abscissa(view, by)._asdict() for by in label_names(view)},
+            "abscissas": {by: parts.abscissa(view, by) for by in label_names(view)},
         }
         settings.setdefault("component", component_index(view).tolist()[0])
         settings["by"] = parts.arrangement(view, settings.get("by", "auto"))
@@ -66,16 +66,14 @@ class ComponentsPanel(PointsPanel):
         view, at = self.dataset, _to_position(self.component, self)
         rows, signal = sample_positions(view, self.selection), parts.signals_of(view)[at]
         profile = bool(rows) and "value" in view
-        figure = new_figure(9.0, 6.0 + 2 * plots.room_for_names(view))
-        cells = figure.add_gridspec(2, 6)
-        places = [
-            cells[0, :4],
-            cells[0, 4:],
-            *([cells[1, :3], cells[1, 3:]] if profile else [cells[1, :]]),
-        ]
-        # In figures of their own, long feature names squeeze no neighbour.
-        source, histogram, *below = (figure.add_subfigure(at).add_subplot() for at in places)
-        source.set_title(plain(component_titles(view)[at]))
+        depth = plots.room_for_names(view)
+        figure = new_figure(
+            9.0, 6.0 + depth + max(depth * profile, plots.room_for_classes(view, self.by))
+        )
+        halves = figure.add_gridspec(2)
+        source, histogram = halves[0].subgridspec(1, 2, width_ratios=(2, 1)).subplots()
+        below = halves[1].subgridspec(1, 1 + profile).subplots(squeeze=False)[0]
+        source.set_title(caption(component_titles(view)[at]))
         matches = [(overlay.names[at], overlay.values[at]) for overlay in self._overlays]
         plots.draw_signal(source, view, signal, matches)
         plots.draw_histogram(histogram, signal)
@@ -83,12 +81,20 @@ class ComponentsPanel(PointsPanel):
         fading = {name: getattr(self, name) for name in ("quality", "transform", "mapping")}
         tau = transparency(view, components=[self.component], cutoffs=self.cutoffs, **fading)
         plots.draw_proportions(
-            below[0], view, at, self.by, look, selected=rows, tau=tau.values * self.fade
+            below[0],
+            view,
+            at,
+            self.by,
+            look,
+            selected=rows,
+            tau=tau.values * self.fade,
+            size=self.point_size,
+            opacity=self.opacity,
         )
         if profile:
-            below[1].set_title(plain(f"Sample {self.selection[-1]}"))
+            below[1].set_title(brief(f"Sample {self.selection[-1]}", 45))
             values = view["value"].isel(sample=rows[-1]).values
-            plots.draw_signal(below[1], view, values, variable="value")
+            plots.draw_signal(below[1], view, values, variable="value", room=24)
         plots.explain(figure, below[0], view, self.by, look)
         return figure
 
@@ -104,10 +110,6 @@ class ComponentsPanel(PointsPanel):
     @traitlets.validate("by")
     def _known_arrangement(self, proposal: Any) -> str:
         return parts.arrangement(self.dataset, proposal.value)
-
-
-def _grid_payload(grid: parts.Grid | None) -> payload.Payload | None:
-    return vars(grid) | {"x": grid.x._asdict(), "y": grid.y._asdict()} if grid else None
 
 
 def components(

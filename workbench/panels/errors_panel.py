@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 import traitlets
 import xarray as xr
-from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
 from workbench.panels import payload
 from workbench.panels.base import Panel
-from workbench.plot import error_plots, style
+from workbench.plot import error_plots
+from workbench.plot.scales import feature_scale, named_scale
 from workbench.steps.error_structure import ErrorStructure, error_structure
 
 
@@ -58,11 +58,6 @@ def _data(ds: xr.Dataset, structure: ErrorStructure) -> payload.Payload:
     for name, relative in (("absolute", False), ("relative", True)):
         sd, title = error_plots.shown_sd(structure, relative)
         scales[name] = {"title": title, "domain": np.log10(error_plots.color_range(sd)).tolist()}
-    samples = {
-        "positions": np.arange(cells.sizes["sample"]),
-        "names": [str(name) for name in cells.get_index("sample")],
-        "title": style.axis_title(cells["sample"]),
-    }
     thinned = [
         f"{cells.sizes[dim]:,} of {ds.sizes[dim]:,} {dim}s"
         for dim in ("sample", "feature")
@@ -76,8 +71,8 @@ def _data(ds: xr.Dataset, structure: ErrorStructure) -> payload.Payload:
         "signal_title": error_plots.signal_title(structure),
         "correlation": _correlation(structure),
         "cells": {
-            "samples": samples,
-            "features": payload.features_payload(cells),
+            "samples": named_scale(cells, "sample"),
+            "features": feature_scale(cells),
             "value": payload.compact(cells["value"]),
             "sd": payload.compact(cells["value_sd"]),
             "points": error_plots.signal_points(structure),
@@ -90,7 +85,6 @@ def _correlation(structure: ErrorStructure) -> payload.Payload | None:
     if structure.correlation is None:
         return None
     return {
-        "features": payload.features_payload(structure.correlation.to_dataset(name="correlation")),
+        "features": feature_scale(structure.correlation.to_dataset(name="correlation")),
         "values": structure.correlation.to_numpy().astype(np.float32),
-        "ramp": [to_hex(error_plots.DIVERGING(step)) for step in range(error_plots.DIVERGING.N)],
     }

@@ -9,7 +9,7 @@ import xarray as xr
 from matplotlib.colors import to_hex
 from numpy.typing import ArrayLike, NDArray
 
-from workbench.plot import style
+from workbench.plot import style, wording
 from workbench.plot.labels import label_names, read_label
 from workbench.steps.shown import check_view, shown
 
@@ -18,6 +18,7 @@ Payload = dict[str, Any]
 MOST_SAMPLES = 1_000_000
 MOST_VIEW_MEGABYTES = 400
 MOST_EMBEDDED_PROFILE_BYTES = 2_000_000
+DARK_PAGE_LIFT = 0.33
 TYPED_ARRAYS = ("uint8", "int32", "float32", "float64")
 
 
@@ -30,6 +31,8 @@ def encode(tree: Any) -> Any:
         return {"view": flat.view(np.uint8).data, "dtype": dtype, "shape": list(tree.shape)}
     if isinstance(tree, np.ndarray | np.generic):
         return encode(tree.tolist())
+    if hasattr(tree, "_asdict"):  # a named tuple
+        return encode(tree._asdict())
     if isinstance(tree, Mapping):
         return {str(key): encode(value) for key, value in tree.items()}
     if isinstance(tree, list | tuple):
@@ -49,8 +52,16 @@ def compact(values: ArrayLike) -> NDArray[np.floating[Any]]:
 
 def colors() -> Payload:
     """The figures' colours, so that a panel and its figure agree."""
-    ramp = [to_hex(style.RAMP(step)) for step in range(style.RAMP.N)]
-    return {"palette": style.PALETTE, "ramp": ramp, "missing": style.MISSING}
+    ramp = style.RAMP(np.arange(style.RAMP.N))[:, :3]
+    # On a dark page the ramp's dark end would pass for faded, so it is mixed with white.
+    lifted = ramp + np.linspace(DARK_PAGE_LIFT, 0, len(ramp))[:, np.newaxis] * (1 - ramp)
+    return {
+        "palette": style.PALETTE,
+        "missing": style.MISSING,
+        "ramp": [to_hex(color) for color in ramp],
+        "lifted": [to_hex(color) for color in lifted],
+        "diverging": [to_hex(style.DIVERGING(step)) for step in range(style.DIVERGING.N)],
+    }
 
 
 def samples_payload(ds: xr.Dataset) -> Payload:
@@ -78,16 +89,10 @@ def view_payload(view: xr.Dataset) -> Payload:
     return {
         "scores": cloud.scores,
         "cov": cloud.cov,
-        "names": style.component_names(view),
-        "titles": style.component_titles(view),
-        "note": style.p_value_note(view),
+        "names": wording.component_names(view),
+        "titles": wording.component_titles(view),
+        "note": wording.p_value_note(view),
     }
-
-
-def features_payload(ds: xr.Dataset) -> Payload:
-    """The feature axis of a line plot: ``Features``."""
-    positions, names = style.feature_positions(ds)
-    return {"positions": positions, "names": names, "title": style.axis_title(ds["feature"])}
 
 
 def profiles_payload(ds: xr.Dataset, rows: Sequence[int] | None = None) -> Payload | None:

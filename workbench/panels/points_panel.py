@@ -11,15 +11,19 @@ from workbench.panels import payload
 from workbench.panels.base import Choice, Panel
 from workbench.plot import points
 from workbench.plot.labels import automatic_color, checked_hidden, read_label
-from workbench.plot.score_plot import ELLIPSES, check_range, sample_positions
-from workbench.plot.style import axis_title
+from workbench.plot.scales import feature_scale
+from workbench.plot.score_plot import ELLIPSES, check_range
+from workbench.plot.wording import axis_title
 from workbench.steps import transparency as fading
+from workbench.steps.shown import sample_positions
 
 # The settings that ``plot.scores`` takes too.
 FIGURE_SETTINGS = (
     *("color", "marker", "hidden", "point_size", "opacity", "ellipses", "selection"),
     *("fade", "quality", "transform", "mapping", "cutoffs"),
 )
+# The label under which an array of qualities is kept.
+OWN_QUALITY = "own_quality"
 
 
 def _to_positions(selection: list[Any], panel: "PointsPanel") -> list[int]:
@@ -40,7 +44,7 @@ class PointsPanel(Panel):
     selection = traitlets.Any([]).tag(sync=True, to_json=_to_positions, from_json=_to_samples)
     tool = Choice("lasso", "pan", "nearest")
     nearest = traitlets.CInt(5).tag(sync=True)
-    color = traitlets.Unicode(None, allow_none=True).tag(sync=True)
+    color = traitlets.Unicode("auto", allow_none=True).tag(sync=True)
     marker = traitlets.Unicode("auto", allow_none=True).tag(sync=True)
     hidden = traitlets.Dict().tag(sync=True)
     point_size = traitlets.CFloat().tag(sync=True)
@@ -55,8 +59,8 @@ class PointsPanel(Panel):
     def __init__(self, dataset: xr.Dataset, *, data: payload.Payload, **settings: Any) -> None:
         if not isinstance(settings.get("quality", ""), str):
             own = fading.own_quality(dataset, settings["quality"])
-            dataset = dataset.assign(own_quality=("sample", own, {"long_name": "Your quality"}))
-            settings["quality"] = "own_quality"
+            dataset = dataset.assign({OWN_QUALITY: ("sample", own, {"long_name": "Your quality"})})
+            settings["quality"] = OWN_QUALITY
         self.dataset = dataset
         count = dataset.sizes["sample"]
         sample_positions(dataset, dataset.get_index("sample")[:1].tolist())  # refuses repeats
@@ -83,7 +87,7 @@ class PointsPanel(Panel):
         ds = self.dataset
         data: payload.Payload = {"samples": payload.samples_payload(ds)}
         if "feature" in ds.dims:
-            data["features"] = payload.features_payload(ds)
+            data["features"] = feature_scale(ds)
         if "value" in ds:
             data |= {
                 "profiles": payload.profiles_payload(ds),

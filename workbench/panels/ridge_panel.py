@@ -8,8 +8,12 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from workbench.panels import payload
+from workbench.panels.points_panel import OWN_QUALITY
 from workbench.panels.view_panel import ViewPanel
-from workbench.plot import points, ridge_plots, score_plot, style
+from workbench.plot import points, ridge_plots, score_plot
+from workbench.plot.legend import draw_legend
+from workbench.plot.style import new_figure, styled
+from workbench.plot.wording import component_names
 from workbench.steps import along_trace
 from workbench.steps.ridge_trace import ridge_trace
 
@@ -43,7 +47,7 @@ class RidgePanel(ViewPanel):
         names, leading = ridge_plots.feature_names(trace), ridge_plots.leading_features(trace)
         data = {
             "gammas": trace["gamma"].values,
-            "names": style.component_names(trace),
+            "names": component_names(trace),
             "curves": {
                 "names": names,
                 "leading": leading,
@@ -67,24 +71,21 @@ class RidgePanel(ViewPanel):
         """The trace, which is all that the panel needs to open again."""
         return {"": self.trace}
 
+    @styled
     def figure(self) -> Figure:
         """Draw the traces and the scores at the present γ as a matplotlib figure."""
-        return style.styled(self._draw)()
-
-    def _draw(self) -> Figure:
         count = self.trace.sizes["component"]
-        figure = style.new_figure(10, max(4.2, 1.5 * count))
+        figure = new_figure(10, max(4.2, 1.5 * count))
         grid = figure.add_gridspec(count, 2)
         column = [figure.add_subplot(grid[row, 0]) for row in range(count)]
-        ridge_plots.draw_traces(column, self.trace, self.gamma)
+        ridge_plots.draw_traces(column, self.trace, key="outside left upper", cursors=self.gamma)
         column[-1].set_xlabel("γ")
-        figure.legend(*column[0].get_legend_handles_labels(), loc="outside left upper")
         axes = figure.add_subplot(
             grid[:, 1], projection="3d" if len(self.components) == 3 else None
         )
         score_plot.scores(self.dataset, ax=axes, **self.figure_settings)
         axes.set_title(f"γ = {', '.join(f'{each:g}' for each in np.atleast_1d(self.gamma))}")
-        points.draw_legend(
+        draw_legend(
             figure, axes, points.styling(self.dataset, self.color, self.marker, self.hidden)
         )
         return figure
@@ -100,7 +101,7 @@ class RidgePanel(ViewPanel):
             self._trace = _trace_payload(self.trace)
         if change.old is not None:
             own = {
-                name: self.dataset[name].variable for name in self.dataset if name == "own_quality"
+                name: self.dataset[name].variable for name in self.dataset if name == OWN_QUALITY
             }
             self.dataset = along_trace.shown_at(self.trace, self.gamma).assign(own)
             self.limits = None

@@ -1,8 +1,8 @@
+from .biplot_plot import biplot as biplot
 from .compare_plot import compare as compare
 from .component_plots import proportions as proportions
 from .component_plots import source_histograms as source_histograms
 from .component_plots import sources as sources
-from .diagnostic_plots import biplot as biplot
 from .diagnostic_plots import chi2_pp as chi2_pp
 from .diagnostic_plots import contributions as contributions
 from .diagnostic_plots import distances as distances

@@ -11,7 +11,9 @@ from matplotlib.figure import Figure
 from workbench.metrics import fisher_ratio
 from workbench.plot import points, score_plot
 from workbench.plot.labels import color_and_marker, read_label
-from workbench.plot.style import MUTED, new_figure, plain, styled
+from workbench.plot.legend import draw_legend
+from workbench.plot.style import MUTED, new_figure, styled
+from workbench.plot.wording import brief, plain
 from workbench.steps import comparison
 from workbench.steps import transparency as fading
 from workbench.steps.shown import component_positions, shown
@@ -44,9 +46,7 @@ def compare(views: comparison.Views, *, match: bool = False, **settings: Any) ->
     look = {name: settings[name] for name in ("color", "marker", "hidden") if name in settings}
     color = color_and_marker(labels, settings.get("color", "auto"), None)[0]
     cutoffs = _cutoffs(drawn, settings.pop("cutoffs", None), settings.get("quality", "eigenvalue"))
-    settings.setdefault(
-        "point_size", max(2, 0.7 * points.default_point_size(first.sizes["sample"]))
-    )
+    settings.setdefault("point_size", point_size(first.sizes["sample"]))
 
     across = columns(len(planes))
     down = -(-len(planes) // across)
@@ -61,11 +61,11 @@ def compare(views: comparison.Views, *, match: bool = False, **settings: Any) ->
             f"{what} {value}".replace(" ", "\N{NO-BREAK SPACE}") for what, value in figures.items()
         ]
         lines = textwrap.wrap("   ".join(pairs), 46)
-        axes.set_title(plain(textwrap.fill(name, 38)), pad=6 + 10 * max(len(lines), 2))
+        axes.set_title(textwrap.fill(brief(name, 70), 38), pad=6 + 10 * max(len(lines), 2))
         place: dict[str, Any] = {"xycoords": "axes fraction", "textcoords": "offset points"}
         top = (0, 2 + 10 * max(len(lines), 2))
         axes.annotate("\n".join(lines), (0, 1), top, **place, va="top", fontsize=8, color=MUTED)
-    points.draw_legend(figure, grid, points.styling(labels, **look))
+    draw_legend(figure, grid, points.styling(labels, **look))
     if note := p_value_notes(planes):
         figure.supxlabel(plain(textwrap.fill(note, 55 * across)), fontsize=8, color=MUTED)
     return figure
@@ -74,6 +74,11 @@ def compare(views: comparison.Views, *, match: bool = False, **settings: Any) ->
 def columns(count: int) -> int:
     """Choose how many views stand in a row."""
     return 2 if count == 4 else min(count, 3)
+
+
+def point_size(count: int) -> float:
+    """Choose a diameter in pixels that suits a small view."""
+    return max(2, points.default_point_size(count) - 1.5)
 
 
 def merits(plane: xr.Dataset) -> dict[str, str]:
@@ -111,7 +116,7 @@ def _cutoffs(views: Sequence[xr.Dataset], cutoffs: Any, quality: Any) -> list[An
         return [None] * len(views)
     given = np.array(fading.checked_cutoffs(cutoffs))
     units = [
-        fading.assess(view, shown(view, component_positions(view, None)), quality)[1][0]
+        fading.assess(view, shown(view, component_positions(view, None)), quality).automatic[0]
         for view in views
     ]
     lead = next((unit for view, unit in zip(views, units, strict=True) if "scores_cov" in view), 0)

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from workbench.data.checks import one_of
 from workbench.plot.labels import MISSING_CLASS, automatic_color, label_names, read_label
-from workbench.plot.style import axis_title, component_names
+from workbench.plot.scales import Scale
+from workbench.plot.wording import axis_title, component_names
 from workbench.steps.ica import source_figures
 from workbench.steps.match import match
 from workbench.steps.shown import Array, check_view
-from workbench.steps.transparency import check_choice
 from workbench.steps.unfold import Axis, cube_axes
 
 MAP = "map"
@@ -21,14 +22,6 @@ MAP_QUANTILES = (0.005, 0.995)
 GOLDEN = (5**0.5 - 1) / 2
 RUNNERS_UP = 2
 MOST_CODED_CLASSES = 40
-
-
-class Scale(NamedTuple):
-    """Positions along an axis. ``names``, if any, label the positions 0, 1, 2, ..."""
-
-    positions: Array
-    names: list[str] | None
-    title: str
 
 
 @dataclass(frozen=True)
@@ -126,7 +119,7 @@ def arrangement(view: xr.Dataset, by: str) -> str:
     """Return ``by``, or for ``"auto"`` a map, the first classes or the samples, as there are."""
     choices = arrangements(view)
     if by != "auto":
-        check_choice("by", by, choices)
+        one_of("by", by, choices)
         return by
     if grid_of(view, "sample") is not None:
         return MAP
@@ -139,10 +132,9 @@ def abscissa(view: xr.Dataset, by: str) -> Scale:
     rows = np.arange(len(label.codes), dtype=float)
     if label.values is not None and label.kind == "date":
         first = np.nanmin(label.values, initial=np.inf)
-        since = pd.Timestamp(first, unit="ms").round("s") if first < np.inf else "the first"
-        return Scale(
-            (label.values - first) / 86_400_000, None, f"{label.title} (days from {since})"
-        )
+        since = str(pd.Timestamp(first, unit="ms").round("s")) if first < np.inf else "the first"
+        title = f"{label.title} (days from {since.removesuffix(' 00:00:00')})"
+        return Scale((label.values - first) / 86_400_000, None, title)
     names, codes = [*label.classes, MISSING_CLASS], label.codes
     if label.values is not None:
         codes, numbers = pd.factorize(label.values, sort=True)

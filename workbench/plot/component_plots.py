@@ -8,19 +8,21 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator
 
 from workbench.plot import component_parts as parts
-from workbench.plot import points, style
-from workbench.plot.style import INK, MUTED, PALETTE, RAMP, new_figure, plain, styled
+from workbench.plot import points
+from workbench.plot.legend import draw_legend
+from workbench.plot.marks import BAND, Series, color_bar, draw_cells, draw_series
+from workbench.plot.scales import feature_scale, label_axis
+from workbench.plot.style import INK, MUTED, PALETTE, RAMP, new_figure, styled
+from workbench.plot.wording import brief, caption, component_titles, p_value_note, plain
 from workbench.steps.shown import Array, component_index, component_positions, shown
 from workbench.steps.transparency import transparency
 
 # Colours that show on a page and on a landscape, for the library's match and the other result's.
 OVERLAY_COLORS = ("#d55e00", "#cc79a7")
-DASHES = ("-", "-", "--")
+OVERLAY_DASHES = ("-", "--")
 CONTOUR_SHARES = (0.25, 0.5, 0.75)
-MOST_BARS = 80
 MOST_ERROR_BARS = 100
 
 
@@ -99,7 +101,7 @@ def proportions(
     """
     parts.signals_of(view)
     by, figure, look = parts.arrangement(view, by), new_figure(), points.styling(view, color)
-    for at, axes in _tiles(figure, view, components, (3.4, 2.9)):
+    for at, axes in _tiles(figure, view, components, (3.4, 2.9 + room_for_classes(view, by))):
         draw_proportions(axes, view, at, by, look)
     explain(figure, figure.axes, view, by, look)
     return figure
@@ -117,7 +119,7 @@ def _tiles(
     figure.set_size_inches(size[0] * columns, size[1] * rows + 0.3)
     for slot, at in enumerate(positions):
         axes = figure.add_subplot(rows, columns, slot + 1)
-        axes.set_title(plain(style.component_titles(view)[at]))
+        axes.set_title(caption(component_titles(view)[at]))
         yield at, axes
         if slot + columns < count:
             axes.set_xlabel("")
@@ -126,8 +128,12 @@ def _tiles(
 
 def room_for_names(view: xr.Dataset) -> float:
     """Return the height in inches that the features' slanted names take."""
-    names = style.feature_positions(view)[1] or [""]
-    return 0.0 if parts.grid_of(view, "feature") else 0.055 * min(max(map(len, names)), 60)
+    return 0.0 if parts.grid_of(view, "feature") else feature_scale(view).depth
+
+
+def room_for_classes(view: xr.Dataset, by: str) -> float:
+    """Return the height in inches that the slanted names under the proportions take."""
+    return 0.0 if by == parts.MAP else parts.abscissa(view, by).depth
 
 
 def draw_signal(
@@ -137,34 +143,28 @@ def draw_signal(
     overlays: Sequence[tuple[str, Array]] = (),
     *,
     variable: str = "loadings",
+    room: int = 40,
 ) -> None:
     """Draw values along the features, with named curves over them."""
     title, grid = parts.titles_of(view)[variable], parts.grid_of(view, "feature")
-    curves = list(zip([values for _, values in overlays], OVERLAY_COLORS, strict=False))
-    if grid is not None:
-        _draw_grid(axes, grid, signal, title)
-        for values, color in curves:
-            levels = np.nanmin(values) + np.multiply(
-                CONTOUR_SHARES, np.ptp(values[np.isfinite(values)])
-            )
-            surface = (grid.x.positions, grid.y.positions, grid.mean(values))
-            axes.contour(*surface, np.unique(levels), colors=color, linestyles="-", linewidths=1)
+    curves = [
+        Series(values, color, width=0.9, dash=dash)
+        for (_, values), color, dash in zip(overlays, OVERLAY_COLORS, OVERLAY_DASHES, strict=False)
+    ]
+    if grid is None:
+        scale = feature_scale(view)
+        draw_series(axes, scale, [Series(signal), *curves], bars=bool(scale.names), room=room)
+        axes.set_ylabel(caption(title))
     else:
-        where, named = style.feature_axis(axes, view), style.feature_positions(view)[1] is not None
-        axes.axhline(0, color=MUTED, linewidth=0.5, alpha=0.5)
-        width = 0.8 / (1 + len(curves))
-        for slot, (values, color) in enumerate([(signal, PALETTE[0]), *curves]):
-            shifted = where + width * (slot + 0.5) - 0.4
-            if not named:
-                axes.plot(where, values, color=color, lw=0.9 if slot else 1.3, ls=DASHES[slot])
-            elif len(where) <= MOST_BARS:
-                axes.bar(shifted, values, width, color=color)
-            else:
-                axes.vlines(shifted, 0, values, color=color, lw=0.8)
-        axes.set_ylabel(plain(title))
+        _draw_grid(axes, grid, signal, title)
+        for values, color, *_ in curves:
+            low, high = np.nanmin(values), np.nanmax(values)
+            levels = np.unique(low + np.multiply(CONTOUR_SHARES, high - low))
+            surface = (grid.x.positions, grid.y.positions, grid.mean(values))
+            axes.contour(*surface, levels, colors=color, linestyles="-", linewidths=1)
     if overlays:
-        handles = [Line2D([], [], color=color) for _, color in curves]
-        names = [plain(name) for name, _ in overlays]
+        handles = [Line2D([], [], color=curve.color) for curve in curves]
+        names = [brief(name, 38) for name, _ in overlays]
         place: dict[str, Any] = {"loc": "lower right", "bbox_to_anchor": (1, 1), "ncols": 2}
         place = place if grid is None else {"frameon": True, "edgecolor": "none"}
         axes.legend(handles, names, fontsize=8, borderaxespad=0.2, handlelength=1.2, **place)
@@ -191,6 +191,8 @@ def draw_proportions(
     *,
     selected: Sequence[int] = (),
     tau: Array | None = None,
+    size: float | None = None,
+    opacity: float | None = None,
 ) -> None:
     """Draw the scores of the component at a position, and ring the selected rows."""
     cloud, title = shown(view, [at]), parts.titles_of(view)["scores"]
@@ -201,28 +203,33 @@ def draw_proportions(
         ring: dict[str, Any] = {"ls": "", "marker": "o", "mfc": "none", "mec": "white", "mew": 1.3}
         axes.plot(grid.x.positions[across], grid.y.positions[down], **ring)
         return
-    scale, size = parts.abscissa(view, by), min(points.default_point_size(len(scores)), 7)
+    scale, size = parts.abscissa(view, by), size or min(points.default_point_size(len(scores)), 7)
+    opacity = points.default_opacity(len(scores)) if opacity is None else opacity
     if tau is None:
         tau = transparency(view, components=[component_index(view)[at]]).values
     placed = np.column_stack([scale.positions, scores])
-    alpha = (1 - tau) * points.default_opacity(len(scores)) * np.isfinite(placed).all(axis=1)
+    nowhere = ~np.isfinite(placed).all(axis=1)
+    tau = np.where(nowhere, 1.0, tau)
+    alpha = (1 - tau) * opacity
     if cloud.cov is not None and len(scores) <= MOST_ERROR_BARS:
         seen = look.visible & (alpha > 0)
-        reach, colors = 1.96 * np.sqrt(np.abs(cloud.cov[:, 0, 0])), look.colors.copy()
+        reach, colors = BAND * np.sqrt(np.abs(cloud.cov[:, 0, 0])), look.colors.copy()
         colors[:, 3] = alpha
         low, high = (scores - reach)[seen], (scores + reach)[seen]
-        axes.vlines(scale.positions[seen], low, high, colors=colors[seen], lw=0.7)
+        axes.vlines(scale.positions[seen], low, high, colors=colors[seen].tolist(), lw=0.7)
     points.draw_points(axes, placed, look, alpha, size)
     points.draw_rings(axes, placed[rows], size)
-    _name_ticks(axes, "x", scale)
-    axes.set_ylabel(plain(title))
+    points.note_absentees(axes, look, tau, nowhere)
+    label_axis(axes.xaxis, scale)
+    axes.set_ylabel(caption(title))
 
 
 def explain(figure: Figure, axes: Any, view: xr.Dataset, by: str, look: points.Styling) -> None:
     """Add the key to the colours, unless the axis gives it, and the p-value if there is one."""
-    if by != parts.MAP and look.color is not None and look.color.name != by:
-        points.draw_legend(figure, axes, look)
-    if note := style.p_value_note(view):
+    keyed = [label for label in (look.color, look.marker) if label and label.name != by]
+    if by != parts.MAP and keyed:
+        draw_legend(figure, axes, look)
+    if note := p_value_note(view):
         figure.supxlabel(plain(note), fontsize=8, color=MUTED, wrap=True)
 
 
@@ -233,27 +240,9 @@ def _draw_grid(
     title: str,
     limits: tuple[float, float] | None = None,
 ) -> None:
-    surface = (grid.x.positions, grid.y.positions, grid.mean(values))
-    mesh = axes.pcolormesh(*surface, shading="nearest", cmap=RAMP, rasterized=True, clim=limits)
-    _name_ticks(axes, "x", grid.x)
-    _name_ticks(axes, "y", grid.y)
+    cells = grid.mean(values)
+    mesh = draw_cells(axes, grid.x, grid.y, cells, downward=grid.image, cmap=RAMP, clim=limits)
     if grid.image:
         axes.set(aspect="equal")
-        axes.invert_yaxis()
-    bar = axes.figure.colorbar(mesh, cax=axes.inset_axes((1.03, 0, 0.04, 1)))
-    bar.set_label(plain(", ".join(filter(None, [title, grid.note]))))
-    bar.ax.spines[:].set_visible(False)
-
-
-def _name_ticks(axes: Axes, which: str, scale: parts.Scale) -> None:
-    axis = axes.xaxis if which == "x" else axes.yaxis
-    axis.set_label_text(plain(scale.title))
-    if scale.names is None:
-        whole = bool((np.nan_to_num(scale.positions) % 1 == 0).all())
-        axis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=whole))
-        return
-    step = -(-len(scale.names) // 16)
-    names = [plain(name) for name in scale.names[::step]]
-    slant = which == "x" and len(names) * max(map(len, names)) > 32
-    look: dict[str, Any] = {"rotation": 50, "ha": "right", "rotation_mode": "anchor"}
-    axis.set_ticks(range(0, len(scale.names), step), names, **(look if slant else {}))
+    words = ", ".join(filter(None, [title, grid.note]))
+    color_bar(axes, mesh, words, cax=axes.inset_axes((1.03, 0, 0.04, 1)))

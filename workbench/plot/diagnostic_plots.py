@@ -6,27 +6,21 @@ from typing import Any
 import numpy as np
 import scipy.special
 import xarray as xr
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from workbench.data.layout import verify
 from workbench.plot import points
-from workbench.plot.diagnostic_parts import cell_edges, draw_profile, extremes_by_band, name_points
-from workbench.plot.score_plot import sample_positions, scores
-from workbench.plot.style import (
-    INK,
-    MUTED,
-    RULE,
-    axis_title,
-    feature_positions,
-    new_figure,
-    plain,
-    styled,
-)
+from workbench.plot.legend import draw_legend
+from workbench.plot.marks import FEW_FEATURES, Series, color_bar, draw_series, name_points
+from workbench.plot.scales import Scale, feature_scale, label_axis, named_scale
+from workbench.plot.style import DIVERGING, MUTED, RULE, new_figure, styled
+from workbench.plot.wording import axis_title, brief, caption
 from workbench.steps import distances as measuring
-from workbench.steps.shown import Array, check_view, component_positions
+from workbench.steps.shown import Array, sample_positions
 
 LIMIT_LINE: dict[str, Any] = {"color": MUTED, "linewidth": 0.8, "linestyle": "--"}
-SHORTEST_ARROW = 0.15  # as a share of the longest: shorter ones only pile up at the origin
+MOST_MAP_ROWS = 1000
 
 
 @styled
@@ -62,12 +56,12 @@ def distances(
     reach = 1.08 * np.nan_to_num(np.vstack([where[placed], [t2_limit, limit]])).max(axis=0)
     reach[reach == 0] = 1
     axes.set(xlim=(-reach[0] / 60, reach[0]), ylim=(-reach[1] / 60, reach[1]))
-    axes.set(xlabel=axis_title(found["t2"]), ylabel=title)
+    axes.set(xlabel=axis_title(found["t2"]), ylabel=caption(title))
     axes.set_title(f"Dashed: {100 * float(found['level']):g}% limits", fontsize=8, color=MUTED)
     excess = np.where(placed, np.fmax(t2 / t2_limit, misfit / (limit or np.inf)), 0.0)
     worst = [row for row in np.argsort(-excess)[:names] if excess[row] > 1]
     name_points(axes, where[worst], found.get_index("sample")[worst])
-    points.draw_legend(figure, axes, style)
+    draw_legend(figure, axes, style)
     return figure
 
 
@@ -89,16 +83,17 @@ def contributions(result: xr.Dataset, sample: Hashable) -> Figure:
     misfit, name, residual = (
         ("q", "Q", "residual") if "q" in one else ("sample_chi2", "χ²", "weighted_residual")
     )
-    figure = new_figure(6.4, 4.6)
+    scale = feature_scale(found)
+    figure = new_figure(6.4, 4.6 + scale.depth)
     parts = [("t2", "T²", "t2_contribution"), (misfit, name, residual)]
     for axes, (total, title, part) in zip(figure.subplots(2), parts, strict=True):
-        draw_profile(axes, found, one[part].values)
-        axes.set_ylabel(plain(axis_title(one[part])))
+        _draw_profile(axes, scale, one[part].values)
+        axes.set_ylabel(caption(axis_title(one[part])))
         axes.set_title(
             f"{title} = {float(one[total]):.3g} (limit {float(one[total + '_limit']):.3g})"
         )
     figure.axes[0].set(xlabel="", xticklabels=[])
-    figure.suptitle(plain(f"Sample {found.get_index('sample')[rows[0]]}"), x=0.01, ha="left")
+    figure.suptitle(brief(f"Sample {found.get_index('sample')[rows[0]]}", 70), x=0.01, ha="left")
     return figure
 
 
@@ -117,75 +112,23 @@ def residuals(result: xr.Dataset) -> Figure:
     cells = found["weighted_residual" if weighted else "residual"].transpose("sample", "feature")
     sizes = np.abs(cells.values[np.isfinite(cells.values)])
     reach = 3.0 if weighted or not sizes.any() else np.quantile(sizes[sizes > 0], 0.99)
-    figure = new_figure(6.6, 5.2)
+    scale = feature_scale(found)
+    figure = new_figure(6.6, 5.2 + scale.depth)
     axes, below = figure.subplots(2, sharex=True, height_ratios=(3, 1))
     if weighted:
         freedom = found["feature_dof"].where(found["feature_dof"] > 1e-6)
-        where = draw_profile(below, found, (found["feature_chi2"] / freedom).values)
+        _draw_profile(below, scale, (found["feature_chi2"] / freedom).values)
         below.axhline(1, **LIMIT_LINE)
         below.set_ylabel("χ² / dof")
     else:
-        where = draw_profile(below, found, np.sqrt((cells**2).mean("sample").values))
+        _draw_profile(below, scale, np.sqrt((cells**2).mean("sample").values))
         below.set_ylabel("RMS residual")
-    rows, shown = extremes_by_band(cells.values)
-    edges = cell_edges(where)
-    mesh = axes.pcolormesh(edges, rows, shown, cmap="RdBu_r", vmin=-reach, vmax=reach)
-    mesh.set_rasterized(True)
-    axes.set(facecolor=MUTED, ylim=(rows[-1], rows[0]), ylabel="Sample")
-    samples = found.get_index("sample")
-    ticks = np.arange(0, len(samples), -(-len(samples) // 15))
-    axes.set_yticks(ticks, [plain(name) for name in samples[ticks]], fontsize=7)
-    figure.colorbar(mesh, ax=axes, extend="both", aspect=25, label=plain(axis_title(cells)))
-    return figure
-
-
-@styled
-def biplot(
-    view: xr.Dataset,
-    *,
-    components: Sequence[Hashable] | None = None,
-    arrows: int = 12,
-    **options: Any,
-) -> Figure:
-    """Plot the scores, with an arrow for each of the features that weigh most.
-
-    Parameters
-    ----------
-    view
-        Any result with ``scores`` and ``loadings``.
-    components
-        Two components; the first two by default.
-    arrows
-        The most features to show. Of a spectrum, only peaks of the loadings are shown.
-    **options
-        As in :func:`scores`. All arrows share one scale, chosen to fill the frame.
-    """
-    check_view(view)
-    positions = component_positions(view, components)
-    if "loadings" not in view or len(positions) != 2:
-        raise ValueError('A biplot needs two components and their "loadings", as in wb.pca(ds, 2).')
-    figure = scores(view, components=components, **options)
-    axes = options.get("ax") or figure.axes[0]
-    tips = np.nan_to_num(view["loadings"].transpose("feature", "component").values[:, positions])
-    lengths = np.hypot(*tips.T)
-    if feature_positions(view)[1] is None and len(tips) > 3 * arrows:
-        padded = np.pad(lengths, len(tips) // 50 + 1)
-        around = np.lib.stride_tricks.sliding_window_view(padded, len(padded) - len(tips) + 1)
-        lengths = lengths * (lengths >= around.max(axis=1))
-    chosen = [feature for feature in np.argsort(-lengths)[:arrows] if lengths[feature] > 0]
-    chosen = [feature for feature in chosen if lengths[feature] >= SHORTEST_ARROW * lengths.max()]
-    frame = np.array([axes.get_xlim(), axes.get_ylim()])
-    room = np.abs(frame).max(axis=1)
-    tips = tips[chosen] * 0.75 / np.abs(tips[chosen] / room).max(initial=1e-300)
-    low = np.minimum(frame[:, 0], 1.3 * tips.min(axis=0, initial=0))
-    high = np.maximum(frame[:, 1], 1.3 * tips.max(axis=0, initial=0))
-    axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
-    for tip in tips:
-        arrow = {"arrowstyle": "-|>", "color": INK, "lw": 0.8, "shrinkA": 0, "shrinkB": 0}
-        axes.annotate("", tip, (0, 0), arrowprops=arrow)
-    features = view.get_index("feature")[chosen]
-    names = [f"{name:.6g}" if isinstance(name, float) else name for name in features]
-    name_points(axes, tips, names, outward=True)
+    rows, shown = _extremes_by_band(cells.values)
+    colors: dict[str, Any] = {"cmap": DIVERGING.with_extremes(bad=MUTED), "clim": (-reach, reach)}
+    mesh = axes.pcolormesh(scale.edges, rows, shown, rasterized=True, **colors)
+    axes.set_ylim(rows[-1], rows[0])
+    label_axis(axes.yaxis, named_scale(found, "sample"), room=13)
+    color_bar(axes, mesh, axis_title(cells), extend="both", aspect=25)
     return figure
 
 
@@ -209,13 +152,16 @@ def chi2_pp(fits: Any, *, dof: Any = None) -> Figure:
     band, line = 1.358 / np.sqrt(min(map(len, curves.values()))), np.array([0.0, 1.0])
     axes.fill_between(line, line - band, line + band, color=RULE, lw=0, label="95% band")
     axes.plot(line, line, **LIMIT_LINE)
+    handles, words = axes.get_legend_handles_labels()
     for name, observed in curves.items():
         expected = (np.arange(len(observed)) + 0.5) / len(observed)
-        axes.plot(expected, observed, "o" if len(observed) < 60 else "-", ms=3, label=plain(name))
+        drawn = axes.plot(expected, observed, "o" if len(observed) < 60 else "-", ms=3)
+        if name != "":
+            handles, words = [*handles, *drawn], [*words, brief(name)]
     axes.set(xlabel="Expected probability", ylabel="Probability of the observed χ²")
     axes.set(xlim=(0, 1), ylim=(-0.01, 1.01))
     axes.set_title("Above the line: more misfit than the errors explain", fontsize=8, color=MUTED)
-    axes.legend()
+    axes.legend(handles, words)
     return figure
 
 
@@ -224,6 +170,18 @@ def _measured(result: xr.Dataset) -> xr.Dataset:
         verify(result)
         return result
     return measuring.distances(result)
+
+
+def _draw_profile(axes: Axes, scale: Scale, values: Array) -> None:
+    draw_series(axes, scale, [Series(values, width=1)], bars=len(values) <= FEW_FEATURES)
+
+
+def _extremes_by_band(cells: Array) -> tuple[Array, Array]:
+    """Return the edges of bands of rows few enough to draw, and each band's largest residuals."""
+    size = -(-len(cells) // MOST_MAP_ROWS)
+    starts = np.arange(0, len(cells), size)
+    high, low = np.fmax.reduceat(cells, starts), np.fmin.reduceat(cells, starts)
+    return np.r_[starts, len(cells)] - 0.5, np.where(high > -low, high, low)
 
 
 def _probabilities(given: Any, dof: Any) -> Array:

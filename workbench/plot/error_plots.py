@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
-from matplotlib.colors import LinearSegmentedColormap, LogNorm
+from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from workbench.plot import style
-from workbench.plot.style import brief, new_figure, plain, styled
+from workbench.plot.marks import color_bar, draw_cells
+from workbench.plot.scales import feature_scale, log_ticks, named_scale
+from workbench.plot.style import DIVERGING, MUTED, PALETTE, RAMP, new_figure, styled
+from workbench.plot.wording import axis_title, caption, plain
 from workbench.steps.error_structure import ErrorStructure, error_structure
 
-DIVERGING = LinearSegmentedColormap.from_list("correlation", ["#0b5394", "#f2f2f0", "#b8480a"], 65)
 INDEPENDENT = "The errors are independent: every correlation is 0."
 MOST_POINTS = 20_000
-_MOST_NAMES = 18
 
 
 @styled
@@ -74,7 +74,7 @@ def error_correlation(ds: xr.Dataset, *, ax: Axes | None = None) -> Figure:
 def overview(structure: ErrorStructure, *, relative: bool = False) -> Figure:
     """Draw the pictures side by side under the verdict, as the errors panel does."""
     correlated = structure.correlation is not None
-    figure = new_figure(11.5 if correlated else 8.5, 4.0)
+    figure = new_figure(11.5 if correlated else 8.5, 4.0 + feature_scale(structure.cells).depth)
     axes = figure.subplots(1, 2 + correlated)
     _draw_signal(axes[0], structure, relative)
     _draw_map(axes[1], structure, relative)
@@ -83,7 +83,7 @@ def overview(structure: ErrorStructure, *, relative: bool = False) -> Figure:
     words = textwrap.fill(
         f"{structure.description} {structure.verdict}", 165 if correlated else 120
     )
-    figure.suptitle(words, x=0.01, horizontalalignment="left", fontsize=9)
+    figure.suptitle(plain(words), x=0.01, horizontalalignment="left", fontsize=9)
     return figure
 
 
@@ -113,7 +113,7 @@ def signal_points(structure: ErrorStructure) -> NDArray[np.intp]:
 
 def signal_title(structure: ErrorStructure) -> str:
     value = structure.cells["value"]
-    return style.axis_title(value) + (", unsigned" if (value < 0).any() else "")
+    return axis_title(value) + (", unsigned" if (value < 0).any() else "")
 
 
 def _figure(ax: Axes | None, draw: Callable[[Axes], None]) -> Any:
@@ -131,61 +131,36 @@ def _draw_signal(axes: Axes, structure: ErrorStructure, relative: bool) -> None:
     levels, medians = structure.trend
     if len(levels):
         medians = 100 * medians / levels if relative else medians
-        axes.plot(levels, medians, color=style.PALETTE[4], linewidth=2, label="running median")
+        axes.plot(levels, medians, color=PALETTE[4], linewidth=2, label="running median")
         axes.legend(loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0, borderpad=0)
-    axes.set(xlabel=plain(signal_title(structure)), ylabel=plain(title))
+    axes.set(xlabel=caption(signal_title(structure)), ylabel=caption(title))
     if len(chosen):
-        axes.set(xscale="log", yscale="log")
+        axes.set(xscale="log", yscale="log", xlim=_span(signal), ylim=_span(sd.ravel()[chosen]))
+        log_ticks(axes.xaxis)
+        log_ticks(axes.yaxis)
+
+
+def _span(values: NDArray[np.float64]) -> tuple[float, float]:
+    """At least half a decade, so that equal values lie level whatever their rounding."""
+    low, high = np.log10([values.min(), values.max()])
+    margin = max(0.04 * (high - low), (0.54 - (high - low)) / 2)
+    return 10 ** (low - margin), 10 ** (high + margin)
 
 
 def _draw_map(axes: Axes, structure: ErrorStructure, relative: bool) -> None:
     sd, title = shown_sd(structure, relative)
-    across = _feature_axis(axes, structure.cells)
-    look: dict[str, Any] = {
-        "cmap": style.RAMP,
-        "norm": LogNorm(*color_range(sd)),
-        "rasterized": True,
-    }
-    mesh = axes.pcolormesh(_edges(across), _edges(np.arange(len(sd))), sd, **look)
-    axes.set_ylabel(plain(style.axis_title(structure.cells["sample"])))
-    _name_rows(axes, [str(name) for name in structure.cells.get_index("sample")])
-    axes.invert_yaxis()
-    axes.figure.colorbar(mesh, ax=axes, label=plain(title))
+    x, y = feature_scale(structure.cells), named_scale(structure.cells, "sample")
+    mesh = draw_cells(axes, x, y, sd, downward=True, cmap=RAMP, norm=LogNorm(*color_range(sd)))
+    color_bar(axes, mesh, title)
 
 
 def _draw_correlation(axes: Axes, structure: ErrorStructure) -> None:
     if structure.correlation is None:
-        axes.text(0.5, 0.5, INDEPENDENT, ha="center", color=style.MUTED, transform=axes.transAxes)
+        axes.text(0.5, 0.5, INDEPENDENT, ha="center", color=MUTED, transform=axes.transAxes)
         axes.set_axis_off()
         return
-    features = structure.correlation.to_dataset(name="correlation")
-    edges = _edges(_feature_axis(axes, features))
-    look: dict[str, Any] = {"cmap": DIVERGING, "vmin": -1, "vmax": 1, "rasterized": True}
-    mesh = axes.pcolormesh(edges, edges, structure.correlation.to_numpy(), **look)
-    axes.set(ylabel=axes.get_xlabel(), ylim=axes.get_xlim()[::-1], box_aspect=1)
-    if (names := style.feature_positions(features)[1]) is not None:
-        _name_rows(axes, names)
-    axes.figure.colorbar(mesh, ax=axes, label="error correlation")
-
-
-def _feature_axis(axes: Axes, ds: xr.Dataset) -> NDArray[np.float64]:
-    """Beside a colour bar there is room for few names, and only upright."""
-    positions = style.feature_axis(axes, ds)
-    if (names := style.feature_positions(ds)[1]) is not None:
-        step = -(-len(names) // _MOST_NAMES)
-        upright: dict[str, Any] = {"rotation": 90, "ha": "center", "rotation_mode": "default"}
-        axes.set_xticks(positions[::step], [brief(name, 17) for name in names[::step]], **upright)
-        axes.set_xlim(-0.5, len(names) - 0.5)
-    return positions
-
-
-def _edges(positions: NDArray[Any]) -> NDArray[np.float64]:
-    if len(positions) == 1:
-        return positions[0] + np.array([-0.5, 0.5])
-    middles = (positions[1:] + positions[:-1]) / 2
-    return np.r_[2 * positions[0] - middles[0], middles, 2 * positions[-1] - middles[-1]]
-
-
-def _name_rows(axes: Axes, names: list[str]) -> None:
-    step = -(-len(names) // _MOST_NAMES)
-    axes.set_yticks(range(0, len(names), step), [brief(name, 19) for name in names[::step]])
+    scale = feature_scale(structure.correlation.to_dataset(name="correlation"))
+    cells = structure.correlation.to_numpy()
+    mesh = draw_cells(axes, scale, scale, cells, downward=True, cmap=DIVERGING, clim=(-1, 1))
+    axes.set_box_aspect(1)
+    color_bar(axes, mesh, "error correlation")

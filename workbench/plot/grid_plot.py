@@ -5,7 +5,9 @@ import xarray as xr
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
-from workbench.plot.style import INK, RAMP, new_figure, plain, styled
+from workbench.plot.marks import color_bar
+from workbench.plot.style import INK, RAMP, new_figure, styled
+from workbench.plot.wording import plain
 
 
 @styled
@@ -42,5 +44,5 @@ def grid_maps(grid: xr.Dataset) -> Figure:
             axes.set_title(plain(table["view"].item()))
             axes.set(xlabel="α, the share of sd above 0.2", ylabel=r"$\sigma_\mathrm{log}$")
             axes.label_outer()
-        figure.colorbar(image, ax=row, label=plain(name))
+        color_bar(row, image, str(name))
     return figure

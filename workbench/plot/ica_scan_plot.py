@@ -4,8 +4,8 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
+from workbench.plot.scales import number_ticks
 from workbench.plot.style import MUTED, PALETTE, new_figure, styled
 
 
@@ -35,7 +35,7 @@ def ica_scan(scan: xr.Dataset) -> Figure:
         if suggested := int(scan["suggested"]):
             axes.axvspan(suggested - 0.3, suggested + 0.3, color=PALETTE[1], alpha=0.2, lw=0)
         axes.set(xlabel="Number of components", xlim=(counts.min() - 0.5, counts.max() + 0.5))
-        axes.xaxis.set_major_locator(MaxNLocator(13, integer=True, min_n_ticks=1))
+        number_ticks(axes.xaxis, counts, intervals=13)
         axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, fontsize=8, borderaxespad=0)
     figure.suptitle(scan["suggested"].attrs.get("comment", ""), x=0.01, ha="left", fontsize=10)
     return figure

@@ -1,5 +1,6 @@
 """Turn a per-sample label into classes or a colour scale, for figures and panels alike."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import pairwise
@@ -10,13 +11,14 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
-from workbench.plot.style import axis_title
-from workbench.steps.transparency import check_choice
+from workbench.data.checks import one_of
+from workbench.plot.wording import axis_title
 
 MISSING_CLASS = "(missing)"
 # Whole numbers with no more distinct values than this are class codes, not measurements.
 MOST_NUMBERED_CLASSES = 10
 MOST_AUTOMATIC_CLASSES = 12
+MOST_SORTED_CLASSES = 100  # as many as a legend lists
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ def label_names(ds: xr.Dataset) -> list[str]:
 
 def read_label(ds: xr.Dataset, name: str, *, option: str = "The label") -> Label:
     """Describe the label of the given name; ``option`` words the error if there is none."""
-    check_choice(option, name, label_names(ds))
+    one_of(option, name, label_names(ds))
     title = axis_title(ds[name])
     column = pd.Series(ds.indexes[name] if name in ds.indexes else ds[name].variable.data)
     column = column.infer_objects()
@@ -64,6 +66,8 @@ def read_label(ds: xr.Dataset, name: str, *, option: str = "The label") -> Label
         return Label(name, title, "class", classes, codes.astype(np.int32))
     if not isinstance(column.dtype, pd.CategoricalDtype):
         column = column.map(str, na_action="ignore").replace("", None).astype("category")
+        if len(column.cat.categories) <= MOST_SORTED_CLASSES:
+            column = column.cat.reorder_categories(sorted(column.cat.categories, key=_counting))
     classes = [str(category) for category in column.cat.categories]
     return Label(name, title, "class", classes, column.cat.codes.to_numpy(np.int32))
 
@@ -98,8 +102,13 @@ def checked_hidden(ds: xr.Dataset, hidden: Mapping[str, Any]) -> dict[str, list[
     for label, names in checked.items():
         classes = [*read_label(ds, label, option="A hidden label").classes, MISSING_CLASS]
         for name in names:
-            check_choice(f'A hidden class of "{label}"', name, classes)
+            one_of(f'A hidden class of "{label}"', name, classes)
     return checked
+
+
+def _counting(name: str) -> str:
+    """A key that sorts "day 2" before "day 10"."""
+    return re.sub(r"(?<![\d.])\d+", lambda digits: digits[0].zfill(20), name)
 
 
 def _continuous(name: str, title: str, kind: str, values: NDArray[np.float64]) -> Label:

@@ -2,25 +2,15 @@
 
 from collections.abc import Hashable, Sequence
 
-import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
 
 from workbench.data.layout import verify
-from workbench.plot.style import (
-    MUTED,
-    PALETTE,
-    component_titles,
-    feature_axis,
-    feature_positions,
-    new_figure,
-    plain,
-    styled,
-)
+from workbench.plot.marks import FEW_FEATURES, Series, draw_series
+from workbench.plot.scales import feature_scale
+from workbench.plot.style import PALETTE, new_figure, styled
+from workbench.plot.wording import brief, caption, component_titles
 from workbench.steps.shown import component_positions
-
-MOST_BARS = 40
-BAND = 1.96
 
 
 @styled
@@ -41,26 +31,20 @@ def loadings(view: xr.Dataset, *, components: Sequence[Hashable] | None = None) 
     if not isinstance(view, xr.Dataset) or "loadings" not in view:
         raise ValueError('There are no "loadings" to show. Project the data first: wb.pca(ds).')
     verify(view)
-    positions = component_positions(view, components)
-    values = view["loadings"].transpose("component", "feature").values
-    sd = view["loadings_sd"].transpose("component", "feature") if "loadings_sd" in view else None
-    figure = new_figure(6.4, 3.4)
+    positions, scale = component_positions(view, components), feature_scale(view)
+    series = [
+        Series(
+            view["loadings"].isel(component=at).values,
+            PALETTE[slot % len(PALETTE)],
+            view["loadings_sd"].isel(component=at).values if "loadings_sd" in view else None,
+        )
+        for slot, at in enumerate(positions)
+    ]
+    figure = new_figure(6.4, 3.4 + scale.depth)
     axes = figure.add_subplot()
-    where = feature_axis(axes, view)
-    as_bars = feature_positions(view)[1] is not None and len(where) <= MOST_BARS
-    width = 0.8 / len(positions)
-    axes.axhline(0, color=MUTED, linewidth=0.6)
-    for slot, position in enumerate(positions):
-        color, curve = PALETTE[slot % len(PALETTE)], values[position]
-        name = plain(component_titles(view)[position])
-        band = None if sd is None else BAND * np.asarray(sd[position])
-        if as_bars:
-            shifted = where + width * (slot + 0.5) - 0.4
-            axes.bar(shifted, curve, width, yerr=band, color=color, ecolor=MUTED, label=name)
-            continue
-        axes.plot(where, curve, color=color, label=name)
-        if band is not None:
-            axes.fill_between(where, curve - band, curve + band, color=color, alpha=0.2, lw=0)
-    axes.set_ylabel(plain(view["loadings"].attrs.get("long_name", "Loading")))
-    figure.legend(loc="outside upper left", ncols=min(len(positions), 4))
+    bars = scale.names is not None and len(scale.names) <= FEW_FEATURES
+    handles = draw_series(axes, scale, series, bars=bars)
+    axes.set_ylabel(caption(view["loadings"].attrs.get("long_name", "Loading")))
+    names = [brief(component_titles(view)[at]) for at in positions]
+    figure.legend(handles, names, loc="outside upper left", ncols=min(len(positions), 4))
     return figure

@@ -5,21 +5,16 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from workbench.data.layout import to_table
 from workbench.plot import points
-from workbench.plot.style import (
-    INK,
-    MUTED,
-    PALETTE,
-    component_names,
-    new_figure,
-    p_value_note,
-    plain,
-    styled,
-)
+from workbench.plot.legend import draw_legend
+from workbench.plot.scales import number_ticks
+from workbench.plot.style import INK, MUTED, PALETTE, new_figure, styled
+from workbench.plot.wording import caption, component_names, p_value_note
 
 BINS = 60
 
@@ -48,12 +43,12 @@ def optima(result: xr.Dataset) -> Figure:
     own = np.atleast_1d(result["objective"])
     for axes, values, counts, name, value in zip(column, objectives, hits, names, own, strict=True):
         found = np.isfinite(values)
-        axes.hist(values[found], _edges(values[found], BINS), weights=counts[found])
+        _draw_histogram(axes, values[found], _edges(values[found], BINS), counts[found])
         axes.plot(value, 0, "^", color=PALETTE[4], clip_on=False, zorder=3, label="this view")
         tally = f"{found.sum():,} local optim{'um' if found.sum() == 1 else 'a'}"
         axes.set_title(f"{name}{tally}; {counts[0]:,} of {counts.sum():,} starts reached the best")
         axes.set(xlabel=_objective_title(result), ylabel="Starts")
-        axes.yaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5]))
+        number_ticks(axes.yaxis, counts)
     column[0].legend()
     return figure
 
@@ -76,10 +71,11 @@ def null_distribution(result: xr.Dataset) -> Figure:
     figure = new_figure(5.6, 3.2)
     axes = figure.add_subplot()
     edges = _edges(np.append(null, observed), BINS * 2 // 3)
-    axes.hist(null.values, edges, color=MUTED, alpha=0.6, label=f"{null.size:,} Gaussian clouds")
+    label = f"{null.size:,} Gaussian clouds"
+    _draw_histogram(axes, null.values, edges, color=MUTED, alpha=0.6, label=label)
     axes.axvline(observed, color=PALETTE[4], linewidth=2, label="this view")
     axes.set(xlabel=_capitalised(null.attrs.get("long_name", "statistic")), ylabel="Draws")
-    axes.yaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5]))
+    number_ticks(axes.yaxis, null.size)
     axes.set_title(textwrap.fill(p_value_note(result), 80), fontsize=8.5)
     axes.margins(y=0.25)
     axes.legend(ncols=2, frameon=True, edgecolor="white", framealpha=1, loc="upper center")
@@ -122,10 +118,9 @@ def polar(ds: xr.Dataset, *, color: str | None = "auto") -> Figure:
     wheel: Any = figure.add_subplot(1, 2, 2, projection="polar")
     style = points.styling(ds, color)
     size = points.default_point_size(len(whole))
-    plane.update_datalim(table.values[whole])
     points.draw_points(plane, table.values, style, 0.8 * whole, size)
     across, up = (name if isinstance(name, str) else f"Feature {name}" for name in table.features)
-    plane.set(xlabel=plain(across), ylabel=plain(up))
+    plane.set(xlabel=caption(across), ylabel=caption(up))
     curves = (
         (
             "Variance (rescaled), highest for PCA",
@@ -145,13 +140,20 @@ def polar(ds: xr.Dataset, *, color: str | None = "auto") -> Figure:
     wheel.set_rlim(0, 1.08 * kurtosis.max())
     wheel.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5]))
     figure.legend(*wheel.get_legend_handles_labels(), loc="outside lower center", ncols=2)
-    points.draw_legend(figure, plane, style)
+    draw_legend(figure, plane, style)
     return figure
 
 
 def _require(result: xr.Dataset, variable: str, call: str) -> None:
     if not isinstance(result, xr.Dataset) or variable not in result.variables:
         raise ValueError(f"This figure needs the result of {call}.")
+
+
+def _draw_histogram(
+    axes: Axes, values: Any, edges: list[float], weights: Any = None, **look: Any
+) -> None:
+    """Draw one outline, where ``hist`` would make a rectangle of every bin."""
+    axes.stairs(*np.histogram(values, edges, weights=weights), fill=True, **look)
 
 
 def _edges(values: np.ndarray, bins: int) -> list[float]:

@@ -4,9 +4,10 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, MaxNLocator
 
-from workbench.plot.style import MUTED, PALETTE, RULE, axis_title, new_figure, styled
+from workbench.plot.scales import log_ticks, number_ticks
+from workbench.plot.style import MUTED, PALETTE, RULE, new_figure, styled
+from workbench.plot.wording import axis_title, caption
 
 
 @styled
@@ -37,6 +38,9 @@ def rank_scan(scan: xr.Dataset) -> Figure:
     gain.fill_between(scan["rank"], low, limit, color=RULE, lw=0, zorder=0, label="Within noise")
     gain.set_ylim(low, max(high, 2.0))
     gain.legend()
+    for axes in (misfit, gain):
+        if axes.get_yscale() == "log":
+            log_ticks(axes.yaxis)
     reason = scan["suggested_rank"].attrs.get("comment", "")
     figure.suptitle(f"Suggested rank: {suggested}. {reason}", x=0.01, ha="left", fontsize=10)
     return figure
@@ -48,10 +52,7 @@ def _curve(axes: Axes, curve: xr.DataArray, suggested: int) -> None:
     chosen = ranks == suggested
     axes.plot(ranks[chosen], values[chosen], "o", markersize=10, color=PALETTE[4], fillstyle="none")
     axes.margins(y=0.1)
-    axes.set(xlabel="Rank", ylabel=axis_title(curve))
+    axes.set(xlabel="Rank", ylabel=caption(axis_title(curve)))
     if np.isfinite(values).any():
         axes.set_yscale("log")
-        decades = np.log10(np.nanmax(values) / np.nanmin(values))
-        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if decades < 3 else (1,)))
-        axes.yaxis.set(major_formatter="{x:g}", minor_formatter="")
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    number_ticks(axes.xaxis, ranks, intervals=10)

@@ -8,20 +8,11 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
-from workbench.plot.style import (
-    INK,
-    MUTED,
-    PALETTE,
-    RAMP,
-    axis_title,
-    component_names,
-    feature_positions,
-    new_figure,
-    plain,
-    styled,
-)
+from workbench.plot.marks import color_bar, draw_cells
+from workbench.plot.scales import Scale, feature_scale, label_axis, number_ticks
+from workbench.plot.style import INK, MUTED, PALETTE, RAMP, new_figure, styled
+from workbench.plot.wording import axis_title, brief, component_names
 
 ALL_NAMED, LEADING = 10, 6  # features: up to the first, each has a colour; beyond, the leading do
 DIFFERENT = 0.1  # the Procrustes distance at which the map's colours end
@@ -43,8 +34,7 @@ def ridge_trace(trace: xr.Dataset) -> Figure:
     dim, count = scanned(trace), trace.sizes["component"]
     figure = new_figure(6.6, 1.5 + 1.8 * count)
     *curves, below = figure.subplots(count + 1, sharex=True, height_ratios=[*[2] * count, 1])
-    draw_traces(curves, trace)
-    figure.legend(*curves[0].get_legend_handles_labels(), loc="outside right upper")
+    draw_traces(curves, trace, key="outside right upper")
     optima = np.atleast_2d(trace["optima"].transpose(..., dim))
     for counts, name, dash in zip(
         optima, component_names(trace), ["-", "--", ":"] * count, strict=False
@@ -52,8 +42,9 @@ def ridge_trace(trace: xr.Dataset) -> Figure:
         below.plot(trace[dim], counts, color=INK, linestyle=dash, marker=".", label=name)
     if len(optima) > 1:
         below.legend(ncols=count)
-    below.set(xlabel=axis_title(trace[dim]), ylabel="Local optima", ylim=(0, None))
-    below.xaxis.set_major_locator(MaxNLocator("auto", integer=dim == "compress", steps=[1, 2, 5]))
+    below.set(ylabel="Local optima", ylim=(0, 1.1 * optima.max()))
+    label_axis(below.xaxis, Scale(trace[dim].values, None, axis_title(trace[dim])))
+    number_ticks(below.yaxis, optima, intervals=3)
     return figure
 
 
@@ -72,25 +63,28 @@ def stability(trace: xr.Dataset) -> Figure:
     matplotlib.figure.Figure
     """
     dim = scanned(trace)
-    levels, title = trace[dim].values, axis_title(trace[dim])
+    levels = trace[dim].values
+    scale = Scale(levels, None, axis_title(trace[dim]))
     square = trace["procrustes"].sel({f"{dim}_": levels}).transpose(..., dim, f"{dim}_")
     maps = square.values.reshape(-1, len(levels), len(levels))
     figure = new_figure(1 + 3.4 * len(maps), 3.6)
     row = figure.subplots(1, len(maps), squeeze=False)[0]
     names = [f"{name}: " for name in component_names(trace)] if len(maps) > 1 else [""]
     for axes, distances, name, level in zip(row, maps, names, suggestions(trace), strict=False):
-        mesh = axes.pcolormesh(levels, levels, distances, cmap=RAMP, vmin=0, vmax=DIFFERENT)
+        mesh = draw_cells(axes, scale, scale, distances, cmap=RAMP, clim=(0, DIFFERENT))
         axes.plot(level, level, "o", color="white", markeredgecolor=INK)
-        axes.set(xlabel=title, ylabel=title, aspect="equal", title=f"{name}{level:g} is suggested")
-        for axis in (axes.xaxis, axes.yaxis):
-            axis.set_major_locator(MaxNLocator(6, integer=dim == "compress", steps=[1, 2, 5]))
-    bar = figure.colorbar(mesh, ax=row, label="Procrustes distance", extend="max", shrink=0.8)
-    bar.ax.spines[:].set_visible(False)
+        axes.set(aspect="equal", title=f"{name}{level:g} is suggested")
+    color_bar(row, mesh, "Procrustes distance", extend="max", shrink=0.8)
     return figure
 
 
-def draw_traces(column: Sequence[Axes], trace: xr.Dataset, cursors: Any = None) -> None:
-    """Draw each component's coefficients on its own axes, with the suggestion and any cursor."""
+def draw_traces(
+    column: Sequence[Axes], trace: xr.Dataset, *, key: Any, cursors: Any = None
+) -> None:
+    """Draw each component's coefficients on its own axes, with the suggestion and any cursor.
+
+    ``key`` is the place of the figure's legend.
+    """
     dim = scanned(trace)
     levels, names, leading = trace[dim].values, feature_names(trace), leading_features(trace)
     loadings = trace["loadings"].transpose("component", "feature", dim).values
@@ -100,13 +94,14 @@ def draw_traces(column: Sequence[Axes], trace: xr.Dataset, cursors: Any = None) 
             faint = {"alpha": crowd_opacity(len(curves)), "rasterized": len(curves) > 500}
             axes.add_collection(LineCollection(lines, colors=MUTED, linewidths=0.6, **faint))
         for color, feature in zip(PALETTE, leading, strict=False):
-            # A space keeps matplotlib from dropping a name that starts with an underscore.
-            axes.plot(levels, curves[feature], color=color, label=f" {plain(names[feature][:30])}")
-        axes.axvline(suggestions(trace)[slot], color=MUTED, linestyle=":", label=" suggested")
+            axes.plot(levels, curves[feature], color=color)
+        axes.axvline(suggestions(trace)[slot], color=MUTED, linestyle=":")
         if cursors is not None:
             axes.axvline(np.broadcast_to(cursors, len(column))[slot], color=INK, linewidth=1)
         axes.set_ylabel(f"{component_names(trace)[slot]} coefficient")
         axes.margins(x=0.01)
+    words = [*(brief(names[feature]) for feature in leading), "suggested"]
+    column[0].figure.legend(column[0].lines[: len(words)], words, loc=key)
 
 
 def scanned(trace: xr.Dataset) -> str:
@@ -124,7 +119,7 @@ def suggestions(trace: xr.Dataset) -> list[float]:
 
 
 def feature_names(trace: xr.Dataset) -> list[str]:
-    positions, names = feature_positions(trace)
+    positions, names, _ = feature_scale(trace)
     units = trace["feature"].attrs.get("units", "")
     return names or [f"{position:g} {units}".strip() for position in positions]
 
@@ -137,7 +132,7 @@ def leading_features(trace: xr.Dataset) -> list[int]:
         return list(range(loadings.shape[2]))
     levels = np.abs(trace[dim].values[:, None] - suggestions(trace)).argmin(axis=0)
     weight = np.nan_to_num(np.linalg.norm(loadings[levels, range(len(levels))], axis=0))
-    apart = 1 + (len(weight) // 100 if feature_positions(trace)[1] is None else 0)
+    apart = 1 + (len(weight) // 100 if feature_scale(trace).names is None else 0)
     leading = []
     for _ in range(LEADING):
         leading.append(best := int(weight.argmax()))

@@ -5,28 +5,37 @@ from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
+from workbench.data.checks import one_of
 from workbench.plot import points
-from workbench.plot.style import (
-    MUTED,
-    RULE,
-    component_titles,
-    new_figure,
-    p_value_note,
-    plain,
-    styled,
-)
+from workbench.plot.legend import draw_legend
+from workbench.plot.marks import BAND
+from workbench.plot.scales import number_ticks
+from workbench.plot.style import MUTED, RULE, new_figure, styled
+from workbench.plot.wording import caption, component_titles, p_value_note, plain
 from workbench.steps import transparency as fading
-from workbench.steps.shown import Array, Shown, check_view, component_positions, shown
+from workbench.steps.shown import (
+    Array,
+    Shown,
+    check_view,
+    component_positions,
+    sample_positions,
+    shown,
+)
 
 ELLIPSES = ("none", "hovered", "selected", "all")
 ROTATION = (-55.0, 22.0)
 MOST_ELLIPSES = 1000
+# The radius, in standard deviations, of the ellipse that holds 95% of a 2-D Gaussian.
+ELLIPSE_RADIUS = float(np.sqrt(-2 * np.log(0.05)))
+FRAME_MARGIN = 0.06
+FRAME_REACH = 0.3
+FAINTEST_FRAMED = 0.75  # a transparency, under the default settings
+STRAY_SHARE = 0.02
 
 
 @styled
@@ -84,12 +93,11 @@ def scores(
     Returns
     -------
     matplotlib.figure.Figure
+        A line under the plot counts any samples that are too uncertain to show, or out of view.
     """
     check_view(view)
     positions = checked_axes(view, components)
-    fading.check_choice("transform", transform, fading.TRANSFORMS)
-    fading.check_choice("mapping", mapping, fading.MAPPINGS)
-    fading.check_choice("ellipses", ellipses, ELLIPSES)
+    one_of("ellipses", ellipses, ELLIPSES)
     cloud = shown(view, positions)
     count = len(cloud.scores)
     style = points.styling(view, color, marker, hidden)
@@ -99,28 +107,28 @@ def scores(
     check_range("opacity", opacity, 0, 1)
     selected = np.isin(np.arange(count), sample_positions(view, selection))
 
-    qualities, automatic = fading.assess(view, cloud, quality)
+    qualities, automatic, swamped = _assess(view, cloud, quality, fade)
     used = automatic if cutoffs is None else fading.checked_cutoffs(cutoffs)
-    placed = cloud.placed
-    if not fade:
-        qualities = np.where(placed, 0.0, np.nan)
     tau = fading.fade(qualities, transform, mapping, used)
-    titles = [plain(component_titles(view)[position]) for position in positions]
+    titles = [caption(component_titles(view)[position]) for position in positions]
     if len(positions) == 1:
         cloud, titles = _against_order(cloud), ["Sample order", *titles]
     if limits is None:
-        limits = points.frame(cloud.scores, qualities, automatic)
+        limits = _frame(cloud.scores, qualities, automatic)
     limits = checked_limits(limits, len(titles))
+    low, high = np.transpose(limits)
+    inside = ((cloud.scores >= low) & (cloud.scores <= high)).all(axis=1)
 
     figure: Any = new_figure(6.2, 4.6) if ax is None else ax.get_figure(root=True)
-    if len(titles) == 3:
-        axes = ax or figure.add_subplot(projection="3d")
+    if len(titles) == 3:  # where nothing is clipped
+        axes, placed = ax or figure.add_subplot(projection="3d"), inside
         plane = _dress_space(axes, titles, limits, rotation)
-        low, high = np.transpose(limits)
-        placed &= ((cloud.scores >= low) & (cloud.scores <= high)).all(axis=1)
     else:
-        axes, plane = ax or figure.add_subplot(), None
+        axes, placed, plane = ax or figure.add_subplot(), cloud.placed, None
         _dress_plane(axes, titles, limits)
+        points.draw_strays(axes, cloud.scores, style, tau, ~inside)
+    if len(positions) == 1:
+        number_ticks(axes.xaxis, cloud.scores[:, 0])
     points.draw_points(axes, cloud.scores, style, opacity * (1 - tau) * placed, size)
     selected &= placed & style.visible
     if selected.any():
@@ -131,12 +139,24 @@ def scores(
         rows = np.flatnonzero(known & (strength > 0))
         rows = rows[:: max(1, -(-len(rows) // MOST_ELLIPSES))]
         colors = np.column_stack([style.colors[rows, :3], strength[rows]])
-        points.draw_ellipses(axes, Shown(cloud.scores[rows], cloud.cov[rows]), colors, plane)
+        radius = BAND if len(positions) == 1 else ELLIPSE_RADIUS
+        points.draw_ellipses(
+            axes, Shown(cloud.scores[rows], cloud.cov[rows]), colors, radius, plane
+        )
+    points.note_absentees(axes, style, tau, np.isnan(qualities), ~inside, swamped)
     if note := p_value_note(view):
-        axes.set_title(plain(textwrap.fill(note, 85)), fontsize=8, color=MUTED)
+        axes.set_title(plain(textwrap.fill(note, 80)), loc="left", fontsize=8, color=MUTED)
     if ax is None:
-        points.draw_legend(figure, axes, style)
+        draw_legend(figure, axes, style)
     return figure
+
+
+def first_limits(
+    view: xr.Dataset, positions: Sequence[int], quality: str | ArrayLike, fade: bool
+) -> list[tuple[float, float]]:
+    """Return the limits that :func:`scores` chooses for two or three components."""
+    cloud = shown(view, positions)
+    return _frame(cloud.scores, *_assess(view, cloud, quality, fade)[:2])
 
 
 def checked_axes(view: xr.Dataset, components: Sequence[Hashable] | None) -> list[int]:
@@ -161,26 +181,29 @@ def check_range(option: str, value: float, low: float, high: float) -> None:
         raise ValueError(f"{option} must be between {low:g} and {high:g}, not {value!r}.")
 
 
-def sample_positions(ds: xr.Dataset, samples: Any) -> list[int]:
-    """Find samples by their ``sample`` values."""
-    index = ds.get_index("sample")
-    if isinstance(samples, xr.DataArray):
-        samples = samples.variable.data if samples.ndim else samples.values[()]
-    wanted = list(samples) if pd.api.types.is_list_like(samples) else [samples]
-    if not wanted:
-        return []
-    if not index.is_unique:
-        raise ValueError(
-            f'The sample "{index[index.duplicated()][0]}" occurs more than once, so a selection '
-            "would be ambiguous. Number the samples, and keep their names in a label."
-        )
-    positions = index.get_indexer(pd.Index(wanted))
-    if (positions < 0).any():
-        raise ValueError(
-            f'There is no sample "{wanted[(positions < 0).argmax()]}". A selection holds values '
-            f'of "sample", such as "{index[0]}".'
-        )
-    return positions.tolist()
+def _assess(
+    view: xr.Dataset, cloud: Shown, quality: str | ArrayLike, fade: bool
+) -> fading.Assessment:
+    assessment = fading.assess(view, cloud, quality)
+    return assessment if fade else fading.Assessment(np.where(cloud.placed, 0.0, np.nan))
+
+
+def _frame(scores: Array, qualities: Array, cutoffs: Sequence[float]) -> list[tuple[float, float]]:
+    """Return limits that hold what the cut-offs leave plain to see, but for a few faded strays."""
+    faintest = cutoffs[0] ** (1 - FAINTEST_FRAMED) * cutoffs[1] ** FAINTEST_FRAMED
+    opaque, visible = (
+        scores[qualities <= most * (1 + fading.EQUAL)] for most in (cutoffs[0], faintest)
+    )
+    if not len(visible):
+        return [(-1.0, 1.0)] * scores.shape[1]
+    strays = int(STRAY_SHARE * len(visible))
+    held = np.vstack([opaque, np.sort(visible, axis=0)[[strays, -1 - strays]]])
+    low, high = held.min(axis=0), held.max(axis=0)
+    reach = FRAME_REACH * (high - low)
+    nearby = np.where((visible >= low - reach) & (visible <= high + reach), visible, low)
+    low, high = nearby.min(axis=0), nearby.max(axis=0)
+    margin = np.where(high > low, FRAME_MARGIN * (high - low), np.where(low, np.abs(low), 1))
+    return list(zip((low - margin).tolist(), (high + margin).tolist(), strict=True))
 
 
 def _against_order(cloud: Shown) -> Shown:

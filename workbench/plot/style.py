@@ -1,7 +1,7 @@
-"""The look that all figures share, and the wording that they share with the panels.
+"""The look that all figures share.
 
-Decorate a plotting function with ``@styled``, start from ``new_figure()``, and pass any text
-that came from the user through ``plain``.
+Decorate a plotting function with ``@styled`` and start from ``new_figure()``. Text that came from
+the user goes through ``wording``.
 """
 
 import functools
@@ -11,13 +11,10 @@ from typing import Any, ParamSpec, TypeVar
 
 import matplotlib as mpl
 import numpy as np
-import pandas as pd
-import xarray as xr
-from matplotlib.axes import Axes
-from matplotlib.colors import ListedColormap
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import LinearSegmentedColormap, ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
-from numpy.typing import NDArray
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -35,8 +32,10 @@ MUTED = "#6b7280"
 RULE = "#d8dce1"
 # Viridis without its ends, which vanish on a black or a white page.
 RAMP = ListedColormap(mpl.colormaps["viridis"](np.linspace(0.1, 0.92, 64)), name="workbench")
-
-MOST_NAMED_TICKS = 40
+DIVERGING = LinearSegmentedColormap.from_list("signed", ["#0b5394", "#f2f2f0", "#b8480a"], 65)
+# Ticks take most of a figure's time, so there are no more than a reader needs.
+TICK_INTERVALS = 6
+TICK_STEPS = (1, 2, 5, 10)
 
 STYLE: dict[Any, Any] = {
     "axes.edgecolor": MUTED,
@@ -63,6 +62,14 @@ STYLE: dict[Any, Any] = {
 class NotebookFigure(Figure):
     """A figure that shows itself in Jupyter, whether or not pyplot has been imported."""
 
+    def add_subplot(self, *args: Any, **options: Any) -> Any:
+        axes = super().add_subplot(*args, **options)
+        if axes.name == "rectilinear":
+            for name, inches in zip("xy", axes.bbox.size / self.dpi, strict=True):
+                intervals = np.clip(int(2.4 * inches), TICK_INTERVALS - 1, TICK_INTERVALS + 2)
+                axes.locator_params(name, nbins=intervals, steps=TICK_STEPS, min_n_ticks=3)
+        return axes
+
     def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
         width, height = self.get_size_inches() * 100
         return png(self, dpi=150), {"width": round(width), "height": round(height)}
@@ -70,8 +77,13 @@ class NotebookFigure(Figure):
 
 def png(figure: Figure, *, dpi: float) -> bytes:
     """Render a figure as a PNG file's bytes."""
-    buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", dpi=dpi)
+    buffer, canvas, own_dpi = io.BytesIO(), figure.canvas, figure.dpi
+    try:  # not savefig, which goes through the whole figure twice
+        figure.set_dpi(dpi)
+        FigureCanvasAgg(figure).print_png(buffer)
+    finally:
+        figure.set_canvas(canvas)
+        figure.set_dpi(own_dpi)
     return buffer.getvalue()
 
 
@@ -89,83 +101,3 @@ def styled(draw: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
 def new_figure(width: float = 6.0, height: float = 4.2) -> Figure:
     """Return an empty figure of the given size in inches, unknown to pyplot."""
     return NotebookFigure(figsize=(width, height), layout="constrained", facecolor="white")
-
-
-def plain(text: object) -> str:
-    """Keep a user's text from being read as a formula."""
-    return str(text).replace("$", r"\$")
-
-
-def brief(text: str, most: int = 24) -> str:
-    """Cut a user's text short for a tick or a legend, and keep it from being read as a formula."""
-    return plain(text if len(text) <= most else f"{text[: most - 1]}…")
-
-
-def axis_title(array: xr.DataArray) -> str:
-    """Name a variable by its long name and units, as in ``Wavenumber (cm⁻¹)``."""
-    name = str(array.attrs.get("long_name") or array.name)
-    name = name.capitalize() if name in ("sample", "feature", "value") else name
-    units = array.attrs.get("units")
-    return f"{name} ({units})" if units else name
-
-
-def component_names(view: xr.Dataset) -> list[str]:
-    """Name each component, as in ``PC 1``."""
-    prefix = view["scores"].attrs.get("prefix", "Component") if "scores" in view else "Component"
-    if "component" not in view.coords:
-        return [f"{prefix} {number + 1}" for number in range(view.sizes["component"])]
-    names = view["component"].values.tolist()
-    return [name if isinstance(name, str) else f"{prefix} {name}" for name in names]
-
-
-def component_titles(view: xr.Dataset) -> list[str]:
-    """Title each component's axis, with its share of the variance where that is known."""
-    names = component_names(view)
-    if "explained" in view and view["explained"].dims == ("component",):
-        shares = view["explained"].values
-        return [f"{name} ({share:.1%})" for name, share in zip(names, shares, strict=True)]
-    units = view["scores"].attrs.get("units") if "scores" in view else None
-    return [f"{name} ({units})" if units else name for name in names]
-
-
-def p_value_note(view: xr.Dataset) -> str:
-    """Word the view's p-value and what it tests; empty if it has none."""
-    if "p_value" not in view:
-        return ""
-    p_value = view["p_value"]
-    note = f"p = {float(p_value):.2g}"
-    if name := p_value.attrs.get("long_name"):
-        note += f" ({name})"
-    if comment := p_value.attrs.get("comment"):
-        note += f". {comment}"
-    return note
-
-
-def feature_positions(ds: xr.Dataset) -> tuple[NDArray[np.float64], list[str] | None]:
-    """Place the features along an axis.
-
-    Returns their own values and None if they are ordered numbers, as in a spectrum; otherwise
-    0, 1, 2, ... and their names.
-    """
-    index = pd.Index(ds["feature"].values)
-    ordered = index.is_monotonic_increasing or index.is_monotonic_decreasing
-    if index.dtype.kind in "iuf" and ordered and len(index) > 1:
-        return index.to_numpy(dtype=float), None
-    return np.arange(len(index), dtype=float), [str(name) for name in index]
-
-
-def feature_axis(axes: Axes, ds: xr.Dataset) -> NDArray[np.float64]:
-    """Make the x axis show the features, and return where to draw each."""
-    positions, names = feature_positions(ds)
-    axes.set_xlabel(plain(axis_title(ds["feature"])))
-    if names is None:
-        axes.set_xlim(positions[0], positions[-1])
-        return positions
-    step = -(-len(names) // MOST_NAMED_TICKS)
-    shown = names[::step]
-    axes.set_xticks(positions[::step], [brief(name) for name in shown])
-    if len(shown) * max(map(len, shown)) > 65:
-        for label in axes.get_xticklabels():
-            label.set(rotation=50, horizontalalignment="right", rotation_mode="anchor")
-    axes.set_xlim(-0.6, len(names) - 0.4)
-    return positions

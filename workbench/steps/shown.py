@@ -1,7 +1,7 @@
 """The scores and covariances of the axes on show, from our own result or another program's."""
 
 from collections.abc import Hashable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -61,6 +61,28 @@ def component_positions(view: xr.Dataset, components: Sequence[Hashable] | None)
     if not wanted or len(set(wanted)) < len(wanted) or any(name not in index for name in wanted):
         raise ValueError(f"Choose different components from {index.tolist()}, not {wanted}.")
     return [index.get_loc(name) for name in wanted]
+
+
+def sample_positions(ds: xr.Dataset, samples: Any) -> list[int]:
+    """Find samples by their ``sample`` values."""
+    index = ds.get_index("sample")
+    if isinstance(samples, xr.DataArray):
+        samples = samples.variable.data if samples.ndim else samples.values[()]
+    wanted = list(samples) if pd.api.types.is_list_like(samples) else [samples]
+    if not wanted:
+        return []
+    if not index.is_unique:
+        raise ValueError(
+            f'The sample "{index[index.duplicated()][0]}" occurs more than once, so a selection '
+            "would be ambiguous. Number the samples, and keep their names in a label."
+        )
+    positions = index.get_indexer(pd.Index(wanted))
+    if (positions < 0).any():
+        raise ValueError(
+            f'There is no sample "{wanted[(positions < 0).argmax()]}". A selection holds values '
+            f'of "sample", such as "{index[0]}".'
+        )
+    return positions.tolist()
 
 
 def shown(view: xr.Dataset, positions: Sequence[int]) -> Shown:

@@ -4,12 +4,14 @@ The panels do the same in ``panels/js/transparency.js``; one table of cases test
 """
 
 import math
-from collections.abc import Callable, Collection, Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
+from workbench.data.checks import one_of
 from workbench.steps.shown import Array, Shown, check_view, component_positions, shown
 
 QUALITIES = ("eigenvalue", "trace", "volume", "diagonal")
@@ -17,13 +19,23 @@ TRANSFORMS = ("log", "identity", "square", "sqrt", "rank")
 MAPPINGS = ("ramp", "linear", "sigmoid", "step")
 
 # The default cut-offs are errors of these sizes, as shares of the scores' standard deviation.
+# An error of 0.2 widens the cloud by 2%. At 1, a score places its sample no better than the
+# cloud's centre does; any lower, and samples that do tell something would vanish.
 OPAQUE_ERROR = 0.2
-TRANSPARENT_ERROR = 0.55
+TRANSPARENT_ERROR = 1.0
 ALWAYS_OPAQUE_SHARE = 0.2
 # The sigmoid passes 2% and 98% at the cut-offs.
 SIGMOID_STEEPNESS = 4.0
 # Qualities that differ by less than this share are equal but for rounding.
 EQUAL = 1e-6
+
+
+class Assessment(NamedTuple):
+    """Q for each sample (NaN if it is undetermined), and the default cut-offs."""
+
+    qualities: Array
+    automatic: tuple[float, float] = (0.0, 0.0)
+    swamped: bool = False  # only the promise of a view that is never empty keeps any on show
 
 
 def transparency(
@@ -52,8 +64,8 @@ def transparency(
         one, or ``"linear"`` from the best sample to the worst.
     cutoffs
         The opaque and the transparent cut-off, as values of Q. By default a sample starts to fade
-        when its error is 0.2 of the spread of the scores and is gone at 0.55, and both are raised
-        if fewer than a fifth of the samples would be opaque.
+        when its error is 0.2 of the spread of the scores and is gone when it equals that spread.
+        Both are raised if fewer than a fifth of the samples would be opaque.
     components
         The axes on show; the first two by default.
 
@@ -64,25 +76,16 @@ def transparency(
     """
     check_view(view)
     cloud = shown(view, component_positions(view, components))
-    check_choice("transform", transform, TRANSFORMS)
-    check_choice("mapping", mapping, MAPPINGS)
-    qualities, automatic = assess(view, cloud, quality)
-    used = automatic if cutoffs is None else checked_cutoffs(cutoffs)
+    assessment = assess(view, cloud, quality)
+    used = assessment.automatic if cutoffs is None else checked_cutoffs(cutoffs)
     labels = {name: c for name, c in view["scores"].coords.items() if c.dims == ("sample",)}
     return xr.DataArray(
-        fade(qualities, transform, mapping, used),
+        fade(assessment.qualities, transform, mapping, used),
         dims="sample",
         coords={name: label.variable for name, label in labels.items()},
         name="transparency",
         attrs={"long_name": "Transparency", "cutoffs": list(used)},
     )
-
-
-def check_choice(option: str, value: object, choices: Collection[str]) -> None:
-    """Refuse a misspelt option, listing the choices."""
-    if not isinstance(value, str) or value not in choices:
-        listed = ", ".join(f'"{choice}"' for choice in choices)
-        raise ValueError(f"{option} cannot be {value!r}. Choose from {listed}.")
 
 
 def checked_cutoffs(cutoffs: Sequence[float]) -> tuple[float, float]:
@@ -96,32 +99,32 @@ def checked_cutoffs(cutoffs: Sequence[float]) -> tuple[float, float]:
     return float(pair[0]), float(pair[1])
 
 
-def assess(
-    view: xr.Dataset, cloud: Shown, quality: str | ArrayLike
-) -> tuple[Array, tuple[float, float]]:
-    """Return Q for each sample (NaN if it is undetermined) and the default cut-offs."""
+def assess(view: xr.Dataset, cloud: Shown, quality: str | ArrayLike) -> Assessment:
+    """Measure each sample's Q, and choose cut-offs that suit the spread of the scores."""
     placed = cloud.placed
     if not isinstance(quality, str) or quality not in QUALITIES:
         qualities = np.where(placed, own_quality(view, quality), np.nan)
         numbers = qualities[np.isfinite(qualities)]
         # The user's number has no scale that we know of, so its worse half fades.
         opaque, transparent = np.quantile(numbers, [0.5, 0.95]) if numbers.size else (0.0, 0.0)
-        return qualities, (float(opaque), float(transparent))
+        return Assessment(qualities, (float(opaque), float(transparent)))
     qualities = np.where(placed, 0.0, np.nan)
     if cloud.cov is None:
-        return qualities, (0.0, 0.0)
+        return Assessment(qualities)
     known = placed & np.isfinite(cloud.cov).all(axis=(1, 2))
     qualities[~known] = np.nan
     if not known.any():
-        return qualities, (0.0, 0.0)
+        return Assessment(qualities)
     qualities[known] = _measure(cloud.cov[known], quality)
     spread = np.diag(_spread(cloud.scores[known], cloud.cov[known]))[np.newaxis]
-    opaque = max(
-        _measure(OPAQUE_ERROR**2 * spread, quality)[0],
-        np.quantile(qualities[known], ALWAYS_OPAQUE_SHARE),
+    small, large = (
+        float(_measure(share**2 * spread, quality)[0])
+        for share in (OPAQUE_ERROR, TRANSPARENT_ERROR)
     )
+    opaque = max(small, float(np.quantile(qualities[known], ALWAYS_OPAQUE_SHARE)))
     power = cloud.scores.shape[1] if quality == "volume" else 2
-    return qualities, (float(opaque), float(opaque * (TRANSPARENT_ERROR / OPAQUE_ERROR) ** power))
+    transparent = opaque * (TRANSPARENT_ERROR / OPAQUE_ERROR) ** power
+    return Assessment(qualities, (opaque, transparent), swamped=opaque > large > 0)
 
 
 def own_quality(view: xr.Dataset, quality: str | ArrayLike) -> Array:
@@ -132,7 +135,7 @@ def own_quality(view: xr.Dataset, quality: str | ArrayLike) -> Array:
             for name, label in view.variables.items()
             if label.dims == ("sample",) and label.dtype.kind in "iuf"
         ]
-        check_choice("quality", quality, [*QUALITIES, *numeric])
+        one_of("quality", quality, [*QUALITIES, *numeric])
         quality = view[quality]
     elif isinstance(quality, xr.DataArray) and "sample" in quality.indexes:
         quality = quality.reindex(sample=view["sample"].values)
@@ -152,6 +155,8 @@ def own_quality(view: xr.Dataset, quality: str | ArrayLike) -> Array:
 
 def fade(qualities: Array, transform: str, mapping: str, cutoffs: tuple[float, float]) -> Array:
     """Map Q to τ."""
+    one_of("transform", transform, TRANSFORMS)
+    one_of("mapping", mapping, MAPPINGS)
     known = np.isfinite(qualities)
     tau = np.where(known, 0.0, 1.0)
     ordered = np.sort(qualities[known])

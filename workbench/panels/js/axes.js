@@ -1,12 +1,14 @@
 // A pair of labelled axes.
 
 import { stroke, write } from "./chart.js";
-import { logTicks, ticks } from "./format.js";
+import { distinctive, logTicks, ticks } from "./format.js";
 
 /** @typedef {import("./chart.js").Chart} Chart */
 
 const SLANT = -0.7;
-const LONGEST_NAME = 76;
+/** In pixels, and about as many letters as that holds. */
+const [LONGEST_NAME, NAME_LETTERS] = [76, 12];
+const NAME_SPACING = 13;
 
 /**
  * Leave room for the ticks and titles, and return what remains for the data.
@@ -113,10 +115,11 @@ function marks({ domain, names, log, positions }, length, spacing) {
     if (whole.length === all.length || !positions) return all;
     return Array.from(positions).every(Number.isInteger) ? whole : all;
   }
-  const every = Math.ceil((17 * names.length) / Math.max(length, 17));
-  return names
-    .map((text, value) => ({ value, text }))
-    .filter(({ value }) => value % every === 0 && (value - domain[0]) * (value - domain[1]) <= 0);
+  const every = Math.ceil((NAME_SPACING * names.length) / Math.max(length, NAME_SPACING));
+  const values = Array.from({ length: Math.ceil(names.length / every) }, (_, i) => i * every);
+  return distinctive(values.map((value) => names[value]), NAME_LETTERS)
+    .map((text, i) => ({ value: values[i], text }))
+    .filter(({ value }) => (value - domain[0]) * (value - domain[1]) <= 0);
 }
 
 /**

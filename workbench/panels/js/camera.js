@@ -1,32 +1,9 @@
 // From scores to pixels, in a plane or in a cube that can be turned.
 
 import { stroke, write } from "./chart.js";
-import { extent, padded, ticks } from "./format.js";
+import { clamp, ticks } from "./format.js";
 
-const FRAME_MARGIN = 0.06;
-const FRAME_REACH = 0.3;
-const STRAY_SHARE = 0.01;
 const CUBE_SHARE = 0.56;
-
-/**
- * The limits that hold every `wanted` sample, and the `welcome` ones but for a few far strays.
- * @param {Cloud} cloud
- * @param {(row: number) => boolean} wanted
- * @param {(row: number) => boolean} welcome true for the wanted ones too
- * @returns {Pair[]}
- */
-export function frameOf({ count, dims, scores }, wanted, welcome = wanted) {
-  return Array.from({ length: dims }, (_, axis) => {
-    const values = new Float64Array(count).map((_, row) => scores[row * dims + axis]);
-    const ordered = values.filter((value, row) => welcome(row) && Number.isFinite(value)).sort();
-    const strays = Math.floor(STRAY_SHARE * ordered.length);
-    const bulk = [ordered[strays], ordered[ordered.length - 1 - strays]];
-    const [low, high] = extent([...bulk, ...extent(values.filter((_, row) => wanted(row)))]);
-    const reach = FRAME_REACH * (high - low);
-    const near = ordered.filter((value) => value >= low - reach && value <= high + reach);
-    return padded(extent(near), FRAME_MARGIN);
-  });
-}
 
 /**
  * @param {Box} box
@@ -82,6 +59,21 @@ export function project({ count, dims, scores }, camera, visible) {
     pixels[2 * row + 1] = y;
   }
   return pixels;
+}
+
+/**
+ * The corners of an arrowhead on the frame of a plane, which points to scores beyond it.
+ * @param {Camera} camera
+ * @param {Numbers} scores
+ */
+export function chevron({ left, top, right, bottom, middle, origin, across, down }, scores) {
+  const x = origin[0] + (scores[0] - middle[0]) * across[0];
+  const y = origin[1] + (scores[1] - middle[1]) * down[1];
+  const tip = [clamp(x, left, right), clamp(y, top, bottom)];
+  const angle = Math.atan2(y - tip[1], x - tip[0]);
+  /** @param {number} turn */
+  const barb = (turn) => [tip[0] - 8 * Math.cos(angle + turn), tip[1] - 8 * Math.sin(angle + turn)];
+  return [barb(-0.6), tip, barb(0.6)];
 }
 
 /**

@@ -33,6 +33,8 @@ export function plottable(cloud) {
   return {
     count,
     dims: 2,
+    single: true,
+    positions: [1, count],
     scores: new Float64Array(2 * count).map((_, i) => (i % 2 ? scores[i >> 1] : i / 2 + 1)),
     cov: cov && new Float64Array(4 * count).map((_, i) => (i % 4 === 3 ? cov[i >> 2] : 0)),
     titles: ["Sample order", ...titles],

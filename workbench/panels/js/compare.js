@@ -1,12 +1,13 @@
 // Several views of the same samples, side by side.
 
+import { census } from "./census.js";
 import { cloudOf } from "./cloud.js";
 import { checkbox } from "./controls.js";
 import { h } from "./dom.js";
 import { Fading } from "./fading.js";
 import { legend } from "./legend.js";
 import { definePanel } from "./panel.js";
-import { census, pointControls, toolControls, transparencyControls } from "./point_controls.js";
+import { pointControls, toolControls, transparencyControls } from "./point_controls.js";
 import { ScatterView } from "./scatter.js";
 import { Styling } from "./styling.js";
 

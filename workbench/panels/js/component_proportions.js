@@ -1,12 +1,14 @@
 // A component's proportions: as points against a label, or as a map whose pixels can be picked.
 
+import { census } from "./census.js";
 import { cloudOf, plottable } from "./cloud.js";
 import { checkbox, select } from "./controls.js";
 import { Fading } from "./fading.js";
+import { reliableFrame } from "./frame.js";
 import { heatOf } from "./grid.js";
 import { HeatMap } from "./heat_map.js";
 import { legend } from "./legend.js";
-import { reliableFrame, ScatterView } from "./scatter.js";
+import { ScatterView } from "./scatter.js";
 
 /** @typedef {import("./controls.js").Options} Options */
 /** @typedef {import("./panel.js").Panel} Panel */
@@ -24,7 +26,7 @@ export function proportions(panel, styling, height) {
   const labels = styling.samples.labels.map(({ name, title }) => [name, title]);
   const forPoints = [select(panel, "color", "Colour", [[null, "None"], ...labels.slice(0, -1)])];
   if (view.cov) forPoints.push(checkbox(panel, "fade", "Fade"));
-  const points = [pointsView(panel, styling, height), legend(panel, styling)];
+  const points = [legend(panel, styling), ...pointsView(panel, styling, height)];
   const maps = map ? [mapView(panel, height)] : [];
   panel.follow(["by"], () => {
     const mapped = Boolean(map) && panel.get("by") === "map";
@@ -48,7 +50,7 @@ function pointsView(panel, styling, height) {
   const place = () => {
     /** @type {Features} */
     const { positions, names, title } = abscissas[panel.get("by")] ?? abscissas.sample;
-    const cloud = { ...plottable(fading.cloud), names, titles: [title, titles.scores] };
+    const cloud = { ...plottable(fading.cloud), names, positions, titles: [title, titles.scores] };
     for (let row = 0; row < cloud.count; row++) cloud.scores[2 * row] = positions[row];
     const home = reliableFrame(cloud, panel.get("fade") ? fading.assessment : null);
     if (names) home[0] = [-0.6, names.length - 0.4];
@@ -57,7 +59,7 @@ function pointsView(panel, styling, height) {
   };
   panel.watch(["component"], () => fading.setCloud(chosen()));
   panel.follow(["component", "by", "fade"], place);
-  return scatter.el;
+  return [scatter.el, census(scatter)];
 }
 
 /**

@@ -2,6 +2,8 @@
 
 /** The radius, in standard deviations, that holds 95% of a 2-D Gaussian. */
 const RADIUS = Math.sqrt(-2 * Math.log(0.05));
+/** The same on a line, where the ellipse is an error bar. */
+export const BAND = 1.96;
 /** A canvas is slow to stroke, and wrong, far beyond its edges. */
 const LONGEST_SEMI_AXIS = 1e5;
 
@@ -13,7 +15,7 @@ const LONGEST_SEMI_AXIS = 1e5;
  * @param {number} row
  * @param {Pair} centre
  */
-export function traceEllipse(context, { dims, cov }, { across, down }, row, [x, y]) {
+export function traceEllipse(context, { dims, cov, single }, { across, down }, row, [x, y]) {
   context.beginPath();
   if (!cov) return;
   let [xx, xy, yy] = [0, 0, 0];
@@ -27,7 +29,7 @@ export function traceEllipse(context, { dims, cov }, { across, down }, row, [x, 
   }
   const [mean, gap] = [(xx + yy) / 2, Math.hypot((xx - yy) / 2, xy)];
   const [major, minor] = [mean + gap, mean - gap].map((variance) =>
-    Math.min(LONGEST_SEMI_AXIS, RADIUS * Math.sqrt(Math.max(variance, 0))),
+    Math.min(LONGEST_SEMI_AXIS, (single ? BAND : RADIUS) * Math.sqrt(Math.max(variance, 0))),
   );
   context.ellipse(x, y, major, minor, Math.atan2(2 * xy, xx - yy) / 2, 0, 2 * Math.PI);
 }

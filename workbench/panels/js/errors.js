@@ -55,11 +55,11 @@ function tile(title, chart, key) {
 
 /**
  * @param {import("./panel.js").Panel} panel
- * @param {{features: Features, values: Numbers, ramp: string[]}} correlation
+ * @param {{features: Features, values: Numbers}} correlation
  */
-function correlationMap(panel, { features, values, ramp }) {
+function correlationMap(panel, { features, values }) {
   const map = new HeatMap(panel, { label: "Error correlation", height: HEIGHT });
-  const look = { title: "correlation", ramp, downward: true, square: true };
+  const look = { title: "correlation", ramp: panel.colors.diverging, downward: true, square: true };
   map.show({ x: features, y: features, values, domain: [-1, 1], ...look });
   return map.el;
 }

@@ -59,6 +59,19 @@ export function sampleName({ labels }, row) {
 }
 
 /**
+ * Drop the words that all names start with, if cutting their ends would leave little else.
+ * @param {string[]} names
+ * @param {number} room in letters
+ */
+export function distinctive(names, room) {
+  if (names.length < 2 || names.every((name) => name.length <= room)) return names;
+  let shared = names[0];
+  for (const name of names) while (!name.startsWith(shared)) shared = shared.slice(0, -1);
+  const start = shared.replace(/[^ _-]*$/, "").length;
+  return start > 0.7 * room ? names.map((name) => `…${name.slice(start)}`) : names;
+}
+
+/**
  * Round values within a domain.
  * @param {Pair} domain
  * @param {number} about how many are wanted
@@ -86,6 +99,9 @@ export function logTicks([low, high], about) {
   if (decades.length > 1) {
     return decades.map(({ value }) => ({ value, text: formatNumber(10 ** value) }));
   }
+  const steps = [0, 1, 2].flatMap((up) => [1, 2, 5].map((k) => k * 10 ** (Math.floor(low) + up)));
+  const inside = steps.filter((step) => step >= 10 ** low && step <= 10 ** high);
+  if (inside.length > 2) return inside.map((step) => ({ value: Math.log10(step), text: formatNumber(step) }));
   const plain = ticks([10 ** low, 10 ** high], about);
   return plain.map(({ value, text }) => ({ value: Math.log10(value), text }));
 }

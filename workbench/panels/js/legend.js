@@ -1,7 +1,7 @@
 // The key to colours and markers. A click hides or shows a class; a double click shows it alone.
 
 import { h, icon } from "./dom.js";
-import { extent, formatDate, formatNumber } from "./format.js";
+import { distinctive, extent, formatDate, formatNumber } from "./format.js";
 import { SHAPES } from "./markers.js";
 import { MISSING_CLASS } from "./styling.js";
 
@@ -9,6 +9,7 @@ import { MISSING_CLASS } from "./styling.js";
 /** @typedef {import("./styling.js").Styling} Styling */
 
 const MOST_CLASSES = 100;
+const LONGEST_NAME = 28;
 
 /**
  * @param {Panel} panel
@@ -26,8 +27,11 @@ export function legend(panel, styling) {
     const codes = [...new Set(label.codes)].sort((a, b) => (a >>> 0) - (b >>> 0));
     /** @param {string[]} hidden */
     const hide = (hidden) => panel.set({ hidden: { ...panel.get("hidden"), [label.name]: hidden } });
-    const entries = codes.slice(0, MOST_CLASSES).map((code) => {
+    const listed = codes.slice(0, MOST_CLASSES);
+    const words = distinctive(listed.map((code) => label.classes[code] ?? MISSING_CLASS), LONGEST_NAME);
+    const entries = listed.map((code, i) => {
       const name = label.classes[code] ?? MISSING_CLASS;
+      const title = `${name}\nClick to hide; double-click to show alone`;
       const shape = SHAPES[label === styling.markerLabel ? styling.classShape(code) : 0];
       const onclick = () => {
         const hidden = styling.hiddenClasses(label);
@@ -39,9 +43,9 @@ export function legend(panel, styling) {
       };
       const entry = h(
         "button",
-        { type: "button", title: "Click to hide; double-click to show alone", onclick, ondblclick },
+        { type: "button", title, onclick, ondblclick },
         icon(shape, colored ? styling.classColor(code) : "currentColor"),
-        h("span", {}, name),
+        h("span", {}, words[i]),
       );
       refreshers.push(() => {
         entry.ariaPressed = String(!styling.hiddenClasses(label).includes(name));
@@ -52,14 +56,14 @@ export function legend(panel, styling) {
     return key(label, ...entries, more > 0 && h("span", {}, `and ${more} more`));
   };
 
-  panel.follow(["color", "marker"], () => {
+  panel.follow(["color", "marker", "theme"], () => {
     const { colorLabel: color, markerLabel: marker } = styling;
     refreshers = [];
     el.replaceChildren();
-    if (color) el.append(color.values ? colorBar(panel, color, color.values) : classKey(color));
+    if (color) el.append(color.values ? colorBar(styling, color, color.values) : classKey(color));
     if (marker && (marker !== color || marker.values)) el.append(classKey(marker));
   });
-  panel.follow(["color", "marker", "hidden"], () => refreshers.forEach((refresh) => refresh()));
+  panel.follow(["color", "marker", "theme", "hidden"], () => refreshers.forEach((refresh) => refresh()));
   return el;
 }
 
@@ -68,7 +72,10 @@ export function legend(panel, styling) {
  * @param {{name: string, color: string}[]} series
  */
 export function seriesKey(series) {
-  const entries = series.map(({ name, color }) => h("span", {}, icon(SHAPES[2], color), name));
+  const words = distinctive(series.map(({ name }) => name), LONGEST_NAME);
+  const entries = series.map(({ name, color }, i) =>
+    h("span", { title: name }, icon(SHAPES[2], color), words[i]),
+  );
   return h("div", { class: "wb-key" }, ...entries);
 }
 
@@ -81,12 +88,12 @@ function key({ title }, ...entries) {
 }
 
 /**
- * @param {Panel} panel
+ * @param {Styling} styling
  * @param {Label} label
  * @param {Float64Array} values
  */
-function colorBar(panel, label, values) {
-  const missing = h("span", {}, icon(SHAPES[0], panel.colors.missing), MISSING_CLASS);
+function colorBar(styling, label, values) {
+  const missing = h("span", {}, icon(SHAPES[0], styling.classColor(-1)), MISSING_CLASS);
   const [low, high] = extent(values);
   if (low > high) return key(label, missing);
   const digits = 3 + Math.max(0, Math.floor(Math.log10(Math.abs(high) / (high - low || 1))));
@@ -94,6 +101,6 @@ function colorBar(panel, label, values) {
   const end = (value) =>
     h("span", {}, label.kind === "date" ? formatDate(value) : formatNumber(value, digits));
   const bar = h("span", { class: "wb-ramp" });
-  bar.style.background = `linear-gradient(to right, ${panel.colors.ramp})`;
+  bar.style.background = `linear-gradient(to right, ${styling.ramp})`;
   return key(label, end(low), bar, end(high), label.codes.includes(-1) && missing);
 }

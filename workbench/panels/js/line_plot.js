@@ -3,6 +3,7 @@
 import { drawAxes } from "./axes.js";
 import { Chart, clip, stroke, write } from "./chart.js";
 import { pointerIn } from "./dom.js";
+import { BAND } from "./ellipse.js";
 import { extent, formatNumber, padded } from "./format.js";
 
 /**
@@ -16,7 +17,6 @@ import { extent, formatNumber, padded } from "./format.js";
  * @property {(context: CanvasRenderingContext2D, frame: Frame) => void} [overlay] draws on top
  */
 
-const BAND = 1.96;
 const MOST_DOTS = 40;
 
 export class LinePlot {
@@ -56,7 +56,8 @@ export class LinePlot {
     const { x, title, series, bars = false, log = false, overlay } = this.#shown;
     const domain = this.#shown.domain ?? (log ? decades(series) : reach(series, bars));
     const [first, last] = [x.positions[0], x.positions[x.positions.length - 1]];
-    const room = x.names || first === last ? 0.6 : 0;
+    // A margin, or a spike at either end would hide behind the frame.
+    const room = x.names || first === last ? 0.6 : 0.01 * (last - first);
     /** @type {Axis} */
     const across = { ...x, domain: [first - room, last + room] };
     const linear = drawAxes(context, this.chart, across, { domain, title, log });

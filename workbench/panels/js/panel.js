@@ -64,7 +64,7 @@ export class Panel {
     this.#model = model;
     this.root = h("div", { class: "wb-panel", "data-lm-suppress-shortcuts": "true" });
     this.data = decode(model.get("data"));
-    /** @type {{palette: string[], ramp: string[], missing: string}} */
+    /** @type {{palette: string[], missing: string, ramp: string[], lifted: string[], diverging: string[]}} */
     this.colors = model.get("_colors");
     /** @type {boolean} */
     this.hasKernel = model.get("_has_kernel");

@@ -1,6 +1,7 @@
 // Which points a click or a lasso means. Only points that can be seen can be picked.
 
-const FAINTEST = 0.98;
+/** The transparency beyond which a point counts as invisible. */
+export const FAINTEST = 0.98;
 
 /**
  * The rows nearest to a pixel, nearest first.

@@ -4,7 +4,7 @@ import { button, checkbox, field, section, segmented, select, slider } from "./c
 import { h } from "./dom.js";
 import { fadeInset } from "./fade_inset.js";
 import { MEASURES } from "./fading.js";
-import { clamp, counted, extent } from "./format.js";
+import { clamp, extent } from "./format.js";
 
 /** @typedef {import("./controls.js").Options} Options */
 /** @typedef {import("./fading.js").Fading} Fading */
@@ -127,34 +127,4 @@ export function transparencyControls(panel, fading) {
   fading.watch(() => panel.later(update));
   update();
   return section([toggle, reset], body);
-}
-
-/**
- * A line that accounts for every sample, so that none is left out without a word.
- * @param {ScatterView} view
- */
-export function census(view) {
-  const el = h("span", { class: "wb-census wb-muted" });
-  view.onDraw(() => {
-    const { pixels } = view;
-    const { tau, assessment } = view.fading;
-    const { qualities } = assessment;
-    const { visible } = view.styling;
-    let [faded, invisible, undetermined, hidden, outside] = [0, 0, 0, 0, 0];
-    for (let row = 0; row < tau.length; row++) {
-      if (!visible[row]) hidden++;
-      else if (tau[row] > 0.98 && Number.isNaN(qualities[row])) undetermined++;
-      else if (tau[row] > 0.98) invisible++;
-      else if (Number.isNaN(pixels[2 * row])) outside++;
-      else if (tau[row] > 0.02) faded++;
-    }
-    const selected = view.panel.get("selection").length;
-    const counts = { faded, invisible, undetermined, hidden, "out of view": outside, selected };
-    const parts = Object.entries(counts)
-      .filter(([, count]) => count)
-      .map(([state, count]) => `${count.toLocaleString("en")} ${state}`);
-    const text = [counted(tau.length, "sample"), ...parts].join(" · ");
-    if (el.textContent !== text) el.textContent = text;
-  });
-  return el;
 }

@@ -15,7 +15,7 @@ const HINT = "Click or lasso some points to see their profiles.";
  * @param {number[]} rows
  * @returns {Profile[] | Promise<Profile[]>}
  */
-export function profilesOf(panel, rows) {
+function profilesOf(panel, rows) {
   const size = panel.data.features.positions.length;
   /** @type {(source: any, at: number) => Profile} */
   const slice = ({ value, value_sd }, at) => ({
@@ -40,7 +40,7 @@ export function showProfiles(panel, styling, plot, caption, hint = HINT) {
     return plot.show("The profiles are not in this page. Open the panel in Jupyter to see them.");
   }
   let latest = {};
-  panel.follow(["selection", "color", "log_profiles", ...(embedded ? ["hover"] : [])], () => {
+  panel.follow(["selection", "color", "theme", "log_profiles", ...(embedded ? ["hover"] : [])], () => {
     const turn = (latest = {});
     const [selection, hover] = [panel.get("selection"), embedded ? panel.get("hover") : null];
     const chosen = thinned(selection, MOST_PROFILES);

@@ -1,6 +1,7 @@
 // The ridge panel.
 
 import { axisControls } from "./axis_controls.js";
+import { census } from "./census.js";
 import { cloudOf } from "./cloud.js";
 import { button, section, slider } from "./controls.js";
 import { h } from "./dom.js";
@@ -10,7 +11,7 @@ import { glider } from "./glide.js";
 import { HeatMap } from "./heat_map.js";
 import { legend, seriesKey } from "./legend.js";
 import { definePanel, memo } from "./panel.js";
-import { census, pointControls, toolControls, transparencyControls } from "./point_controls.js";
+import { pointControls, toolControls, transparencyControls } from "./point_controls.js";
 import { Ridge } from "./ridge_state.js";
 import { ScatterView } from "./scatter.js";
 import { Styling } from "./styling.js";

@@ -1,22 +1,23 @@
 // The scatter view that every panel uses. Views in one panel share its selection and hover.
 
 import { drawAxes, layOutAxes } from "./axes.js";
-import { cameraOf, drawCube, frameOf, moved, project } from "./camera.js";
+import { cameraOf, chevron, drawCube, moved, project } from "./camera.js";
 import { Chart, clip, stroke } from "./chart.js";
 import { plottable } from "./cloud.js";
 import { traceEllipse } from "./ellipse.js";
 import { formatNumber, labelText, sampleName } from "./format.js";
+import { reliableFrame } from "./frame.js";
 import { listenToGestures } from "./gestures.js";
 import { memo } from "./panel.js";
-import { thinned } from "./picking.js";
+import { FAINTEST, thinned } from "./picking.js";
 import { PointLayer } from "./point_layer.js";
-import { EQUAL } from "./transparency.js";
 
 /** @typedef {import("./fading.js").Fading} Fading */
 /** @typedef {import("./styling.js").Styling} Styling */
 
 const MOST_ELLIPSES = 1000;
 const MOST_SELECTED_ELLIPSES = 100;
+const MOST_STRAYS = 30;
 const MOST_TIP_LABELS = 6;
 /** @type {Pair} */
 const ROTATION = [-55, 22];
@@ -152,7 +153,7 @@ export class ScatterView {
     const { chart, panel, styling, fading, limits } = this;
     /** @type {Axis[]} */
     const [x, y] = limits.map((domain, axis) => ({ domain, title: this.cloud.titles[axis] }));
-    x.names = this.cloud.names;
+    [x.names, x.positions] = [this.cloud.names, this.cloud.positions];
     const flat = this.cloud.dims < 3;
     const whole = { left: 0, top: 0, right: chart.width, bottom: chart.height };
     const { left, top, right, bottom } = flat ? layOutAxes(context, chart, x, y) : whole;
@@ -164,11 +165,32 @@ export class ScatterView {
     this.#points.draw(context, points, fading.tau);
     if (flat) drawAxes(context, chart, x, y);
     else drawCube(context, this.camera, this.rotation, this.cloud.titles, panel.theme);
+    if (flat) this.#drawStrays(context);
     clip(context, box);
     this.#drawEllipses(context);
     this.#drawPointer(context);
     this.el.dataset.camera = JSON.stringify(this.camera);
     for (const listener of this.#listeners) listener();
+  }
+
+  /**
+   * Point from the frame to each of a few samples that lie beyond it.
+   * @param {CanvasRenderingContext2D} context
+   */
+  #drawStrays(context) {
+    const { pixels, styling, fading: { tau } } = this;
+    const { visible } = styling;
+    const rows = [];
+    for (let row = 0; row < tau.length && rows.length <= MOST_STRAYS; row++) {
+      if (Number.isNaN(pixels[2 * row]) && visible[row] && tau[row] <= FAINTEST) rows.push(row);
+    }
+    context.lineWidth = 1.6;
+    for (const row of rows.length > MOST_STRAYS ? [] : rows) {
+      const scores = this.cloud.scores.subarray(2 * row, 2 * row + 2);
+      context.globalAlpha = 1 - 0.7 * tau[row];
+      stroke(context, styling.colorOf(row), ...chevron(this.camera, scores));
+    }
+    Object.assign(context, { lineWidth: 1, globalAlpha: 1 });
   }
 
   /** @param {CanvasRenderingContext2D} context */
@@ -218,17 +240,4 @@ export class ScatterView {
     Object.assign(context, { fillStyle: theme.accent, globalAlpha: 0.08 });
     context.fill("evenodd");
   }
-}
-
-/**
- * The limits that hold what the default cut-offs leave visible, but for a few faded strays.
- * @param {Cloud} cloud
- * @param {import("./transparency.js").Assessment | null} assessment null frames every point
- */
-export function reliableFrame(cloud, assessment) {
-  if (!assessment) return frameOf(cloud, () => true);
-  const { qualities, automatic } = assessment;
-  /** @param {number} limit */
-  const upTo = (limit) => (/** @type {number} */ row) => qualities[row] <= limit * (1 + EQUAL);
-  return frameOf(cloud, upTo(automatic[0]), upTo(automatic[1]));
 }

@@ -1,6 +1,7 @@
 // The scores panel.
 
 import { axisControls } from "./axis_controls.js";
+import { census } from "./census.js";
 import { cloudOf } from "./cloud.js";
 import { checkbox, segmented } from "./controls.js";
 import { h } from "./dom.js";
@@ -8,7 +9,7 @@ import { Fading } from "./fading.js";
 import { legend, seriesKey } from "./legend.js";
 import { LinePlot } from "./line_plot.js";
 import { definePanel } from "./panel.js";
-import { census, pointControls, toolControls, transparencyControls } from "./point_controls.js";
+import { pointControls, toolControls, transparencyControls } from "./point_controls.js";
 import { showProfiles } from "./profiles.js";
 import { ScatterView } from "./scatter.js";
 import { Styling } from "./styling.js";

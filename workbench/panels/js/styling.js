@@ -36,9 +36,15 @@ export class Styling {
     return this.samples.labels.find(({ name }) => name === marker);
   }
 
+  /** The colours for numbers and dates, which stay clear of the page's own. */
+  get ramp() {
+    const { theme, colors } = this.#panel;
+    return theme.dark ? colors.lifted : colors.ramp;
+  }
+
   /** As 0xRRGGBB. */
   get colors() {
-    return this.#colors(this.colorLabel);
+    return this.#colors(this.colorLabel, this.ramp);
   }
 
   /** Positions in SHAPES. */
@@ -76,15 +82,18 @@ export class Styling {
     return Object.hasOwn(hidden, name) ? hidden[name] : [];
   }
 
-  /** @param {Label | undefined} label */
-  #computeColors(label) {
+  /**
+   * @param {Label | undefined} label
+   * @param {string[]} steps
+   */
+  #computeColors(label, steps) {
     /** @param {string} color */
     const packed = (color) => parseInt(color.slice(1), 16);
     const colors = new Uint32Array(this.samples.count);
     if (!label) return colors.fill(packed(this.classColor(0)));
     const { codes, values } = label;
     if (!values) return colors.map((_, row) => packed(this.classColor(codes[row])));
-    const ramp = this.#panel.colors.ramp.map(packed);
+    const ramp = steps.map(packed);
     const [low, high] = extent(values);
     return colors.map((_, row) => {
       if (codes[row] < 0) return packed(this.classColor(-1));

@@ -3,7 +3,7 @@
 import { finiteRow } from "./cloud.js";
 
 const OPAQUE_ERROR = 0.2;
-const TRANSPARENT_ERROR = 0.55;
+const TRANSPARENT_ERROR = 1;
 const ALWAYS_OPAQUE_SHARE = 0.2;
 const SIGMOID_STEEPNESS = 4;
 export const EQUAL = 1e-6;
@@ -14,6 +14,7 @@ const SMALLEST_NORMAL = 2 ** -1022;
  * @property {Float64Array} qualities Q of each sample, NaN if it is undetermined
  * @property {Float64Array} ordered the finite qualities, ascending
  * @property {Pair} automatic the default cut-offs
+ * @property {boolean} [swamped] only the promise of a view that is never empty keeps any on show
  */
 
 /**
@@ -41,14 +42,14 @@ export function assess(cloud, quality) {
     return { qualities, ordered, automatic: [quantile(ordered, 0.5), quantile(ordered, 0.95)] };
   }
   if (!ordered.length || !cov) return { qualities, ordered, automatic: [0, 0] };
-  const allowed = new Float64Array(dims * dims);
-  spread(cloud, cov, qualities).forEach((variance, axis) => {
-    allowed[axis * (dims + 1)] = OPAQUE_ERROR ** 2 * variance;
-  });
-  const byError = measure(allowed, 0, dims, String(quality));
-  const opaque = Math.max(byError, quantile(ordered, ALWAYS_OPAQUE_SHARE));
+  const variances = new Float64Array(dims * dims);
+  spread(cloud, cov, qualities).forEach((variance, axis) => (variances[axis * (dims + 1)] = variance));
+  const [small, large] = [OPAQUE_ERROR, TRANSPARENT_ERROR].map((share) =>
+    measure(variances.map((variance) => share ** 2 * variance), 0, dims, String(quality)),
+  );
+  const opaque = Math.max(small, quantile(ordered, ALWAYS_OPAQUE_SHARE));
   const ratio = (TRANSPARENT_ERROR / OPAQUE_ERROR) ** (quality === "volume" ? dims : 2);
-  return { qualities, ordered, automatic: [opaque, opaque * ratio] };
+  return { qualities, ordered, automatic: [opaque, opaque * ratio], swamped: opaque > large && large > 0 };
 }
 
 /**

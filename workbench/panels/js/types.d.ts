@@ -56,6 +56,9 @@ interface Cloud {
   scores: Float64Array;
   cov: Float64Array | null;
   titles: string[];
+  /** Only the second axis is a score. The first has `positions`, as an Axis does. */
+  single?: boolean;
+  positions?: Numbers;
   /** Where the first axis holds classes, the names of its positions 0, 1, 2, ... */
   names?: string[] | null;
 }
