@@ -10,7 +10,7 @@ from workbench.kernels import replicates
 
 
 def known(errors, signals=None):
-    return replicates.Residuals(errors, signals, np.ones(len(errors)), np.arange(len(errors)))
+    return replicates.Residuals(errors, signals, np.ones(len(errors)))
 
 
 @given(st.integers(0, 999))
@@ -18,7 +18,7 @@ def test_residuals_hold_the_covariance_within_groups(seed):
     rng = np.random.default_rng(seed)
     groups = np.unique(rng.integers(0, 8, 20), return_inverse=True)[1]
     values = rng.normal(5, 1, (20, 3))
-    errors, _, shares, _ = replicates.residuals(values, groups, replicates.scatter(values, groups))
+    errors, _, shares = replicates.residuals(values, groups, replicates.scatter(values, groups))
     blocks = [values[groups == k] for k in set(groups) if (groups == k).sum() > 1]
     assert_allclose(errors.T * shares @ errors, sum((len(b) - 1) * np.cov(b.T) for b in blocks))
     assert_allclose(shares.sum(), 20 - len(set(groups)))
@@ -35,16 +35,16 @@ def test_shrinkage_agrees_with_scikit_learn(shape):
     diagonal = np.sum(np.mean(errors**4, axis=0) - 1) / count
     peer = ledoit_wolf_shrinkage(errors, assume_centered=True) - diagonal / off_diagonal
     unit = errors / np.sqrt(count)
-    assert_allclose(replicates.ledoit_wolf(unit, unit, np.ones(count)), peer * count / (count - 1))
+    assert_allclose(replicates.ledoit_wolf(unit, np.ones(count)), peer * count / (count - 1))
 
 
-@given(st.integers(1, 6), st.integers(1, 30), st.integers(0, 99), st.sampled_from([0, 1]))
+@given(st.integers(1, 12), st.integers(1, 30), st.integers(0, 99), st.sampled_from([0, 1]))
 def test_the_correlation_is_always_safe_to_invert(count, width, seed, own):
     rng = np.random.default_rng(seed)
     errors = own * rng.normal(size=(count, width)) + rng.choice([-1, 1], (count, 1))
     root = replicates.correlation_root(*replicates.shrunk_correlation(known(errors)))
     assert_allclose(np.diag(root @ root.T), 1)
-    assert np.linalg.eigvalsh(root @ root.T)[0] > (0.99 / (count + 1) if count < 5 else 0.99e-5)
+    assert np.linalg.eigvalsh(root @ root.T)[0] > (0.99 / (count + 1) if count < 5 else 0.9e-8)
 
 
 @pytest.mark.parametrize("drift", [0, 3, 25])
@@ -54,7 +54,7 @@ def test_fresh_errors_have_about_the_chi_square_that_the_estimate_predicts(drift
     seen, fresh = np.split(rng.normal(size=(548, 60)) + rng.normal(size=(548, 2)) @ shapes, [48])
     root = replicates.correlation_root(*replicates.shrunk_correlation(known(seen)))
     whitened = np.linalg.solve(root, (fresh / np.sqrt(np.mean(seen**2, axis=0))).T)
-    assert 0.7 < np.mean(whitened**2) < 1.5
+    assert 0.95 < np.mean(whitened**2) < 1.2
 
 
 def test_the_parts_are_recovered_at_the_maximum_of_the_dense_likelihood():

@@ -38,6 +38,20 @@ def test_the_default_covariance_nears_the_truth():
     )
 
 
+@pytest.mark.parametrize(("vials", "width"), [(20, 30), (15, 200), (100, 30), (6, 60)])
+@pytest.mark.parametrize("drift", ["none", "offset", "offset and slope", "one band"])
+def test_chi_square_is_about_its_degrees_of_freedom_under_drift(vials, width, drift):
+    rng, axis = np.random.default_rng(0), np.linspace(-1, 1, width)
+    shapes = {"offset": axis**0, "slope": axis, "band": np.exp(-((axis / 0.3) ** 2))}
+    groups = np.repeat(np.arange(vials), 3)
+    values = (rng.uniform(1, 5, (vials, 2)) @ rng.uniform(0, 1, (2, width)))[groups]
+    values += 0.05 * rng.normal(size=values.shape)
+    for name in shapes.keys() & drift.split():
+        values += 0.5 * np.random.default_rng(len(name)).normal(size=(3 * vials, 1)) * shapes[name]
+    fit = wb.mlpca(estimate(values, groups), 2)
+    assert 0.85 < fit["chi2"] / fit["dof"] < 1.2
+
+
 @pytest.mark.parametrize("model", MODELS)
 def test_means_have_the_error_of_a_mean(model):
     counts = np.tile([1, 2, 5], 500)

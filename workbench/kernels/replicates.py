@@ -8,6 +8,7 @@ from scipy import optimize, sparse
 from scipy.special import gammaln
 
 from workbench.kernels.arrays import Matrix, Vector
+from workbench.kernels.principal import principal_axes
 
 Groups = NDArray[np.intp]  # each row's group, numbered from 0
 
@@ -15,8 +16,9 @@ Groups = NDArray[np.intp]  # each row's group, numbered from 0
 _PRIOR_DOF = 2.0 ** np.arange(2, 9)
 # How the sd may follow the signal: a power of it, levelling off below a share of the mean signal.
 _TRENDS = ((0, 1), (0.5, 0.5), (0.5, 0.03), (1, 1), (1, 0.3), (1, 0.03))
-_FOLDS, _MOST_VALIDATED = 5, 1_000
-_SHRINKAGES = np.logspace(-5, 0, 41)
+_ROUNDS, _MOST_DRIFTS = 3, 40
+_CLEAR = 2.0  # a drift has this many times the variance that noise could show
+_LEAST_NOISE = 1e-8  # as a share of a feature's error variance
 _SPREAD_OF_LOG_VARIANCES = 2.0  # among features; keeps one from falling to 0 by chance
 
 
@@ -53,7 +55,6 @@ class Residuals(NamedTuple):
     errors: Matrix
     signals: Matrix  # the group means
     shares: Vector  # of a degree of freedom that each row is worth: (m − 1)/m in a group of m
-    groups: Groups
 
 
 def residuals(values: Matrix, groups: Groups, found: Scatter) -> Residuals:
@@ -64,30 +65,58 @@ def residuals(values: Matrix, groups: Groups, found: Scatter) -> Residuals:
     signals = found.means[groups[rows]]
     errors = (values[rows] - signals) * enlargement[groups[rows]]
     errors[:, ~found.squares.any(axis=0)] = np.nan
-    return Residuals(errors, signals, 1 - 1 / sizes[rows], groups[rows])
+    return Residuals(errors, signals, 1 - 1 / sizes[rows])
 
 
 def shrunk_correlation(found: Residuals) -> tuple[Matrix, float]:
     """Return F (k, p) and λ, such that the correlation is (1 − λ) FᵀF off the diagonal.
 
-    Ledoit and Wolf's λ suits the large eigenvalues. Under a strong drift it buries the small ones,
-    on which χ² and the error ellipses depend, so it is lowered where held-out samples ask for it.
+    Shrinking a strong drift would bury the small noise under it, on which χ² and the error
+    ellipses depend. So drifts are kept whole, and only what they leave is shrunk. λ is the mean
+    share of a feature's variance that ends up independent.
     """
-    errors = np.nan_to_num(found.errors) * np.sqrt(found.shares)[:, None]
-    lengths = np.linalg.norm(errors, axis=0)
-    unit = errors / np.where(lengths > 0, lengths, 1)
-    factor = unit if len(unit) <= unit.shape[1] else np.asarray(np.linalg.qr(unit, mode="r"))
-    validated = _validated_shrinkage(unit[:, lengths > 0], found.shares, found.groups)
-    return factor, min(ledoit_wolf(unit, factor, found.shares), validated)
+    errors = _unit_columns(np.nan_to_num(found.errors) * np.sqrt(found.shares)[:, None])
+    dof, noise = found.shares.sum(), np.ones(errors.shape[1])
+    for _ in range(_ROUNDS):  # each feature's noise is known only once the drifts are
+        drifts, rest, noise = _without_drifts(errors, noise, dof)
+    # The drifts have spent some degrees of freedom, so chance correlations are that much larger.
+    share = min(ledoit_wolf(_unit_columns(rest), found.shares) * dof / (dof - len(drifts)), 1)
+    factor = np.vstack([drifts, np.sqrt(1 - share) * rest])
+    if len(factor) > len(noise):
+        factor = np.asarray(np.linalg.qr(factor, mode="r"), float)
+    own = np.maximum(share * noise, _LEAST_NOISE)
+    variances = np.sum(factor**2, axis=0) + own
+    shrinkage = float(np.mean(own / variances))
+    return factor / np.sqrt(variances * ((1 - shrinkage) or 1)), shrinkage
 
 
-def ledoit_wolf(unit: Matrix, factor: Matrix, shares: Vector) -> float:
-    """Return the sampling variance of the correlations FᵀF over their squares.
+def _without_drifts(errors: Matrix, noise: Vector, dof: float) -> tuple[Matrix, Matrix, Vector]:
+    """Return the patterns (k, p) that stand clear of the noise, the rest, and its variances."""
+    width, scaled = np.count_nonzero(errors.any(axis=0)), errors / np.sqrt(noise)
+    most = int(min(width / 2, dof / 2, dof - 4, _MOST_DRIFTS) + 1e-6)
+    if most < 1:
+        return errors[:0], errors, noise
+    singular, axes = principal_axes(scaled, most)
+    taken = np.arange(1, len(singular) + 1)
+    level = (np.sum(scaled**2) - np.cumsum(singular**2)) / ((width - taken) * (dof - taken))
+    # Noise alone reaches about this far, by the law of Marchenko and Pastur.
+    edge = level * (np.sqrt(width - taken + 1) + np.sqrt(dof - taken + 1)) ** 2
+    count = np.max(taken, where=singular**2 > _CLEAR * edge, initial=0)
+    axes, patterns = axes[:, :count], axes[:, :count].T * np.sqrt(noise)
+    rest = errors - scaled @ axes @ patterns
+    left = (1 - count / dof) * np.maximum(1 - np.sum(axes**2, axis=1), 0.25)  # of the noise
+    noise = np.maximum(np.sum(rest**2, axis=0) / left, _LEAST_NOISE)
+    return singular[:count, None] * patterns, rest, noise
+
+
+def ledoit_wolf(unit: Matrix, shares: Vector) -> float:
+    """Return the sampling variance of the correlations of the unit columns, over their squares.
 
     It stays above 1/(ν + 1), since a few errors cannot show their own variance.
     """
     dof, squares = shares.sum(), unit**2
-    correlations = np.sum((factor @ factor.T) ** 2) - np.count_nonzero(unit.any(axis=0))
+    gram = unit @ unit.T if len(unit) < unit.shape[1] else unit.T @ unit
+    correlations = np.sum(gram**2) - np.count_nonzero(unit.any(axis=0))
     products = np.sum((squares.sum(axis=1) ** 2 - np.sum(squares**2, axis=1)) / shares)
     if dof < 1.5 or correlations <= 1e-12:
         return 1.0
@@ -95,27 +124,9 @@ def ledoit_wolf(unit: Matrix, factor: Matrix, shares: Vector) -> float:
     return float(np.clip(variance / correlations, 1 / (dof + 1), 1))
 
 
-def _validated_shrinkage(unit: Matrix, shares: Vector, groups: Groups) -> float:
-    """The λ under which the errors of held-out groups are most likely; 1 if groups are too few."""
-    groups = np.unique(groups, return_inverse=True)[1]
-    # Dealt out by the size of their errors, the folds are alike and ignore the order of the rows.
-    ranks = np.argsort(np.argsort(np.bincount(groups, np.sum(unit**2, axis=1))))[groups]
-    every = -(-len(unit) // _MOST_VALIDATED)
-    folds = np.where(ranks % every == 0, ranks // every % _FOLDS, -1)
-    if folds.max() < _FOLDS - 1:
-        return 1.0
-    errors, deviance = unit * np.sqrt(shares.sum()), np.zeros(len(_SHRINKAGES))
-    for fold in range(_FOLDS):
-        held, kept = folds == fold, (folds != fold) & (folds >= 0)
-        _, singular, axes = np.linalg.svd(errors[kept], full_matrices=False)
-        inside = np.sum((errors[held] @ axes.T) ** 2, axis=0)
-        outside = max(np.sum(errors[held] ** 2) - inside.sum(), 0)
-        variances = (
-            np.outer(1 - _SHRINKAGES, singular**2 / shares[kept].sum()) + _SHRINKAGES[:, None]
-        )
-        log_det = np.log(variances).sum(axis=1) + (unit.shape[1] - len(axes)) * np.log(_SHRINKAGES)
-        deviance += shares[held].sum() * log_det + (1 / variances) @ inside + outside / _SHRINKAGES
-    return float(_SHRINKAGES[np.argmin(deviance)])
+def _unit_columns(columns: Matrix) -> Matrix:
+    lengths = np.linalg.norm(columns, axis=0)
+    return columns / np.where(lengths > 0, lengths, 1)
 
 
 def correlation_root(factor: Matrix, shrinkage: float) -> Matrix:
