@@ -153,5 +153,4 @@ if __name__ == "__main__":
         print("Rscript is not on PATH, so the comparisons with R are left out.")
         del studies["agreement"]
     for name in sys.argv[1:] or studies:
-        if name != "agreement" or name in studies:
-            studies[name]()
+        studies[name]()

@@ -22,9 +22,16 @@ def plain_contrast(white):
     return np.sum((moments - eye - 2 * np.einsum("ik,il->ikl", eye, eye)) ** 2)
 
 
-def test_contrast_follows_the_definition(monkeypatch):
-    white = whitened(np.random.default_rng(0).exponential(size=(5000, 4)))
-    monkeypatch.setattr(jade, "BLOCK_CELLS", 1)
+@pytest.mark.parametrize("count", [1, 4, 19])
+def test_contrast_follows_the_definition(count):
+    white = whitened(np.random.default_rng(0).exponential(size=(2500, count)))
+    first, second = np.triu_indices(count)
+    pairs, eye = white[:, :, None] * white[:, None], np.eye(count)
+    cumulants = np.tensordot(pairs, pairs, (0, 0)) / 2500 - sum(
+        np.einsum(f"{axes}->ijkl", eye, eye) for axes in ("ij,kl", "ik,jl", "il,jk")
+    )
+    expected = cumulants[..., first, second] * np.where(first == second, 1, 2**0.5)
+    np.testing.assert_allclose(jade.cumulant_matrices(white), expected, atol=1e-11)
     assert jade.contrast(jade.cumulant_matrices(white)) == pytest.approx(plain_contrast(white))
 
 

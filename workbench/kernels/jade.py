@@ -3,13 +3,14 @@
 The m(m + 1)/2 matrices are held as one array (m, m, k), so that rotating them all is two matrix
 products. The contrast is the sum of their squared diagonals. A few steps that apply every Jacobi
 angle at once find the basin, and damped Newton steps finish: Jacobi alone converges linearly, and
-slowly where sources are nearly Gaussian.
+slowly where sources are nearly Gaussian. LAPACK is called directly, as a scan makes thousands of
+tiny solves.
 """
 
 from functools import cache
 
 import numpy as np
-import scipy.linalg
+from scipy.linalg import lapack
 
 from workbench.kernels.arrays import Matrix, Stack, Vector
 
@@ -19,7 +20,8 @@ MAX_JACOBI_STEPS = 30
 MAX_NEWTON_STEPS = 300
 NEWTON_ANGLE = 0.05  # radians; Newton takes over when no Jacobi angle is larger
 TOLERANCE = 1e-8  # radians
-BLOCK_CELLS = 2**18  # pairwise products held at a time
+BLOCK_POINTS = 1000  # whose pairwise products are held at a time
+BAND = 4  # values of j in one product: more repeat work, and fewer make it too thin to be fast
 
 _pairs = cache(np.triu_indices)
 
@@ -38,26 +40,37 @@ def jade(white: Matrix) -> tuple[Matrix, bool]:
 
 def cumulant_matrices(white: Matrix) -> Stack:
     """Return cum(zᵢ, zⱼ, zₖ, zₗ) as (i, j, pair k ≤ l), times √2 where the pair stands for two."""
-    points, count = white.shape
+    count = white.shape[1]
     first, second = _pairs(count, 0)
-    moments = np.zeros((len(first), len(first)))
-    block = max(BLOCK_CELLS // len(first), 2 * len(first))
-    for start in range(0, points, block):
-        signals = np.ascontiguousarray(white[start : start + block].T)
-        products = np.empty((len(first), signals.shape[1]))
-        for source, row in enumerate(np.flatnonzero(first == second)):
-            np.multiply(signals[source], signals[source:], out=products[row : row + count - source])
-        moments += products @ products.T
     same = (first == second).astype(float)
-    moments /= points
-    moments -= np.outer(same, same) + np.diag(1 + same)
-    moments *= np.sqrt(2 - same)
-    return moments[_pair_numbers(count, diagonal=True)]
+    cumulants = _fourth_moments(white) - np.outer(same, same) - np.diag(1 + same)
+    return (cumulants * np.sqrt(2 - same))[_pair_numbers(count, 0)]
+
+
+def _fourth_moments(white: Matrix) -> Matrix:
+    """Return the mean product of every two pairs, computing only those with i ≤ j ≤ k ≤ l."""
+    points, count = white.shape
+    first, second = (pair.astype(np.uint8) for pair in _pairs(count, 0))
+    numbers, moments = _pair_numbers(count, 0), np.zeros((len(first), len(first)))
+    band = count if count < 4 * BAND else BAND
+    for start in range(0, points, BLOCK_POINTS):
+        signals = np.ascontiguousarray(white[start : start + BLOCK_POINTS].T)
+        products = np.empty((len(first), signals.shape[1]))
+        for source, row in enumerate(numbers.diagonal()):
+            np.multiply(signals[source], signals[source:], out=products[row : row + count - source])
+        for low in range(0, count, band):
+            ending, later = second // band == low // band, numbers[low, low]
+            moments[ending, later:] += products[ending] @ products[later:].T
+    # Every other moment is one of those, with its four indices sorted.
+    least, most = np.minimum.outer(first, first), np.maximum.outer(second, second)
+    middle = np.maximum.outer(first, first), np.minimum.outer(second, second)
+    return moments[numbers[least, np.minimum(*middle)], numbers[np.maximum(*middle), most]] / points
 
 
 def contrast(matrices: Stack) -> float:
     """Return the sum of the squared diagonals, which JADE maximises."""
-    return float(np.sum(np.einsum("iik->ik", matrices) ** 2))
+    diagonals = matrices.diagonal()
+    return float(np.vdot(diagonals, diagonals))
 
 
 def _jacobi(matrices: Stack) -> tuple[Stack, Matrix]:
@@ -69,7 +82,7 @@ def _jacobi(matrices: Stack) -> tuple[Stack, Matrix]:
         if np.abs(angles).max() < NEWTON_ANGLE:
             break
         skew = _skew(angles, len(matrices))
-        skew /= max(1.0, float(np.linalg.norm(skew, 2)))
+        skew /= max(1.0, lapack.dgesdd(skew, compute_uv=False)[1][0])
         before = contrast(matrices)
         for halvings in range(10):
             rotation = _cayley(skew / 2**halvings)
@@ -95,8 +108,9 @@ def _newton(matrices: Stack) -> tuple[Matrix, bool]:
             return total, True
         curvature, scales = _curvature(matrices), 4 * np.hypot(sine, cosine) + 1e-7 * flat
         while True:
-            angles = _damped_step(curvature, damping * scales, sine)
-            if angles is not None:
+            damped = np.diag(damping * scales) + curvature
+            _, angles, no_maximum = lapack.dposv(damped.T, sine, overwrite_a=True)
+            if not no_maximum:
                 rotation = _cayley(_skew(angles, count))
                 turned = _rotated(matrices, rotation)
                 if contrast(turned) >= before * (1 - 1e-13):
@@ -106,22 +120,11 @@ def _newton(matrices: Stack) -> tuple[Matrix, bool]:
     return total, False
 
 
-def _damped_step(curvature: Matrix, damping: Vector, slope: Vector) -> Vector | None:
-    """Solve for the angles, or return None where the damped model has no maximum."""
-    damped = curvature.copy()
-    damped[np.diag_indices_from(damped)] += damping
-    try:
-        factor = scipy.linalg.cho_factor(damped.T, overwrite_a=True, check_finite=False)
-    except np.linalg.LinAlgError:
-        return None
-    return scipy.linalg.cho_solve(factor, slope, check_finite=False)
-
-
 def _plane_terms(matrices: Stack) -> tuple[Vector, Vector]:
     """Return c and s for each plane i < j: a turn by θ adds (c cos 4θ + s sin 4θ − c)/4."""
-    diagonals = np.einsum("iik->ik", matrices)
+    diagonals = matrices.diagonal().T.copy()
     overlap = diagonals @ diagonals.T
-    own = np.diag(overlap)
+    own = overlap.diagonal()
     cosine = own[:, None] + own - 2 * overlap - 4 * np.vecdot(matrices, matrices)
     pull = (matrices @ diagonals[:, :, None])[..., 0]
     planes = _pairs(len(matrices), 1)
@@ -134,21 +137,29 @@ def _curvature(matrices: Stack) -> Matrix:
     The contrast is a sum over the axes, so two planes interact only through an axis they share.
     """
     count = len(matrices)
-    diagonals = np.einsum("iik->ik", matrices)
+    diagonals = matrices.diagonal().T.copy()
     weighted = (diagonals @ matrices.reshape(count**2, -1).T).reshape(count, count, count)
     pull = np.einsum("iai->ai", weighted)
     by_axis = 8 * matrices @ matrices.mT + 4 * weighted - 2 * (pull + pull.T)
-    signs = np.sign(np.subtract.outer(np.arange(count), np.arange(count)))
-    by_axis *= -signs[:, :, None] * signs[:, None, :]
-    plane, planes = _pair_numbers(count, diagonal=False), count * (count - 1) // 2
-    cells = plane[:, :, None] * planes + plane[:, None, :]
-    summed = np.bincount(cells.ravel(), by_axis.ravel(), planes**2)
+    signs, cells = _shared_axes(count)
+    planes = count * (count - 1) // 2
+    summed = np.bincount(cells, (by_axis * signs).ravel(), planes**2)
     return np.asarray(summed, dtype=float).reshape(planes, planes)
 
 
-def _pair_numbers(count: int, *, diagonal: bool) -> np.ndarray:
-    """Return the position of each unordered pair (i, j) in the upper triangle."""
-    first, second = _pairs(count, 0 if diagonal else 1)
+@cache
+def _shared_axes(count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the sign and the place in the Hessian of each axis's term for two other axes."""
+    signs = np.sign(np.subtract.outer(np.arange(count), np.arange(count))).astype(np.int8)
+    plane = _pair_numbers(count, 1)
+    cells = plane[:, :, None] * (count * (count - 1) // 2) + plane[:, None, :]
+    return -signs[:, :, None] * signs[:, None, :], cells.ravel()
+
+
+@cache
+def _pair_numbers(count: int, offset: int) -> np.ndarray:
+    """Return the position of each unordered pair in the triangle of ``_pairs(count, offset)``."""
+    first, second = _pairs(count, offset)
     numbers = np.zeros((count, count), dtype=np.intp)
     numbers[first, second] = numbers[second, first] = np.arange(len(first))
     return numbers
@@ -162,8 +173,8 @@ def _skew(angles: Vector, count: int) -> Matrix:
 
 def _cayley(skew: Matrix) -> Matrix:
     """Return a rotation that agrees with exp(skew) to second order."""
-    identity = np.eye(len(skew))
-    return np.linalg.solve(identity - skew / 2, identity + skew / 2).astype(float)
+    twice = 2 * np.eye(len(skew))
+    return lapack.dgesv(twice - skew, twice + skew)[2]
 
 
 def _rotated(matrices: Stack, rotation: Matrix) -> Stack:

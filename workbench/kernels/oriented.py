@@ -8,6 +8,8 @@ from workbench.kernels.arrays import Matrix, Vector
 from workbench.kernels.principal import centred, principal_axes
 from workbench.kernels.sources import SignalSpace, row_centred, unmix, upright_signs
 
+TERMS = 12  # of the polynomial in _within_reach
+
 
 class SignalBlock(NamedTuple):
     """The signals, centred both ways, as ``coordinates @ axes.T``: all that a shuffle needs."""
@@ -47,14 +49,32 @@ def _joint_axes(
     block: SignalBlock, groups: Matrix, weight: float, count: int
 ) -> tuple[Vector, Matrix, Matrix]:
     """Return the singular values of both blocks side by side, and each block's part of the axes."""
-    rank = len(block.singular)
     scaled = groups * (weight * np.linalg.norm(block.singular))
-    # The coordinates are orthogonal, so a small triangle has the Gram matrix of the whole table.
+    # The coordinates are orthogonal, so a small matrix has the Gram matrix of the whole table.
     shared = block.coordinates.T @ scaled / block.singular[:, None]
     rest = np.linalg.qr(scaled - block.coordinates @ (shared / block.singular[:, None]), mode="r")
-    triangle = np.block([[np.diag(block.singular), shared], [np.zeros((len(rest), rank)), rest]])
-    singular, axes = principal_axes(triangle, count)
-    return singular, axes[:rank], axes[rank:]
+    basis = _within_reach(block.singular, shared[:, 1:], count)  # the columns sum to 0
+    size = basis.shape[1]
+    signals = np.vstack([block.singular[:, None] * basis, np.zeros((len(rest), size))])
+    singular, axes = principal_axes(np.hstack([signals, np.vstack([shared, rest])]), count)
+    return singular, basis @ axes[:size], axes[size:]
+
+
+def _within_reach(singular: Vector, shared: Matrix, count: int) -> Matrix:
+    """Return an orthonormal basis (r, k) that holds the signal part of the leading joint axes.
+
+    Along signal axis j, a joint axis of variance λ is sⱼ/(λ − sⱼ²) times a mixture of the
+    ``shared`` columns. Where sⱼ² is under half of λ, a short polynomial gives that to nine digits.
+    """
+    strong = np.count_nonzero(singular**2 > singular[count - 1] ** 2 / 2)
+    if strong + TERMS * shared.shape[1] >= len(singular):
+        return np.eye(len(singular))
+    weak = singular[strong:] / singular[strong]
+    powers = np.vander(weak**2, TERMS)[:, :, None] * (weak[:, None] * shared[strong:])[:, None]
+    rest = np.linalg.qr(powers.reshape(len(weak), -1)).Q
+    basis = np.eye(len(singular), strong + rest.shape[1])
+    basis[strong:, strong:] = rest
+    return basis
 
 
 def oriented_sources(

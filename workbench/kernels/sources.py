@@ -75,14 +75,14 @@ def upright_signs(sources: Matrix) -> Vector:
     """Return ±1 to make each skewness positive, or for a symmetric source its largest element."""
     sources = np.asfortranarray(sources)
     white = standardised(sources)
-    skewness = np.mean(white * white * white, axis=0)
+    skewness = np.vecdot(white.T**2, white.T) / len(white)
     return np.where(np.abs(skewness) > 1e-6, np.sign(skewness), fixed_signs(sources))
 
 
 def standardised(signals: Matrix) -> Matrix:
     """Return each column with mean 0 and variance 1; a constant column becomes 0."""
     deviations = centred(signals)[0]
-    spread = np.sqrt(np.mean(deviations**2, axis=0))
+    spread = np.sqrt(np.einsum("pm,pm->m", deviations, deviations) / len(signals))
     return deviations / np.where(spread > 0, spread, 1.0)
 
 
