@@ -50,7 +50,8 @@ def test_replicates_share_a_fold():
     apart = wb.compare_classifiers(ds, "kind", 3, together="specimen")
     assert apart["accuracy"].max() < 0.7
     named = wb.dataset(values, kind=specimen % 2, samples=specimen)
-    xr.testing.assert_equal(wb.compare_classifiers(named, "kind", 3), apart)
+    for known in (named, wb.errors_from_replicates(ds, "specimen")):
+        xr.testing.assert_equal(wb.compare_classifiers(known, "kind", 3), apart)
 
 
 def test_mlpca_is_refitted_and_limits_the_components(tmp_path):
@@ -78,3 +79,11 @@ def test_a_class_of_one_is_named():
     ds = wb.dataset(VALUES[:7], kind=list("aaabbbc"))
     with pytest.raises(ValueError, match='class "c" has only one'):
         wb.compare_classifiers(ds, "kind")
+
+
+def test_a_specimen_measured_once_in_each_class_stays_in_one_fold():
+    specimen = np.arange(40) // 2
+    values = np.random.default_rng(0).normal(size=(40, 6))
+    ds = wb.dataset(values, kind=np.arange(40) % 2, specimen=specimen)
+    fold = wb.compare_classifiers(ds, "kind", 2, together="specimen")["fold"].values
+    np.testing.assert_array_equal(fold[::2], fold[1::2])

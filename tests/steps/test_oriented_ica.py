@@ -18,8 +18,10 @@ def wilks(result):
     return np.linalg.det(within.cov()) / np.linalg.det(scores.cov())
 
 
-def test_it_is_ica_of_both_blocks_with_proportions_from_the_signals_alone():
-    ds = noise(0, columns=80)
+@pytest.mark.parametrize(("rows", "decay"), [(40, 0), (150, 0), (150, 1)])
+def test_it_is_ica_of_both_blocks_with_proportions_from_the_signals_alone(rows, decay):
+    ds = noise(0, rows, columns=80)
+    ds = wb.dataset(ds["value"] / np.arange(1, 81) ** decay)
     signals = ds["value"].values - ds["value"].values.mean(axis=0)
     signals -= signals.mean(axis=1, keepdims=True)
     members = np.eye(3)[ds["group"].values]
@@ -59,6 +61,22 @@ def test_noise_is_separated_but_seldom_significant():
     assert np.median([result["wilks_lambda"] for result in results]) < 0.1
     assert scipy.stats.binomtest(int((p_values <= 0.05).sum()), 120, 0.05).pvalue > 0.01
     assert p_values.mean() == pytest.approx(0.525, abs=0.08)
+
+
+def test_replicates_are_shuffled_as_one(tmp_path):
+    vial, p_values = np.repeat(np.arange(12), 4), []
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        values = rng.normal(size=(12, 30))[vial] + 0.1 * rng.normal(size=(48, 30))
+        ds = wb.dataset(values, vial=vial, group=vial % 2)
+        given = wb.oriented_ica(ds, 3, "group", permutations=19, together="vial")
+        p_values.append(given["p_value"])
+    assert np.mean(p_values) > 0.3 and "among 12 specimens" in given["p_value"].attrs["long_name"]
+    named = wb.dataset(values, samples=vial, group=vial % 2)
+    for known in (named, wb.errors_from_replicates(ds, "vial")):
+        wb.save(wb.oriented_ica(known, 3, "group", permutations=19), tmp_path / "view.nc")
+        again = wb.replay(wb.load(tmp_path / "view.nc"))
+        np.testing.assert_allclose(again["null_wilks_lambda"], given["null_wilks_lambda"])
 
 
 def test_the_cow_diets_differ(test_data):

@@ -52,3 +52,16 @@ def test_replaces_correlated_errors_and_drops_the_old_view():
 def test_bad_input_is_named(arguments, message):
     with pytest.raises(ValueError, match=message):
         wb.with_errors(RAW, **arguments)
+
+
+def test_a_cell_read_as_below_its_limit_does_not_pass_for_precise():
+    ds = wb.read(b"name,a,b\nx,<0.6,1\ny,2,3\nz,3,4\n")
+    for given in (ds, wb.with_errors(ds, constant=1).where(ds["value"] < 4)):
+        sd = wb.with_errors(given, proportional=0.05)["value_sd"]
+        np.testing.assert_allclose(sd[:2], [[0.5, 0.05], [0.1, 0.15]])
+
+
+def test_a_feature_named_twice_leaves_the_others_alone():
+    ds = wb.dataset(np.ones((3, 2)), sd=0.5, features=["a", "b"])
+    sd = wb.with_errors(ds, constant=2, features=["a", "a"])["value_sd"]
+    np.testing.assert_array_equal(sd, [[2, 0.5]] * 3)

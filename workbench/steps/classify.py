@@ -16,8 +16,8 @@ from workbench.data.step import complete_table
 from workbench.data.table import Table
 from workbench.kernels import sources
 from workbench.kernels.principal import centred, principal_axes
+from workbench.steps.groups import group_codes, specimens
 from workbench.steps.ica import METHODS, check_rank, check_size, checked_seed
-from workbench.steps.oriented_ica import group_codes
 from workbench.steps.replay import follow
 from workbench.steps.unfitted import unfitted
 
@@ -52,7 +52,7 @@ def compare_classifiers(
         The number of stratified folds, or the size of the smallest class if that is less.
     together
         A label whose equal values must share a fold, as replicates of one specimen must. By
-        default, samples that had the same name.
+        default the one given to ``errors_from_replicates``, or else samples that had one name.
     method, seed
         As for ``ica``; the seed also fixes the folds.
 
@@ -67,7 +67,7 @@ def compare_classifiers(
     table = complete_table(ds, "compare_classifiers")
     check_size(table, most, method)
     codes, classes = group_codes(table, groups)
-    units = _units(table, codes, together)
+    units = specimens(table, codes, together)
     fold = _deal(codes, classes, units, whole_number("folds", folds, least=2), checked_seed(seed))
     task = partial(_held_out_classes, *unfitted(table, "compare_classifiers"), codes, most, method)
     held_out = [fold == number for number in np.unique(fold)]
@@ -94,17 +94,6 @@ def compare_classifiers(
     )
 
 
-def _units(table: Table, codes: np.ndarray, together: str | None) -> np.ndarray:
-    """Number the sets of samples that no fold may part."""
-    alone = np.arange(len(codes))
-    if together is None and "name" not in table.labels:
-        return alone
-    units = pd.factorize(table.label(together or "name").values)[0]
-    units = np.where(units < 0, len(units) + alone, units)
-    names_are_classes = together is None and pd.Series(units).groupby(codes).nunique().min() < 2
-    return alone if names_are_classes else units
-
-
 def _deal(
     codes: np.ndarray, classes: np.ndarray, units: np.ndarray, folds: int, seed: int
 ) -> np.ndarray:
@@ -116,7 +105,7 @@ def _deal(
             "be both learnt from and held out. Leave it out, or merge it with another."
         )
     parts = min(folds, int(sizes.min()))
-    if sizes.sum() == len(codes):
+    if len(np.unique(units)) == len(codes):
         splits = StratifiedKFold(parts, shuffle=True, random_state=seed).split(codes, codes)
     else:
         dealer = StratifiedGroupKFold(parts, shuffle=True, random_state=seed)

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 
-from workbench.data.checks import name_samples, one_of, whole_number, within_rank
+from workbench.data.checks import one_of, whole_number, within_rank
 from workbench.data.record import State
 from workbench.data.repeats import repeat
 from workbench.data.step import run
 from workbench.data.table import Results, Table
 from workbench.kernels import oriented
+from workbench.steps.groups import group_codes, replicate_labels, specimens
 from workbench.steps.ica import ICA, METHODS, check_rank, check_size, checked_seed
 
 
@@ -23,6 +23,7 @@ def oriented_ica(
     groups: str,
     *,
     permutations: int = 199,
+    together: str | None = None,
     weight: float = 1.0,
     method: str = "jade",
     seed: int = 0,
@@ -35,13 +36,16 @@ def oriented_ica(
     Parameters
     ----------
     ds
-        Raw data or the result of any step. Its samples must be independent: average replicates.
+        Raw data or the result of any step.
     n_components
         The number of sources.
     groups
         The name of the label that holds each sample's group.
     permutations
         How often to shuffle the groups and refit. The least p-value is 1/(1 + permutations).
+    together
+        A label whose equal values are shuffled as one, as replicates of a specimen must be. By
+        default the one given to ``errors_from_replicates``, or else samples that had one name.
     weight
         The norm of the centred group block, as a multiple of that of the centred signals.
     method, seed
@@ -62,6 +66,7 @@ def oriented_ica(
         groups,
         whole_number("permutations", permutations),
         float(weight),
+        together,
     )
     return run(step, ds)
 
@@ -73,9 +78,10 @@ class OrientedICA(ICA):
     groups: str
     permutations: int
     weight: float
+    together: str | None = None
 
     def labels_read(self, table: Table) -> list[str]:
-        return [self.groups]
+        return [self.groups, *replicate_labels(table, self.together)]
 
     def fit(self, table: Table) -> State:
         count = self.n_components
@@ -98,16 +104,21 @@ class OrientedICA(ICA):
         }
 
     def describe(self, table: Table, state: State) -> Results:
-        members = oriented.memberships(group_codes(table, self.groups)[0])
+        codes, names = group_codes(table, self.groups)
+        members = oriented.memberships(codes)
+        # A specimen that was measured in several groups is a unit in each.
+        keys = specimens(table, codes, self.together) * len(names) + codes
+        keys, units = np.unique(keys, return_inverse=True)
         # The shuffles need no axes, which would only be copied to every worker.
         block = oriented.signal_block(table.values)._replace(axes=np.empty((0, 0)))
         wilks = oriented.refitted_wilks(block, members, self.weight, self.n_components)
-        task = partial(self._shuffled_wilks, block, members)
+        task = partial(self._shuffled_wilks, block, keys % len(names), units)
         null = np.array(repeat(task, range(self.permutations), seed=self.seed, label="Shuffling"))
         p_value = (1 + np.sum(null <= wilks * (1 + 1e-9) + 1e-14)) / (1 + self.permutations)
         ratio = oriented.rao_f(wilks, len(members), self.n_components, members.shape[1])
+        among = f" among {len(keys):,} specimens" if len(keys) < len(codes) else ""
         wording = {
-            "long_name": f'{self.permutations} permutations of "{self.groups}"',
+            "long_name": f'{self.permutations} permutations of "{self.groups}"{among}',
             "comment": "Oriented ICA separates any labels; only a small p shows a real difference.",
         }
         return {
@@ -119,27 +130,13 @@ class OrientedICA(ICA):
         }
 
     def _shuffled_wilks(
-        self, block: oriented.SignalBlock, members: np.ndarray, _: int, rng: np.random.Generator
+        self,
+        block: oriented.SignalBlock,
+        codes: np.ndarray,
+        units: np.ndarray,
+        _: int,
+        rng: np.random.Generator,
     ) -> float:
-        shuffled = rng.permutation(members)
-        return oriented.refitted_wilks(block, shuffled, self.weight, self.n_components)
-
-
-def group_codes(table: Table, groups: str) -> tuple[np.ndarray, np.ndarray]:
-    """Return each sample's group number and the groups' names, if the label makes groups."""
-    if not isinstance(groups, str):
-        raise ValueError(
-            "groups must be the name of a label. Add one with "
-            'ds.assign_coords(group=("sample", values)), and pass "group".'
-        )
-    codes, names = pd.factorize(table.label(groups).values)
-    if (codes < 0).any():
-        raise ValueError(
-            f'"{groups}" is missing for {name_samples(table, codes < 0)}. Leave them out with '
-            f'ds.isel(sample=ds["{groups}"].notnull().values); wb.project can place them later.'
-        )
-    if len(names) < 2:
-        raise ValueError(f'Every sample has "{groups}" = "{names[0]}"; two groups are needed.')
-    if len(names) == len(codes):
-        raise ValueError(f'Every sample has its own "{groups}", so that label makes no groups.')
-    return codes, np.asarray(names)
+        """Deal the units' ``codes`` out afresh; each sample follows its unit."""
+        members = oriented.memberships(rng.permutation(codes)[units])
+        return oriented.refitted_wilks(block, members, self.weight, self.n_components)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,6 +16,8 @@ from workbench.data.record import State
 from workbench.data.step import Step, run
 from workbench.data.table import Results, Table
 from workbench.kernels import replicates
+from workbench.steps.groups import sharing
+from workbench.steps.with_errors import below_limit
 
 MODELS = ("covariance", "feature", "cell", "parametric")
 MAX_COVARIANCE_FEATURES = 5_000
@@ -37,11 +38,11 @@ def errors_from_replicates(
     by
         The label that replicates of one sample share, or a list of labels that they share.
     model
-        ``"covariance"``: one covariance for all samples (up to 5,000 features), its correlations
-        shrunk so that it is safe to invert. ``"feature"``: one sd for each feature. ``"cell"``: an
-        sd for each sample and feature, steadied by the trend of all the others. ``"parametric"``:
-        an independent part for each feature, plus an offset, a multiplicative and a proportional
-        part, as in spectra.
+        ``"covariance"``: one covariance for all samples (up to 5,000 features), with drifts
+        kept whole and other correlations shrunk, so that it is safe to invert. ``"feature"``: one
+        sd for each feature. ``"cell"``: an sd for each sample and feature, steadied by the trend
+        of all the others. ``"parametric"``: an independent part for each feature, plus an offset,
+        a multiplicative and a proportional part, as in spectra.
     average
         Return one row for each sample: the mean of its replicates, with the error of that mean.
 
@@ -84,9 +85,9 @@ class ErrorsFromReplicates(Step):
         return self.model != "cell" and not self.average
 
     def fit(self, table: Table) -> State:
-        groups, _ = self._groups(table)
+        groups = self._groups(table)
         # A substitute for a cell below its limit would pass for perfect repeatability.
-        below = _below_limit(table)
+        below = below_limit(table)
         values = np.where(below, np.nan, table.values)
         found = replicates.scatter(values, groups)
         self._check(table, groups, found)
@@ -106,16 +107,17 @@ class ErrorsFromReplicates(Step):
     def apply(self, table: Table, state: State) -> Table:
         sd, scale = state.get("sd"), np.ones((1, 1))
         if self.average:
-            groups, keys = self._groups(table)
+            groups = self._groups(table)
             found = replicates.scatter(table.values, groups)
-            table = replace(table, values=found.means, labels=_merged(table, groups, keys))
+            labels = _merged(table, groups, self.labels_read(table))
+            table = replace(table, values=found.means, labels=labels)
             counts = np.where(found.counts > 0, found.counts, np.bincount(groups)[:, None])
             counts = counts[:1] if (counts == counts[0]).all() else counts
             scale = 1 / np.sqrt(counts[:, :1] if (counts == counts[:, :1]).all() else counts)
         elif self.model == "cell":
-            sd = state["sd"][self._groups(table)[0]]
+            sd = state["sd"][self._groups(table)]
         errors = _parametric(table.values, state) if sd is None else _pooled(table, sd, state)
-        if (below := _below_limit(table)).any():  # L/2 is uncertain by 5L/6, however often measured
+        if (below := below_limit(table)).any():  # L/2 is uncertain by 5L/6, however often measured
             scale = np.where(below, np.fmax(scale, table.values * 5 / 3 / errors.sd), scale)
         if (scale != 1).any():
             errors = errors.propagate([Diagonal(scale)])
@@ -127,15 +129,8 @@ class ErrorsFromReplicates(Step):
             results["sd_independent"] = "feature", state["sd_independent"]
         return results
 
-    def _groups(self, table: Table) -> tuple[Array, "pd.Index[Any]"]:
-        """Number the groups in order of appearance. A sample with no label is a group of one."""
-        names = self.labels_read(table)
-        frame = pd.DataFrame({name: table.label(name).to_index() for name in names})
-        numbers = frame.groupby(list(frame), observed=True).ngroup().to_numpy()
-        groups = pd.factorize(np.where(np.isnan(numbers), -1 - np.arange(len(frame)), numbers))[0]
-        first = frame.iloc[np.unique(groups, return_index=True)[1]]
-        keys = first.iloc[:, 0] if len(names) == 1 else first.map(str).agg(", ".join, axis=1)
-        return groups, pd.Index(keys)
+    def _groups(self, table: Table) -> Array:
+        return sharing(table, self.labels_read(table))
 
     def _check(self, table: Table, groups: Array, found: replicates.Scatter) -> None:
         if len(found.counts) == len(groups):
@@ -162,16 +157,6 @@ class ErrorsFromReplicates(Step):
                 f"A covariance can cover {MAX_COVARIANCE_FEATURES:,} features, and there are "
                 f'{len(table.features):,}. Select a range, or use model="feature" or "cell".'
             )
-
-
-def _below_limit(table: Table) -> Array:
-    """The flagged cells, while their values are still the substitutes that reading made."""
-    declared = ("with_errors", "errors_from_replicates", "select")
-    if "below_limit" not in table.labels or any(
-        e.call not in declared for e in table.record.entries
-    ):
-        return np.zeros(table.values.shape, bool)
-    return table.labels["below_limit"].transpose(*CELLS).to_numpy() == 1
 
 
 def _pooled_sd(table: Table, found: replicates.Scatter) -> Array:
@@ -205,7 +190,7 @@ def _parametric(values: Array, state: State) -> Errors:
     return Errors(signal.shape, (Diagonal(np.hypot(a, d * signal)),), basis, core)
 
 
-def _merged(table: Table, groups: Array, keys: "pd.Index[Any]") -> xr.Dataset:
+def _merged(table: Table, groups: Array, by: list[str]) -> xr.Dataset:
     """One row of labels for each group: those that its replicates agree on, and their number."""
     labels, first = table.labels, np.unique(groups, return_index=True)[1]
     varying = [
@@ -217,6 +202,8 @@ def _merged(table: Table, groups: Array, keys: "pd.Index[Any]") -> xr.Dataset:
     if "below_limit" in varying:
         flags = labels["below_limit"].transpose(*CELLS).to_numpy().astype(float)
         merged["below_limit"] = CELLS, replicates.scatter(flags, groups).means == 1
+    shared = pd.DataFrame({name: table.label(name).to_index()[first] for name in by})
+    keys = pd.Index(shared[by[0]] if len(by) == 1 else shared.map(str).agg(", ".join, axis=1))
     names = np.asarray(keys) if keys.is_unique and not keys.hasnans else np.arange(len(keys))
     count = free_name("replicates", merged.variables)
     return merged.assign_coords({"sample": names, count: ("sample", np.bincount(groups))})

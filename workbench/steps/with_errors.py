@@ -9,9 +9,9 @@ import xarray as xr
 
 from workbench.data.checks import name_cells, quoted
 from workbench.data.factors import Array
-from workbench.data.layout import to_table
+from workbench.data.layout import CELLS, to_table
 from workbench.data.record import State
-from workbench.data.step import Step, run
+from workbench.data.step import Step, run, step_of
 from workbench.data.table import Table
 from workbench.data.validation import covariance_array, declare_errors, per_cell
 
@@ -48,7 +48,7 @@ def with_errors(
         at least the variance of one count.
     detection_limit
         The limit L, as the US EPA treats it: the sd is 5L/6 at or below it, and above it L/2 is
-        one more part.
+        one more part. Without it, a cell that was read as ``<L`` gets at least 5L/6.
     features
         Set these features only; the others keep their errors.
     only_zeros
@@ -69,13 +69,20 @@ def with_errors(
         )
     if cov is not None and (features is not None or only_zeros):
         raise ValueError("A covariance covers all features: leave out features and only_zeros.")
-    names = (
-        None if features is None else pd.Index(np.atleast_1d(np.asarray(features, object))).tolist()
-    )
+    listed = np.atleast_1d(np.asarray(features, object))
+    names = None if features is None else pd.Index(listed).unique().tolist()
     chosen = table if names is None else table.take(features=_positions(table, names))
     given = {name: _compact(chosen, part, name) for name, part in {"sd": sd, **parts}.items()}
     cov = None if cov is None else covariance_array(table, cov)
     return run(WithErrors(cov=cov, features=names, only_zeros=bool(only_zeros), **given), table)
+
+
+def below_limit(table: Table) -> Array:
+    """Return the flagged cells, while their values are still the L/2 that reading put there."""
+    changed = any(not (e.selects or step_of(e).declares_errors) for e in table.record.entries)
+    if "below_limit" not in table.labels or changed:
+        return np.zeros(table.values.shape, bool)
+    return table.labels["below_limit"].transpose(*CELLS).to_numpy() == 1
 
 
 def _positions(table: Table, names: list[Any]) -> Array:
@@ -124,7 +131,7 @@ class WithErrors(Step):
         if self.cov is not None:
             return declare_errors(table, cov=self.cov)
         columns = slice(None) if self.features is None else _positions(table, self.features)
-        sd = self._modelled(table.values[:, columns]) if self.sd is None else self.sd
+        sd = self._modelled(table, columns) if self.sd is None else self.sd
         if not self.only_zeros and table.values[:, columns].shape == table.values.shape:
             kept = np.empty(table.values.shape)
         elif table.errors is None or not table.errors.independent:
@@ -139,7 +146,8 @@ class WithErrors(Step):
         )
         return declare_errors(table, sd=kept)
 
-    def _modelled(self, values: Array) -> Array:
+    def _modelled(self, table: Table, columns: Any) -> Array:
+        values = table.values[:, columns]
         variance = np.zeros(values.shape)
         if self.constant is not None:
             variance += self.constant**2
@@ -149,4 +157,6 @@ class WithErrors(Step):
             variance += self.counting * np.maximum(values, self.counting)
         if (limit := self.detection_limit) is not None:
             variance = np.where(values <= limit, (5 * limit / 6) ** 2, variance + (limit / 2) ** 2)
+        elif (below := below_limit(table)[:, columns]).any():  # L/2 is uncertain by 5L/6
+            variance = np.where(below, np.fmax(variance, (5 * values / 3) ** 2), variance)
         return np.sqrt(variance)
