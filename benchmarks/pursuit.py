@@ -1,7 +1,7 @@
 """Projection pursuit: speed beside the published iteration, memory, and what it finds.
 
-Run ``python benchmarks/pursuit.py [speed] [scale] [recovery] [calibration] [fairness]``; all
-by default. The salmon rows need WORKBENCH_TEST_DATA.
+Run ``python benchmarks/pursuit.py [speed] [scale] [recovery] [stepwise] [calibration]
+[unequal] [fairness]``; all by default. The salmon rows need WORKBENCH_TEST_DATA.
 """
 
 import os
@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 from timing import peak_megabytes, timed
 
 import workbench as wb
-from workbench.metrics import fisher_ratio
+from workbench.metrics import fisher_ratio, neighbour_accuracy
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
 import pursuit_data
@@ -106,6 +106,40 @@ def recovery() -> None:
     print(f"triangle: Fisher ratio, plain, weighted and true: {np.median(ratios, axis=0).round(1)}")
 
 
+def stepwise() -> None:
+    """Four classes at the corners of a rectangle, under noise whose leading axes are longer."""
+    for samples, features, side in ((40, 80, 4.4), (120, 300, 3)):
+        group, accuracy = np.arange(samples) % 4, []
+        for seed in range(10):
+            values = noise(samples, features, seed)["value"].values.copy()
+            values *= np.r_[0.35, 0.35, 3.2 / np.sqrt(np.arange(1, features - 1))]
+            values[:, :2] += side * np.c_[group % 2, 0.8 * (group // 2)]
+            view = wb.projection_pursuit(wb.dataset(values), mode="stepwise")
+            accuracy.append(neighbour_accuracy(view, group))
+        print(f"four classes, {samples} × {features}: stepwise mean NN {np.mean(accuracy):.2f}")
+
+
+def unequal(sets: int = 60) -> None:
+    """`triangle` after MLPCA, and the same errors about one Gaussian cloud."""
+    for clustered, seek in ((True, "clusters"), (False, "clusters"), (False, "outliers")):
+        p = []
+        for seed in range(sets):
+            ds = wb.simulate.triangle(n_samples=150, seed=seed)
+            values, random = ds["value"].values, np.random.default_rng(1000 + seed)
+            if not clustered:
+                cloud = random.normal(0, 0.44, (150, 2)) @ ds["true_loadings"].values.T
+                values = values - ds["true_value"].values + cloud
+            estimate = wb.mlpca(wb.dataset(values, sd=ds["value_sd"].values), 5)
+            view = wb.projection_pursuit(
+                estimate, seek=seek, weighted=seek == "clusters", starts=30
+            )
+            p.append(wb.significance(view, draws=19, seed=seed)["p_value"].item())
+        print(
+            f"unequal errors, {'three classes' if clustered else 'one cloud'}, seeking {seek}: "
+            f"p ≤ 0.05 in {np.sum(np.array(p) <= 0.05)} of {sets}; mean p {np.mean(p):.2f}"
+        )
+
+
 def calibration() -> None:
     """With 19 draws, p is 0.05 exactly when the data beat them all."""
     for samples, features, sets in ((300, 10, 100), (60, 20, 40), (30, 200, 30)):
@@ -142,7 +176,8 @@ def fairness() -> None:
 
 
 if __name__ == "__main__":
-    studies = {study.__name__: study for study in (speed, scale, recovery, calibration, fairness)}
+    every = speed, scale, recovery, stepwise, calibration, unequal, fairness
+    studies = {study.__name__: study for study in every}
     with threadpool_limits(1):
         for chosen in sys.argv[1:] or studies:
             studies[chosen]()

@@ -140,10 +140,12 @@ def test_distinct_merges_turned_twins_but_not_mere_ties():
     assert merged.hits.tolist() == [4, 4, 2]
 
 
-def test_a_null_draw_keeps_the_singular_values():
-    cloud, _ = reduce(skewed(6))
-    drawn = cloud.redrawn(np.random.default_rng(0)).coordinates
-    np.testing.assert_allclose(drawn.mean(axis=0), 0, atol=1e-12)
+@pytest.mark.parametrize("features", [5, 60])
+@pytest.mark.parametrize("worst", [1, 0.5, 1e-9])
+def test_a_null_draw_keeps_the_singular_values(features, worst):
+    cloud, _ = reduce(skewed(6, features=features))
+    drawn = cloud.redrawn(np.random.default_rng(0), np.geomspace(1, worst, 40)).coordinates
+    np.testing.assert_allclose(drawn.mean(axis=0), 0, atol=1e-10)
     np.testing.assert_allclose(np.linalg.svdvals(drawn), np.linalg.svdvals(cloud.coordinates))
 
 
@@ -164,4 +166,5 @@ def test_the_first_stable_level_wins_over_the_flattest():
     position = np.array([0, 1, 1.004, 1.008, 2, 2, 2, 2, 2])
     assert settle(abs(position[:, None] - position), first=1) == (1, True)
     drifting = np.array([0, 1, 2, 2.1, 2.2, 3])
+    assert settle(abs(position[:, None] - position), first=1, ahead=4) == (4, True)
     assert settle(abs(drifting[:, None] - drifting), first=1) == (2, False)

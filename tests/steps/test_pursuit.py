@@ -82,11 +82,21 @@ def test_an_unconfirmed_search_says_so():
 
 @pytest.mark.parametrize("name", ["salmon", "soybean"])
 @pytest.mark.parametrize("seed", range(2))
-def test_defaults_find_the_classes(test_data, name, seed):
-    view = wb.projection_pursuit(getattr(pursuit_data, name)(test_data), seed=seed)
+@pytest.mark.parametrize("mode", ["joint", "stepwise"])
+def test_defaults_find_the_classes(test_data, name, seed, mode):
+    view = wb.projection_pursuit(getattr(pursuit_data, name)(test_data), mode=mode, seed=seed)
     assert neighbour_accuracy(view, "group") >= 0.97
-    assert view["gamma"] > 0 and view["confirmed"]
+    assert (view["gamma"] > 0).all() and view["confirmed"].all()
     assert "stable point" in view["gamma"].attrs["comment"]
+
+
+@pytest.mark.parametrize("gamma", ["auto", 0.05])
+def test_one_axis_finds_real_clusters_among_countless_false_ones(gamma):
+    rng, group = np.random.default_rng(3), np.arange(120) % 2
+    values = rng.normal(size=(120, 300)) * 3 / np.sqrt(np.arange(1, 301))
+    values[:, -1] = 3 * group + 0.35 * rng.normal(size=120)
+    view = wb.projection_pursuit(wb.dataset(values), 1, gamma=gamma)
+    assert view["confirmed"] and abs(np.corrcoef(view["scores"][:, 0], group)[0, 1]) > 0.99
 
 
 @pytest.mark.parametrize("classes", [2, 3])

@@ -42,6 +42,30 @@ def test_p_is_uniform_on_noise(shape, options):
     assert scipy.stats.chisquare(np.bincount(ranks, minlength=5)[1:]).pvalue > 0.01
 
 
+def unequal(seed, *, clustered):
+    """Three classes, or one Gaussian cloud, in a plane; the samples' sd span two decades."""
+    rng = np.random.default_rng(seed)
+    values, sd = np.zeros((120, 5)), 0.12 * 10 ** (0.5 * rng.normal(size=(120, 1)))
+    corners = np.array([(-0.5, -0.29), (0.5, -0.29), (0, 0.58)])[np.arange(120) % 3]
+    values[:, :2] = rng.normal(corners, 0.1) if clustered else rng.normal(0, 0.42, (120, 2))
+    return wb.dataset(rng.normal(values, sd), sd=sd * np.ones(5))
+
+
+@pytest.mark.parametrize("options", [{"weighted": True}, {"seek": "outliers"}])
+def test_unequal_errors_alone_are_neither_clusters_nor_outliers(options):
+    views = (
+        wb.projection_pursuit(unequal(s, clustered=False), starts=10, **options) for s in range(30)
+    )
+    p = [wb.significance(view, draws=3, seed=s)["p_value"] for s, view in enumerate(views)]
+    assert np.mean(p) == pytest.approx(0.625, abs=0.15)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_clusters_are_flagged_despite_unequal_errors(seed):
+    view = wb.projection_pursuit(unequal(seed, clustered=True), weighted=True, starts=20)
+    assert wb.significance(view, draws=19)["p_value"] == 0.05
+
+
 def test_perfect_false_clusters_are_not_significant():
     noise = wb.dataset(np.random.default_rng(0).normal(size=(20, 60)))
     found = wb.projection_pursuit(noise, gamma=0, mode="stepwise", starts=20)

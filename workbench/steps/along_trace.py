@@ -10,8 +10,9 @@ from workbench.data.factors import Array
 from workbench.data.layout import to_table
 from workbench.data.step import run
 from workbench.steps.pursuit import Pursuit
-from workbench.steps.pursuit_options import PursuitOptions, fitted_input
+from workbench.steps.pursuit_options import PursuitOptions
 from workbench.steps.ridge_trace import RidgeTrace
+from workbench.steps.unfitted import fitted_input
 
 
 def check_whole(trace: xr.Dataset) -> None:

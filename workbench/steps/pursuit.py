@@ -15,7 +15,8 @@ from workbench.data.step import LinearView, run
 from workbench.data.table import Results, Table
 from workbench.kernels.pursuit.pursue import resume
 from workbench.kernels.pursuit.terms import Outcome
-from workbench.steps.pursuit_options import PursuitOptions, fitted_input
+from workbench.steps.pursuit_options import PursuitOptions
+from workbench.steps.unfitted import fitted_input
 
 
 def projection_pursuit(
@@ -82,22 +83,8 @@ def projection_pursuit(
         the view ``converged`` and the best optimum was ``confirmed``. In stepwise mode these have
         a ``component`` dimension.
     """
-    step = Pursuit.checked(
-        n_components=n_components,
-        seek=seek,
-        mode=mode,
-        gamma=gamma,
-        compress=compress,
-        index=index,
-        deflation=deflation,
-        weighted=weighted,
-        starts=starts,
-        solver=solver,
-        gammas=gammas,
-        optimum=optimum,
-        seed=seed,
-    )
-    return run(step, ds)
+    options = {name: value for name, value in locals().items() if name != "ds"}
+    return run(Pursuit.checked(**options), ds)
 
 
 def choose_optimum(result: xr.Dataset, optimum: int | Sequence[int]) -> xr.Dataset:
@@ -135,7 +122,7 @@ class Pursuit(PursuitOptions, LinearView):
         for outcome in outcomes:
             if self.starts == "auto" and self.gammas is None and not outcome.confirmed:
                 warn(
-                    f"Only {outcome.hits[0]} of {outcome.hits.sum():,} starts reached the best "
+                    f"Fewer than six of {outcome.hits.sum():,} starts reached the best "
                     "view, so there may be a better one. Many rival optima are a mark of noise: "
                     "check with wb.significance, or try a larger gamma or compress=."
                 )

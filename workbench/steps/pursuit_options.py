@@ -11,10 +11,8 @@ import xarray as xr
 
 from workbench.data.checks import ConvergenceWarning, one_of, warn, whole_number, within_rank
 from workbench.data.factors import Array
-from workbench.data.layout import to_table
-from workbench.data.record import MASK, SELECT, Entry
 from workbench.data.repeats import progress
-from workbench.data.step import Step, step_of
+from workbench.data.step import Step
 from workbench.data.table import Table
 from workbench.data.weights import sample_weights
 from workbench.kernels.pursuit.cloud import Cloud, reduce
@@ -162,41 +160,6 @@ def warn_if_unconverged(outcomes: Sequence[Outcome], solver: str) -> None:
     if not all(outcome.converged for outcome in outcomes):
         advice = "a larger gamma, or compress=" if solver == "gradient" else 'solver="gradient"'
         warn(f"The pursuit stopped before its view had settled. Try {advice}.", ConvergenceWarning)
-
-
-def fitted_input(result: xr.Dataset, call: str, asker: str) -> tuple[Table, Entry]:
-    """Return the table that gave a result of ``call``, with its record so far, and the entry."""
-    table = to_table(result)
-    entries = table.record.entries
-    fits = [n for n, entry in enumerate(entries) if _is_a_fit(entry)]
-    if not fits or entries[fits[-1]].call != call:
-        raise ValueError(f"{asker} takes the result of wb.{call}(ds), with no step after it.")
-    entry = entries[fits[-1]]
-    if entry.borrowed:
-        raise ValueError(
-            f"{asker} needs the samples that the search was run on, and these came through "
-            "wb.project. Give it the original result."
-        )
-    edits = [later for later in entries[fits[-1] + 1 :] if not _is_a_step(later)]
-    reordered = all(
-        edit.call == SELECT and all(len(dim["kept"]) == dim["of"] for dim in edit.options.values())
-        for edit in edits
-    )
-    if not reordered or result.sizes.get("component") != entry.options["n_components"]:
-        raise ValueError(
-            f"{asker} needs all the samples, features and components that wb.{call} was fitted to. "
-            "Select afterwards, or fit the selection afresh."
-        )
-    record = replace(table.record, entries=(*entries[: fits[-1]], *edits))
-    return replace(table, results={}, record=record), entry
-
-
-def _is_a_step(entry: Entry) -> bool:
-    return entry.call not in (SELECT, MASK)
-
-
-def _is_a_fit(entry: Entry) -> bool:
-    return _is_a_step(entry) and not step_of(entry).annotates
 
 
 def checked_compress(compress: Any, count: int) -> int:

@@ -13,11 +13,12 @@ from workbench.data.record import State
 from workbench.data.repeats import repeat
 from workbench.data.step import Step, run
 from workbench.data.table import Results, Table
+from workbench.data.weights import sample_weights
 from workbench.kernels.pursuit.cloud import Cloud
 from workbench.kernels.pursuit.pursue import pursue
 from workbench.kernels.pursuit.terms import Goal, Method
 from workbench.steps.pursuit import Pursuit
-from workbench.steps.pursuit_options import fitted_input
+from workbench.steps.unfitted import fitted_input
 
 MOST_DRAWS = 100_000
 TIE = 2e-5  # the relative precision of a null draw's objective; closer than this is as extreme
@@ -30,9 +31,10 @@ WORDING = {
 def significance(result: xr.Dataset, *, draws: int = 99, seed: int = 0) -> xr.Dataset:
     """Test whether one Gaussian cloud could have given a pursuit view.
 
-    Each draw is a Gaussian cloud with the data's size, singular values and sample weights. It gets
-    the same search, the choice of γ included. A small p means "not Gaussian", and not "clustered":
-    a uniform cloud, designed mixtures or normalised noise give one too.
+    Each draw is a Gaussian cloud with the data's size and singular values, in which samples with
+    large errors scatter as widely as they do in the data. It gets the same search, the choice of γ
+    included. A small p means "not Gaussian", and not "clustered": a uniform cloud, designed
+    mixtures or normalised noise give one too.
 
     Parameters
     ----------
@@ -66,7 +68,8 @@ class Significance(Step):
         entry = [each for each in table.record.entries if each.call == Pursuit.call][-1]
         pursuit = Pursuit(**entry.options)
         goals = [replace(goal, optimum=0) for goal in pursuit.goals]
-        task = partial(_null_draw, pursuit.cloud(table)[0], goals, pursuit.method)
+        cloud, quality = pursuit.cloud(table)[0], sample_weights(table)
+        task = partial(_null_draw, cloud, quality, goals, pursuit.method)
         null = np.array(repeat(task, range(self.draws), seed=self.seed, label="significance"))
         # Axes that seek the opposite of the first count by their reciprocals.
         powers = np.array([1 if goal.maximise == goals[0].maximise else -1 for goal in goals])
@@ -98,8 +101,13 @@ class Significance(Step):
 
 
 def _null_draw(
-    cloud: Cloud, goals: Sequence[Goal], method: Method, _: int, random: np.random.Generator
+    cloud: Cloud,
+    quality: Array,
+    goals: Sequence[Goal],
+    method: Method,
+    _: int,
+    random: np.random.Generator,
 ) -> Array:
     """Return the objective and the γ (2, searches) that the search finds in a Gaussian cloud."""
-    outcomes = pursue(cloud.redrawn(random), goals, method, random, exact=False)
+    outcomes = pursue(cloud.redrawn(random, quality), goals, method, random, exact=False)
     return np.array([(each.view.objective[0], each.gamma) for each in outcomes]).T

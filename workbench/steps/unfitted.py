@@ -1,13 +1,40 @@
-"""Go back before the fitted steps, so that they can be fitted to a part of the samples."""
+"""Go back before the fitted steps, to fit them again: otherwise, or to a part of the samples."""
 
 from dataclasses import replace
 
 import numpy as np
+import xarray as xr
 
+from workbench.data.layout import to_table
 from workbench.data.record import MASK, SELECT, Entry
 from workbench.data.step import LinearView, step_of
 from workbench.data.table import Table
-from workbench.steps.replay import follow_all, source_of
+from workbench.steps.replay import around_last_fit, follow_all, source_of
+
+
+def fitted_input(result: xr.Dataset, call: str, asker: str) -> tuple[Table, Entry]:
+    """Return the table that gave a result of ``call``, with its record so far, and the entry."""
+    table = to_table(result)
+    called = any(entry.call == call for entry in table.record.entries)
+    before, entry, edits = around_last_fit(table.record) if called else ([], None, [])
+    if entry is None or entry.call != call:
+        raise ValueError(f"{asker} takes the result of wb.{call}(ds), with no step after it.")
+    if entry.borrowed:
+        raise ValueError(
+            f"{asker} needs the samples that the search was run on, and these came through "
+            "wb.project. Give it the original result."
+        )
+    reordered = all(
+        edit.call == SELECT and all(len(dim["kept"]) == dim["of"] for dim in edit.options.values())
+        for edit in edits
+    )
+    if not reordered or result.sizes.get("component") != entry.options["n_components"]:
+        raise ValueError(
+            f"{asker} needs all the samples, features and components that wb.{call} was fitted to. "
+            "Select afterwards, or fit the selection afresh."
+        )
+    record = replace(table.record, entries=(*before, *(edit for edit in edits if edit.options)))
+    return replace(table, results={}, record=record), entry
 
 
 def unfitted(table: Table, call: str) -> tuple[Table, list[Entry]]:

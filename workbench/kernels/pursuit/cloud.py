@@ -10,6 +10,7 @@ from workbench.kernels.principal import centred, principal_axes
 # A direction in which the features cancel to this share holds only rounding (of float32, or of a
 # file's digits). Kurtosis ignores scale, so pursuit would find structure in it.
 CANCELLATION = 1e-6
+LIKE_QUALITY = 1.2  # samples whose weights lie within this factor scatter alike
 
 
 @dataclass(frozen=True)
@@ -60,9 +61,20 @@ class Cloud:
             self.total_variance,
         )
 
-    def redrawn(self, random: np.random.Generator) -> "Cloud":
-        """Return one Gaussian cloud with exactly these singular values and weights."""
+    def redrawn(self, random: np.random.Generator, quality: Vector) -> "Cloud":
+        """Return one Gaussian cloud with exactly these singular values and weights.
+
+        Samples of like ``quality`` (n,) are mixed among themselves by a random rotation, so they
+        keep their own scatter about the centre: bad samples stay as wild as they were.
+        """
         draws = random.standard_normal(self.whitened.shape)
+        grades = np.log(quality.max() / quality) // np.log(LIKE_QUALITY)
+        if grades.any():
+            deviations = self.whitened - quality @ self.whitened / quality.sum()
+            for rows in grades == np.unique(grades)[:, None]:
+                scatter = np.linalg.qr(deviations[rows], mode="r")
+                turn, signs = np.linalg.qr(draws[rows, : len(scatter)])
+                draws[rows] = turn * np.sign(signs.diagonal()) @ scatter
         draws -= self.shares @ draws
         triangle = np.linalg.qr(np.sqrt(self.shares)[:, None] * draws, mode="r")
         return replace(self, whitened=draws @ np.linalg.inv(triangle))

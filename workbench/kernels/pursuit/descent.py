@@ -1,4 +1,4 @@
-"""The one optimiser: preconditioned Barzilai–Borwein descent, all starts as a batch."""
+"""The one optimiser: preconditioned memoryless BFGS, all starts as a batch."""
 
 from collections.abc import Callable
 
@@ -11,6 +11,7 @@ from workbench.kernels.pursuit.landscape import Landscape, orthonormal
 BATCH_CELLS = 2**17
 LONGEST_STEP = 0.7  # about 35°
 MEMORY = 0.85  # how slowly the height that a step must beat follows the descent
+FASTEST_RATE = 1000.0
 MAX_STEPS = 10_000
 # The gradient norm that ends a descent: single precision finds basins, double their floors.
 TOLERANCE = {np.dtype(np.float32): 3e-4, np.dtype(np.float64): 1e-8}
@@ -46,53 +47,63 @@ def _descend(
     frames = orthonormal(frames.copy())
     ends, heights, converged = frames.copy(), np.empty_like(gammas), np.zeros(len(gammas), bool)
     tolerance, rounding = TOLERANCE[frames.dtype] ** 2, 30 * np.finfo(frames.dtype).eps
-    tiny = np.finfo(frames.dtype).tiny ** 0.5
     # The ridge stiffens the weak axes when minimising; when maximising it is in the coordinates.
-    softness = landscape.shrinkage(gammas * (not landscape.maximise))
+    # Slopes and moves are held in units that undo this.
+    units = np.sqrt(landscape.shrinkage(gammas * (not landscape.maximise)))
     running = np.arange(len(gammas))
 
-    height, gradient = landscape(frames, gammas)
-    direction = gradient * softness
-    steepness = _inner(gradient, direction)
-    bar, rate = height.copy(), np.ones_like(height)
+    height, slope = landscape(frames, gammas)
+    slope *= units
+    steepness = _inner(slope, slope)
+    # ``fall`` is the slope down along the move, and ``bar`` the height that the move must beat.
+    move, fall, bar, rate = -slope, steepness, height, np.ones_like(height)
     for step in range(steps + 1):
         if step % 20 == 0:
             report()
         done = steepness < tolerance
         # Repacking costs as much as a step, so finished starts leave in groups.
-        if step == steps or 5 * np.count_nonzero(done) >= len(done):
+        if step == steps or 6 * np.count_nonzero(done) >= len(done):
             leaving = done | (step == steps)
             slots = running[leaving]
             ends[..., slots], heights[slots] = frames.compress(leaving, -1), height[leaving]
             converged[slots] = done[leaving]
             if leaving.all():
                 break
-            state = running, gammas, softness, frames, height, direction, steepness, bar, rate, done
-            running, gammas, softness, frames, height, direction, steepness, bar, rate, done = (
-                array.compress(~leaving, -1) for array in state
+            stay = np.flatnonzero(~leaving)
+            frames, slope, move, units = (a.take(stay, -1) for a in (frames, slope, move, units))
+            running, done = running[stay], done[stay]
+            gammas, height, steepness, fall, bar, rate = (
+                a[stay] for a in (gammas, height, steepness, fall, bar, rate)
             )
 
-        rate = np.minimum(rate, LONGEST_STEP / np.sqrt(steepness + tiny))
-        trial = direction * -rate
+        reach = ~done / np.maximum(np.sqrt(_inner(move, move)) / LONGEST_STEP, 1)
+        trial = move * (units * reach)
         trial += frames
-        trial_height, gradient = landscape(orthonormal(trial), gammas)
-        overlap = _inner(gradient, direction)
-        trial_direction = gradient * softness
-        trial_steepness = _inner(gradient, trial_direction)
-
-        # The two Barzilai–Borwein rates, as multiples of the last; the short one when they differ.
-        fall = steepness - overlap
-        long = steepness / np.maximum(fall, 1e-3 * steepness + tiny)
-        short = fall / np.maximum(fall - overlap + trial_steepness, tiny)
-        factor = np.where((fall > 0) & (short < 0.5 * long), short, long)
-
-        held = np.flatnonzero(done | ~(trial_height <= bar + rounding))
+        new_height, new_slope = landscape(orthonormal(trial), gammas)
+        new_slope *= units
+        held = np.flatnonzero(~(new_height <= bar + rounding))
         if held.size:
-            trial[..., held], trial_direction[..., held] = frames[..., held], direction[..., held]
-            trial_height[held], trial_steepness[held] = height[held], steepness[held]
-            factor[held] = 0.25
-        frames, height, direction, steepness = trial, trial_height, trial_direction, trial_steepness
-        rate = np.maximum(rate * factor, 1e-6)
+            trial[..., held], new_slope[..., held] = frames[..., held], slope[..., held]
+            new_height[held] = height[held]
+
+        # With s the move made and y the change of slope, the next move is −H g, where H is the
+        # BFGS update of (s·y / y·y) I. It mixes s and the two slopes.
+        new_steepness, overlap, rise = (_inner(a, new_slope) for a in (new_slope, slope, move))
+        change = new_steepness - overlap
+        s_y, y_y = (rise + fall) * reach, change - overlap + steepness
+        bowl = np.minimum(s_y, y_y) > rounding * steepness * np.minimum(rate, 1)
+        s_y, y_y = np.where(bowl, s_y, np.inf), np.where(bowl, y_y, np.inf)
+        rate = np.divide(s_y, y_y, out=np.minimum(3 * rate, FASTEST_RATE), where=bowl)
+        past = rise * reach / s_y
+        of_move, of_old = (change / y_y - 2 * past) * reach, -rate * past
+        of_new = -rate - of_old
+        if held.size:
+            of_move[held], of_old[held], of_new[held] = reach[held] / 4, 0, 0
+        move *= of_move
+        move += np.multiply(slope, of_old, out=slope)
+        move += np.multiply(new_slope, of_new, out=slope)
+        fall = -(of_move * rise + of_old * overlap + of_new * new_steepness)
+        frames, height, slope, steepness = trial, new_height, new_slope, new_steepness
         bar = height + MEMORY * (bar - height)
     return ends, heights, converged
 

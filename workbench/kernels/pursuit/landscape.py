@@ -57,7 +57,7 @@ class Landscape:
     def vectors(self, frames: Stack, gammas: Vector) -> Stack:
         """Return orthonormal V (m, r, q) on the cloud's axes, turned to uncorrelated scores."""
         spread = self.cloud.spread[:, None]
-        bases = np.linalg.qr(self.whitened_directions(frames, gammas).T / spread).Q
+        bases = np.linalg.qr(self.whitened_directions(frames.astype(float), gammas).T / spread).Q
         return bases @ np.linalg.svd(spread * bases, full_matrices=False).Vh.mT
 
     def frames(self, vectors: Stack, gammas: Vector) -> Stack:

@@ -1,6 +1,7 @@
 """The distinct places where descents ended, and how often each was reached."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,14 +31,18 @@ class Optima:
         )
 
 
+def joined(found: Sequence[Optima]) -> Optima:
+    parts = zip(*(vars(each).values() for each in found), strict=True)
+    return Optima(*(np.concatenate(part, axis=-1) for part in parts))
+
+
+def best_of_each(found: Sequence[Optima]) -> Optima:
+    return joined([each[:1] for each in found])
+
+
 def distinct(*found: Optima) -> Optima:
     """Pool the optima, merge those that coincide, and put the best first."""
-    ends = Optima(
-        np.concatenate([each.frames for each in found], axis=-1),
-        np.concatenate([each.heights for each in found]),
-        np.concatenate([each.converged for each in found]),
-        np.concatenate([each.hits for each in found]),
-    )
+    ends = joined(found)
     ends = ends[np.argsort(ends.heights, kind="stable")]
     frames = np.ascontiguousarray(ends.frames.T)
     # Only ends of nearly one height can coincide. In each such run, the best end that is still
@@ -50,7 +55,6 @@ def distinct(*found: Optima) -> Optima:
         cosines = frames[free[near]].mT @ frames[leader[near]]
         twins = near[frames.shape[2] - (cosines**2).sum(axis=(1, 2)) < SAME_SUBSPACE]
         owner[free[twins]] = leader[twins]
-        free = np.delete(free, np.union1d(twins, np.flatnonzero(free == leader)))
+        free = free[(owner[free] == free) & (free != leader)]
     leaders = np.unique(owner)
-    hits = np.bincount(owner, ends.hits)[leaders].astype(np.int64)
-    return Optima(ends.frames[..., leaders], ends.heights[leaders], ends.converged[leaders], hits)
+    return replace(ends[leaders], hits=np.bincount(owner, ends.hits)[leaders].astype(np.int64))

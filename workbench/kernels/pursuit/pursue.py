@@ -12,7 +12,7 @@ from workbench.kernels.pursuit import ridge
 from workbench.kernels.pursuit.cloud import Cloud
 from workbench.kernels.pursuit.descent import descend
 from workbench.kernels.pursuit.landscape import Landscape
-from workbench.kernels.pursuit.optima import Optima, distinct
+from workbench.kernels.pursuit.optima import Optima, best_of_each, distinct
 from workbench.kernels.pursuit.search import Search, confirmed
 from workbench.kernels.pursuit.stability import alignments
 from workbench.kernels.pursuit.terms import Goal, Method, Outcome, Trace, Views
@@ -87,9 +87,9 @@ def _along_grid(
     found = search.share(gammas, search.explore(gammas, method.starts or ridge.TRACE_STARTS))
     if exact:
         found = _with_polished_leaders(search, gammas, found, 1)
-    suggested, settled = ridge.suggest(landscape, gammas, found)
-    frames = np.stack([each.frames[..., 0] for each in found], axis=-1)
-    views = _views(landscape, gammas, frames, np.array([each.heights[0] for each in found]))
+    best, distances = best_of_each(found), ridge.distances(landscape, gammas, found)
+    suggested, settled = ridge.suggest(search, gammas, distances)
+    views = _views(landscape, gammas, best.frames, best.heights)
     vectors = views.vectors @ alignments(landscape.cloud.spread[:, None] * views.vectors, suggested)
     views = replace(views, vectors=vectors)
     if guide is not None and np.vdot(guide.view.scores, views.at(suggested).scores) < 0:
@@ -101,9 +101,9 @@ def _along_grid(
     return replace(
         outcome,
         view=outcome.view if goal.optimum else views.at(level),
-        converged=outcome.converged and all(each.converged[0] for each in found),
+        converged=outcome.converged and bool(best.converged.all()),
         settled=settled,
-        trace=Trace(views, counts, ridge.distances(landscape, gammas, found), suggested),
+        trace=Trace(views, counts, distances, suggested),
     )
 
 
@@ -133,7 +133,7 @@ def _with_polished_leaders(
 
 
 def _views(landscape: Landscape, gammas: Vector, frames: Stack, heights: Vector) -> Views:
-    vectors = landscape.vectors(frames.astype(float), gammas)
+    vectors = landscape.vectors(frames, gammas)
     for each in vectors:
         each *= fixed_signs(landscape.cloud.axes @ each)
     return Views(landscape.cloud, vectors, landscape.objective(heights.astype(float)))

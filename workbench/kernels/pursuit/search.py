@@ -1,7 +1,7 @@
 """Searching for the best optimum at one γ, or at several in one batch."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,8 @@ CONFIRMATIONS = 6  # independent starts that must reach the best optimum
 FIRST_STARTS = 200
 MOST_STARTS = 3200
 ROUND_STARTS = 2000  # drawn and merged at once
-HEAT_STEPS = 25  # enough to tell the promising starts from the rest
+HEAT_STEPS = 20  # enough to tell the promising starts from the rest
+EXTRA_RIDGE = 2.0
 BORROWED = 2  # optima offered to each neighbouring γ
 
 
@@ -32,7 +33,26 @@ class Search:
     solver: str = "gradient"
     report: Callable[[], None] = lambda: None  # called between batches; may raise to cancel
 
-    def starts(self, gamma: float, number: int) -> Stack:
+    def starts(self, gammas: Vector, number: int) -> list[Stack]:
+        """Return ``number`` independent starts (q, r, number) for each γ.
+
+        Under a small ridge, one axis sticks in false clusters wherever it starts, although real
+        ones lie far deeper. So each start first descends a little under a larger ridge.
+        """
+        frames = [self._drawn(gamma, number) for gamma in gammas]
+        if (
+            self.count > 1
+            or self.landscape.maximise
+            or self.solver != "gradient"
+            or not any(gammas)
+        ):
+            return frames
+        larger = np.repeat(gammas, number)
+        larger += EXTRA_RIDGE * self.random.random(len(larger)) ** 2 * (larger > 0)
+        eased = descend(self.landscape, np.dstack(frames), larger, HEAT_STEPS, self.report)[0]
+        return np.dsplit(eased, len(gammas))
+
+    def _drawn(self, gamma: float, number: int) -> Stack:
         """Draw frames (q, r, number) that range from isotropic to near the leading axes.
 
         On wide data the best optimum is far more often reached from the leading axes, while
@@ -56,7 +76,7 @@ class Search:
         """Return the optima that ``starts`` starts reach at each γ."""
         found: list[list[Optima]] = [[] for _ in gammas]
         for first in range(0, starts, ROUND_STARTS):
-            frames = [self.starts(gamma, min(ROUND_STARTS, starts - first)) for gamma in gammas]
+            frames = self.starts(gammas, min(ROUND_STARTS, starts - first))
             solve = self.descend if self.solver == "gradient" else self._iterate
             for earlier, ends in zip(found, solve(gammas, frames, hits=1), strict=True):
                 earlier[:] = [distinct(*earlier, ends)]
@@ -75,8 +95,7 @@ class Search:
 
     def race(self, gammas: Vector, starts: int, finalists: int) -> list[Optima]:
         """Find good optima at each γ cheaply: only the leaders of a short heat descend fully."""
-        frames = [self.starts(gamma, starts) for gamma in gammas]
-        heats = self.descend(gammas, frames, steps=HEAT_STEPS)
+        heats = self.descend(gammas, self.starts(gammas, starts), steps=HEAT_STEPS)
         leaders = [heat.frames[..., np.argsort(heat.heights)[:finalists]] for heat in heats]
         return [distinct(ends) for ends in self.descend(gammas, leaders)]
 
@@ -108,10 +127,7 @@ class Search:
         if self.solver != "gradient":
             return list(found)
         ends = self.descend(gammas, [each.frames.astype(float) for each in found])
-        return [
-            Optima(end.frames, end.heights, end.converged, each.hits)
-            for end, each in zip(ends, found, strict=True)
-        ]
+        return [replace(end, hits=each.hits) for end, each in zip(ends, found, strict=True)]
 
     def descend(
         self, gammas: Vector, frames: Sequence[Stack], *, hits: int = 0, steps: int | None = None

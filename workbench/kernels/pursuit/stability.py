@@ -17,17 +17,17 @@ def procrustes_map(scores: Stack) -> Matrix:
     return distances
 
 
-def settle(distances: Matrix, first: int = 0) -> tuple[int, bool]:
-    """Return the first level from ``first`` on that is close to the next two, and True.
+def settle(distances: Matrix, first: int = 0, ahead: int = 2) -> tuple[int, bool]:
+    """Return the first level from ``first`` on that is close to the next ``ahead``, and True.
 
-    Where none is, return the one that is closest to them, and False.
+    Near the end, the last two will do. Where no level is close, return the closest, and False.
     """
-    levels = np.arange(first, len(distances) - 2)
-    if not levels.size:
+    levels = range(first, len(distances) - 2)
+    if not levels:
         return min(first, len(distances) - 1), False
-    drift = np.maximum(distances[levels, levels + 1], distances[levels, levels + 2])
+    drift = np.array([distances[level, level : level + ahead + 1].max() for level in levels])
     level = np.argmin(np.maximum(drift, STABLE))
-    return int(levels[level]), bool(drift[level] <= STABLE)
+    return levels[level], bool(drift[level] <= STABLE)
 
 
 def alignments(scores: Stack, anchor: int) -> Stack:
