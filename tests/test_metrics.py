@@ -55,3 +55,13 @@ def test_subspace_angle_at_its_ends_and_by_feature_name():
     assert subspace_angle([1, 0], [1, 1e-10]) == pytest.approx(np.degrees(1e-10))
     ds = wb.examples.load("wine")
     assert subspace_angle(wb.pca(ds), wb.pca(ds.sortby("feature"))) < 1e-8
+
+
+def test_labelled_groups_go_by_sample_and_a_trace_is_refused():
+    ds = wb.dataset(points(), kind=GROUPS)
+    view = wb.pca(ds)
+    assert fisher_ratio(view.sortby("kind"), ds["kind"]) == pytest.approx(
+        fisher_ratio(view, "kind")
+    )
+    with pytest.raises(ValueError, match="several views"):
+        neighbour_accuracy(wb.ridge_trace(ds, gammas=[0, 1]), "kind")

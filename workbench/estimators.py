@@ -5,6 +5,7 @@ Each takes the options of the function that it wraps, and keeps that function's 
 """
 
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -64,6 +65,7 @@ class _View(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         return np.array(view.result("scores", "sample", "component"))
 
 
+@dataclass(eq=False, repr=False)
 class MLPCA(_View):
     """Maximum likelihood PCA; see :func:`workbench.mlpca`, whose rank is ``n_components``.
 
@@ -74,18 +76,11 @@ class MLPCA(_View):
     __metadata_request__fit: ClassVar = {"sd": True}
     __metadata_request__transform: ClassVar = {"sd": True}
 
-    def __init__(
-        self,
-        n_components: int = 2,
-        *,
-        intercept: str = "none",
-        starts: int | str = "auto",
-        seed: int = 0,
-    ) -> None:
-        self.n_components = n_components
-        self.intercept = intercept
-        self.starts = starts
-        self.seed = seed
+    n_components: int = 2
+    _: KW_ONLY
+    intercept: str = "none"
+    starts: int | str = "auto"
+    seed: int = 0
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -123,36 +118,26 @@ class MLPCA(_View):
         return np.asarray(X, float) @ self.components_ + self.result_["offset"].values
 
 
+@dataclass(eq=False, repr=False)
 class ProjectionPursuit(_View):
     """Kurtosis projection pursuit; see :func:`workbench.projection_pursuit`."""
 
-    def __init__(
-        self,
-        n_components: int = 2,
-        *,
-        seek: str | Sequence[str] = "clusters",
-        mode: str = "joint",
-        gamma: float | str | Sequence[float | str] = "auto",
-        compress: int | None = None,
-        index: str = "kurtosis",
-        deflation: str = "scores",
-        starts: int | str = "auto",
-        seed: int = 0,
-    ) -> None:
-        self.n_components = n_components
-        self.seek = seek
-        self.mode = mode
-        self.gamma = gamma
-        self.compress = compress
-        self.index = index
-        self.deflation = deflation
-        self.starts = starts
-        self.seed = seed
+    n_components: int = 2
+    _: KW_ONLY
+    seek: str | Sequence[str] = "clusters"
+    mode: str = "joint"
+    gamma: float | str | Sequence[float | str] = "auto"
+    compress: int | None = None
+    index: str = "kurtosis"
+    deflation: str = "scores"
+    starts: int | str = "auto"
+    seed: int = 0
 
     def _run(self, ds: xr.Dataset) -> xr.Dataset:
         return projection_pursuit(ds, **self.get_params())
 
 
+@dataclass(eq=False, repr=False)
 class JADE(_View):
     """ICA by JADE; see :func:`workbench.ica`.
 
@@ -163,8 +148,7 @@ class JADE(_View):
 
     _least_features = 2
 
-    def __init__(self, n_components: int | None = None) -> None:
-        self.n_components = n_components
+    n_components: int | None = None
 
     def _run(self, ds: xr.Dataset) -> xr.Dataset:
         default = min(2, ds.sizes["feature"] - 1)

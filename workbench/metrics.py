@@ -18,8 +18,8 @@ def fisher_ratio(scores: Any, groups: Any) -> float:
     scores
         A view, or its scores (n, q).
     groups
-        The name of a label of the view, or a class for each sample. Samples with no class or no
-        scores are left out.
+        The name of a label of the view, or a class for each sample (a DataArray goes by its
+        ``sample``). Samples with no class or no scores are left out.
 
     Returns
     -------
@@ -62,9 +62,7 @@ def subspace_angle(first: Any, second: Any) -> float:
         one has fewer columns, the angle says how far it stands out of the other.
     """
     first, second = (_columns(space, "loadings", "feature") for space in (first, second))
-    if all(
-        isinstance(space, xr.DataArray) and "feature" in space.indexes for space in (first, second)
-    ):
+    if _both_name("feature", first, second):
         if set(first.indexes["feature"]) != set(second.indexes["feature"]):
             raise ValueError("The two subspaces must have the same features.")
         second = second.sel(feature=first["feature"].values)
@@ -89,8 +87,16 @@ def _columns(given: Any, variable: str, dim: str) -> Any:
         if variable not in given:
             raise ValueError(f"This dataset has no {variable}. Project it first, as with wb.pca.")
         given = given[variable]
+    if np.ndim(given) > 2:
+        raise ValueError(
+            f"These {variable} hold several views. Select one, as with trace.sel(gamma=0.2)."
+        )
     labelled = isinstance(given, xr.DataArray) and dim in given.dims
     return given.transpose(dim, ...) if labelled else given
+
+
+def _both_name(dim: str, *arrays: Any) -> bool:
+    return all(isinstance(array, xr.DataArray) and dim in array.indexes for array in arrays)
 
 
 def _orthonormal(columns: Array) -> Array:
@@ -109,7 +115,10 @@ def _classified(scores: Any, groups: Any) -> tuple[Array, Array]:
         if groups not in names:
             raise ValueError(f'There is no sample label "{groups}". The labels are {names}.')
         groups = source[groups]
-    points = as_floats(_columns(scores, "scores", "sample"), "scores")
+    scores = _columns(scores, "scores", "sample")
+    if _both_name("sample", scores, groups) and scores["sample"].isin(groups["sample"]).all():
+        groups = groups.sel(sample=scores["sample"].values)
+    points = as_floats(scores, "scores")
     points, groups = points.reshape(len(points), -1), np.asarray(groups)
     if groups.shape != (len(points),):
         raise ValueError(

@@ -1,5 +1,6 @@
 """How far each sample lies from the others within a view, and from the view itself."""
 
+import numbers
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -35,7 +36,7 @@ def distances(result: xr.Dataset, *, level: float = 0.95) -> xr.Dataset:
         ``q`` and ``q_limit``; or, for MLPCA with errors, ``sample_chi2_limit``,
         ``sample_p_value``, ``feature_chi2``, ``feature_dof`` and ``weighted_residual``.
     """
-    if isinstance(level, str) or not 0 < level < 1:
+    if not isinstance(level, numbers.Real) or not 0 < float(level) < 1:
         raise ValueError(f"level must lie between 0 and 1, as 0.95 does, not {level!r}.")
     table = to_table(result)
     if not _is_linear(table):

@@ -56,8 +56,8 @@ def unfold(
         A dataset for any method, with the cube's axes and coordinates as labels.
     """
     values, extras = _measurement(cube)
-    sd = extras.pop("value_sd", None) if sd is None else sd
-    extras.pop("value_sd", None)
+    stated = extras.pop("value_sd", None)
+    sd = stated if sd is None else sd
     inner = _feature_dims(values, features)
     groups = {"sample": [dim for dim in values.dims if dim not in inner], "feature": inner}
 
