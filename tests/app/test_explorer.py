@@ -89,6 +89,23 @@ def test_with_errors_it_is_the_main_job_beside_plain_pca(explore):
     assert_close(app.comparison.sources["Plain PCA"]["scores"], wb.pca(ds)["scores"])
 
 
+def test_plain_pca_leaves_out_the_samples_or_features_with_gaps(explore):
+    for shape, dim, place in [((20, 15), "sample", 2), ((12, 15), "feature", 3)]:
+        ds = measured("by cell", *shape)
+        plain = explore(with_gaps(ds)).comparison.sources[f"Plain PCA of complete {dim}s"]
+        assert_close(plain["scores"], wb.pca(ds.drop_isel({dim: [place]}))["scores"])
+
+
+def test_it_shows_the_misfit_and_where_the_codes_data_went(explore, tmp_path):
+    app = explore(measured(), rank=3)
+    chi2 = wb.mlpca(measured(), 3)["chi2"].item()
+    assert app._controls.misfit.text == f"χ² is {chi2:.0f} on 108 degrees of freedom."
+    assert fetch(app, "Copy as code")["text"] == app.code()
+    assert str(tmp_path.resolve() / "source.nc") in app._takeaways.code.text
+    control(app, "Pin view").click()
+    assert not app._takeaways.code.text
+
+
 def test_a_change_refits_only_the_later_steps(explore, monkeypatch):
     app = explore(measured())
     plain = app.comparison.sources["Plain PCA"]

@@ -148,6 +148,11 @@ def test_a_result_is_accounted_for_once_with_what_reading_made_of_it(tmp_path):
     assert text.count('href="#account-0"') == text.count('id="account-0"') == 1
 
 
+def test_samples_that_were_excluded_before_the_first_step_are_accounted_for(tmp_path):
+    view = wb.pca(wb.examples.load("wine").drop_isel(sample=[3, 9]))
+    assert "Keep 176 of 178 samples." in report(view, tmp_path / "r.html").read_text("utf-8")
+
+
 def test_profiles_can_be_left_out(browser, tmp_path):
     values = np.random.default_rng(0).normal(size=(30, 5))
     panel = wb.panels.scores(wb.pca(wb.dataset(values)))

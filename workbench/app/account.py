@@ -2,6 +2,7 @@
 
 import hashlib
 import inspect
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -48,13 +49,16 @@ def account(ds: xr.Dataset) -> Account:
     record = record_of(ds)
     source = record.source() if record.entries else ds
     facts = {"Source": _source(record.origin), "Size": _size(source)}
+    if "selection" in record.origin:
+        facts["Size"] += ", after the first selection"
     if notes := reading_notes(ds):
         facts["Reading"] = " ".join(notes)
     if checksum := record.origin.get("checksum"):
         facts["SHA-256 of the input"] = checksum.removeprefix("sha256:")
     else:
         facts["SHA-256 of the numbers"] = _checksum(source)
-    return Account(facts, [_step(entry) for entry in record.entries])
+    before = [Entry(SELECT, record.origin["selection"])] if "selection" in record.origin else []
+    return Account(facts, [_step(entry) for entry in (*before, *record.entries)])
 
 
 def reading_notes(ds: xr.Dataset) -> list[str]:
@@ -67,6 +71,12 @@ def reading_notes(ds: xr.Dataset) -> list[str]:
     return [text.format(_words(ds.attrs[key])) for key, text in wording.items() if key in ds.attrs]
 
 
+def misfit(entries: Sequence[Entry]) -> str:
+    """Say how well the last MLPCA fitted, if there was one."""
+    fits = [entry.chosen for entry in entries if entry.call == "mlpca"]
+    return "χ² is {chi2:,.0f} on {dof:,} degrees of freedom.".format(**fits[-1]) if fits else ""
+
+
 def _source(origin: dict[str, Any]) -> str:
     if not origin.get("call"):
         return str(origin.get("arguments", {}).get("path", "Data that was passed in from Python"))
@@ -75,11 +85,17 @@ def _source(origin: dict[str, Any]) -> str:
     return f"wb.{origin['call']} ({arguments})"
 
 
-def _size(ds: xr.Dataset) -> str:
+def size_of(ds: xr.Dataset) -> str:
+    """Say how many samples and features a dataset has, and how many cells it lacks."""
     dims = [dim for dim in ("sample", "feature") if dim in ds.dims]
     size = " × ".join(f"{ds.sizes[dim]:,} {dim}{'s' * (ds.sizes[dim] != 1)}" for dim in dims)
+    missing = int(ds["value"].isnull().sum()) if "value" in ds else 0
+    return size + f", {missing:,} cell{'s' * (missing > 1)} missing" * bool(missing)
+
+
+def _size(ds: xr.Dataset) -> str:
     known = "value_sd" in ds or "scores_cov" in ds
-    return f"{size}, {'with' if known else 'without'} uncertainties"
+    return f"{size_of(ds)}, {'with' if known else 'without'} uncertainties"
 
 
 def _checksum(ds: xr.Dataset) -> str:

@@ -124,7 +124,7 @@ def _warn(message: object) -> None:
 def _report(options: argparse.Namespace) -> None:
     import workbench as wb
     from workbench.app.first_view import as_table
-    from workbench.app.pipeline import PLAIN, Pipeline
+    from workbench.app.pipeline import Pipeline
     from workbench.app.report import checked_path
 
     source = Path(options.file)
@@ -138,8 +138,8 @@ def _report(options: argparse.Namespace) -> None:
     outcome = pipeline.follow(recipe)
     title = outcome.title
     views: dict[str, Any] = {title: outcome.view}
-    if outcome.plain is not None:
-        views["Beside plain PCA"] = wb.panels.compare({PLAIN: outcome.plain, title: outcome.view})
+    if outcome.plain:
+        views["Beside plain PCA"] = wb.panels.compare(outcome.plain | {title: outcome.view})
     wb.report(
         views,
         output,

@@ -58,10 +58,14 @@ class Controls:
             fields[name] = _menu(PREPROCESSING_TITLES[name], {"": "None", **titles})
         for name, field in fields.items():
             field.observe(lambda event, name=name: self._changed(name, event.new), "value")
-        self.advice = Text()
+        self.advice, self.misfit = Text(), Text()
         suggest = button("Suggest", lambda: change(rank=None), "Scan the ranks and suggest one")
         self._model = row(
-            row(fields["rank"], suggest), fields["intercept"], self.advice, kind="stack"
+            row(fields["rank"], suggest),
+            fields["intercept"],
+            self.advice,
+            self.misfit,
+            kind="stack",
         )
         self.test = button(
             "Test significance",

@@ -8,6 +8,7 @@ import ipywidgets as widgets
 import xarray as xr
 from IPython.core.getipython import get_ipython
 
+from workbench.app.account import misfit
 from workbench.app.controls import Controls
 from workbench.app.editing import Editor
 from workbench.app.notices import Notices, plain_words
@@ -206,8 +207,9 @@ class Explorer(widgets.Box):
             self._notices.hint.text = ""
         self._controls.show(self.recipe)
         self._stage.show(outcome)
-        warnings = (text for entry in record_of(outcome.view).entries for text in entry.warnings)
-        self._notices.warnings.text = "\n".join(warnings)
+        entries = record_of(outcome.view).entries
+        self._notices.warnings.text = "\n".join(text for step in entries for text in step.warnings)
+        self._controls.misfit.text = misfit(entries) if "value_sd" in outcome.measured else ""
         self._takeaways.code.text = ""
         self._settle()
 
@@ -225,6 +227,7 @@ class Explorer(widgets.Box):
         """Run a button's action. Jupyter would hide its error in the log, so show it."""
         with self._worker.lock:
             self._notices.forgive()
+            self._takeaways.code.text = ""
             try:
                 return action()
             except Exception as error:

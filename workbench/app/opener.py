@@ -10,7 +10,7 @@ import ipywidgets as widgets
 import xarray as xr
 
 import workbench as wb
-from workbench.app.account import reading_notes
+from workbench.app.account import reading_notes, size_of
 from workbench.app.first_view import as_table
 from workbench.app.parts import Text, reveal, row
 from workbench.app.pipeline import Pipeline
@@ -63,11 +63,9 @@ class Opener:
 
     def describe(self, ds: xr.Dataset) -> None:
         """Say what was opened, so that a misread file does not go unseen."""
-        size = f"{ds.sizes['sample']:,} samples × {ds.sizes['feature']:,} features"
-        if missing := int(ds["value"].isnull().sum()):
-            size += f", {missing:,} cell{'s' * (missing > 1)} missing"
+        name = [str(ds.attrs["source"])] if "source" in ds.attrs else []
         labels = [f"Labels: {ds.attrs['label_columns']}."] if "label_columns" in ds.attrs else []
-        self._about.text = " ".join([f"{size}.", *labels, *reading_notes(ds)])
+        self._about.text = "\n".join([*name, size_of(ds), *labels, *reading_notes(ds)])
 
     def _open_example(self, change: Any) -> None:
         if name := change.new:

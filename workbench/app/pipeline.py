@@ -24,7 +24,7 @@ class Outcome:
     title: str
     measured: xr.Dataset
     view: xr.Dataset
-    plain: xr.Dataset | None  # PCA that ignores the errors, where there are some to ignore
+    plain: dict[str, xr.Dataset]  # by title, PCA that ignores the errors, if there are any
     advice: str  # why this rank, if it was just suggested
 
 
@@ -34,7 +34,7 @@ class Pipeline:
 
     data: xr.Dataset
     _done: list[tuple[Call, xr.Dataset]] = field(default_factory=list)
-    _plain: tuple[xr.Dataset | None, xr.Dataset | None] = (None, None)  # of what, and the result
+    _plain: tuple[xr.Dataset, dict[str, xr.Dataset]] | None = None  # of what, and the result
 
     def first_recipe(self, **choices: Any) -> tuple[Recipe, str]:
         """Return the user's choices, with the rest to suit the data that those leave."""
@@ -53,8 +53,9 @@ class Pipeline:
             viewing = recipe.viewing(errors_known=known)
             testing: list[Call] = [("significance", {})] if recipe.tested else []
             view = self._through([*measuring, *viewing.values(), *testing])
-            plain = self._plain_pca(measured) if known else None
-            return Outcome(recipe, " → ".join(viewing), measured, view, plain, advice)
+            if self._plain is None or self._plain[0] is not measured:
+                self._plain = measured, _plain_pca(measured) if known else {}
+            return Outcome(recipe, " → ".join(viewing), measured, view, self._plain[1], advice)
 
     def _through(self, calls: list[Call]) -> xr.Dataset:
         ds = self.data
@@ -68,19 +69,25 @@ class Pipeline:
             ds = self._done[place][1]
         return ds
 
-    def _plain_pca(self, measured: xr.Dataset) -> xr.Dataset | None:
-        if self._plain[0] is not measured:
-            try:
-                self._plain = measured, wb.pca(measured)
-            except ValueError:  # missing cells or a single direction: there is none to show
-                self._plain = measured, None
-        return self._plain[1]
+
+def _plain_pca(ds: xr.Dataset) -> dict[str, xr.Dataset]:
+    """Do what ordinary software would: ignore the errors, and leave out whatever has gaps."""
+    missing, title = ds["value"].isnull().variable, PLAIN
+    gaps = missing & ~missing.all("sample") & ~missing.all("feature")
+    if gaps.any():
+        whole = {"sample": ~gaps.any("feature").values, "feature": ~gaps.any("sample").values}
+        dim = max(whole, key=lambda dim: whole[dim].mean())
+        ds, title = ds.isel({dim: whole[dim]}), f"{PLAIN} of complete {dim}s"
+    try:
+        return {title: wb.pca(ds)}
+    except ValueError:
+        return {}  # too little is left for two axes
 
 
 def _with_rank(recipe: Recipe, ds: xr.Dataset) -> tuple[Recipe, str]:
     suggested = wb.rank_scan(ds, intercept=recipe.intercept, starts=SCAN_STARTS)["suggested_rank"]
     rank = max(int(suggested), recipe.components)
-    advice = f"A scan suggests rank {int(suggested)}. {suggested.comment}"
+    advice = f"A scan suggests MLPCA of rank {int(suggested)}. {suggested.comment}"
     if rank > suggested:
         advice += f" The view's {rank} axes need rank {rank}, so they partly show noise."
     return replace(recipe, rank=rank), advice

@@ -22,6 +22,7 @@ from workbench.io.netcdf import save
 from workbench.panels import page
 from workbench.panels.base import Panel
 from workbench.panels.compare_panel import ComparePanel
+from workbench.panels.points_panel import OWN_QUALITY
 from workbench.panels.scores_panel import scores
 
 View = xr.Dataset | Panel
@@ -143,18 +144,15 @@ def _script(panel: Panel, files: dict[str, xr.Dataset]) -> Script:
     results = panel.sources
     if not results or not all(map(is_recorded, results.values())):
         return Script("", {})
-
-    def taken(name: str, ds: xr.Dataset) -> bool:
-        return name in files and not files[name].identical(ds)
-
-    if not isinstance(panel, ComparePanel):
-        printed = script(*results.values(), taken=taken)
-        return Script(printed.code + panel.code("view"), printed.files)
-    variables = {name: f"view{number}" for number, name in enumerate(results, 1)}
-    if "own_quality" in panel.dataset:
-        own = panel.dataset["own_quality"].reset_coords(drop=True)
-        results = {name: ds.assign(own_quality=own) for name, ds in results.items()}
-    printed = script({variables[name]: ds for name, ds in results.items()}, taken=taken)
+    compares = isinstance(panel, ComparePanel)
+    variables = {name: f"view{n}" if compares else "view" for n, name in enumerate(results, 1)}
+    if compares and OWN_QUALITY in panel.dataset:
+        own = panel.dataset[OWN_QUALITY].reset_coords(drop=True)
+        results = {name: ds.assign({OWN_QUALITY: own}) for name, ds in results.items()}
+    printed = script(
+        {variables[name]: ds for name, ds in results.items()},
+        taken=lambda name, ds: name in files and not files[name].identical(ds),
+    )
     named = "".join(f"    {name!r}: {variable},\n" for name, variable in variables.items())
-    ending = f"\nviews = {{\n{named}}}\n{Panel.code(panel, 'views')}"
+    ending = f"\nviews = {{\n{named}}}\n{panel.code('views')}" if compares else panel.code("view")
     return Script(printed.code + ending, printed.files)

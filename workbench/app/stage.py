@@ -8,7 +8,7 @@ import xarray as xr
 
 import workbench as wb
 from workbench.app.parts import close_all, reveal, row
-from workbench.app.pipeline import PLAIN, Outcome
+from workbench.app.pipeline import Outcome
 from workbench.data import threads
 from workbench.steps.comparison import MOST_VIEWS
 from workbench.steps.transparency import QUALITIES
@@ -111,7 +111,7 @@ class Stage:
     @threads.suited_to()
     def _compare(self) -> None:
         outcome, comparison = self.shown(), None
-        views = self.pinned if outcome.plain is None else {PLAIN: outcome.plain, **self.pinned}
+        views = outcome.plain | self.pinned
         name = next((n for n, ds in self.pinned.items() if ds is outcome.view), "This view")
         views = dict([*(views | {name: outcome.view}).items()][-MOST_VIEWS:])
         try:

@@ -35,6 +35,7 @@ class Takeaways:
     def __init__(self, stage: Stage, editor: Editor, attempt: Callable[..., Any]) -> None:
         self._stage, self._editor = stage, editor
         self.code = Text(kind="code")
+        self._saved: list[Path] = []  # for the last script
         self._file = widgets.Dropdown(options=list(DOWNLOADS.items()), description="File")
         self.buttons = [
             Fetch("Copy as code", lambda: attempt(self._copy) or {}),
@@ -44,6 +45,7 @@ class Takeaways:
     def script(self) -> str:
         """Return a script for the view, and save in the working folder any data that it loads."""
         printed = script(self._view(), taken=_holds_something_else)
+        self._saved = [Path(name).resolve() for name in printed.files]
         for name, ds in printed.files.items():
             if not Path(name).exists():
                 wb.save(ds, name)
@@ -57,8 +59,9 @@ class Takeaways:
         return "" if panel.entry == "errors" else panel.code("view")
 
     def _copy(self) -> dict[str, Any]:
-        self.code.text = self.script()
-        return {"text": self.code.text}
+        code = self.script()
+        self.code.text = code + "".join(f"\n# Saved for it: {path}" for path in self._saved)
+        return {"text": code}
 
     def _download(self) -> dict[str, Any]:
         name, view = self._file.value, self._view()
