@@ -168,3 +168,17 @@ def test_the_first_stable_level_wins_over_the_flattest():
     drifting = np.array([0, 1, 2, 2.1, 2.2, 3])
     assert settle(abs(position[:, None] - position), first=1, ahead=4) == (4, True)
     assert settle(abs(drifting[:, None] - drifting), first=1) == (2, False)
+
+
+def test_a_start_that_meets_a_cliff_stops_and_says_so():
+    class Cliff(Landscape):
+        def __call__(self, frames, gammas):
+            heights, slopes = super().__call__(frames, gammas)
+            return heights + 10 * (heights < edge), slopes
+
+    cloud, frames, gammas = reduce(skewed(7))[0], random_frames(0, 1, 5), np.zeros(1)
+    smooth = Landscape(cloud, "kurtosis", maximise=False)
+    edge, reports = (smooth(frames, gammas)[0] + descend(smooth, frames, gammas)[1]) / 2, []
+    cliff = Cliff(cloud, "kurtosis", maximise=False)
+    _, heights, converged = descend(cliff, frames, gammas, report=lambda: reports.append(1))
+    assert heights == pytest.approx(edge) and not converged and len(reports) < 50

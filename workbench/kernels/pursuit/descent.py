@@ -46,7 +46,7 @@ def _descend(
 ) -> Descent:
     frames = orthonormal(frames.copy())
     ends, heights, converged = frames.copy(), np.empty_like(gammas), np.zeros(len(gammas), bool)
-    tolerance, rounding = TOLERANCE[frames.dtype] ** 2, 30 * np.finfo(frames.dtype).eps
+    tolerance, rounding = TOLERANCE[frames.dtype] ** 2, np.finfo(frames.dtype).eps
     # The ridge stiffens the weak axes when minimising; when maximising it is in the coordinates.
     # Slopes and moves are held in units that undo this.
     units = np.sqrt(landscape.shrinkage(gammas * (not landscape.maximise)))
@@ -60,28 +60,30 @@ def _descend(
     for step in range(steps + 1):
         if step % 20 == 0:
             report()
-        done = steepness < tolerance
+        # A start that can only creep is at a cliff, as where the re-centred index changes its root.
+        length = np.sqrt(_inner(move, move))
+        done = (steepness < tolerance) | (length < rounding)
         # Repacking costs as much as a step, so finished starts leave in groups.
         if step == steps or 6 * np.count_nonzero(done) >= len(done):
             leaving = done | (step == steps)
             slots = running[leaving]
             ends[..., slots], heights[slots] = frames.compress(leaving, -1), height[leaving]
-            converged[slots] = done[leaving]
+            converged[slots] = steepness[leaving] < tolerance
             if leaving.all():
                 break
             stay = np.flatnonzero(~leaving)
             frames, slope, move, units = (a.take(stay, -1) for a in (frames, slope, move, units))
             running, done = running[stay], done[stay]
-            gammas, height, steepness, fall, bar, rate = (
-                a[stay] for a in (gammas, height, steepness, fall, bar, rate)
+            gammas, height, steepness, length, fall, bar, rate = (
+                a[stay] for a in (gammas, height, steepness, length, fall, bar, rate)
             )
 
-        reach = ~done / np.maximum(np.sqrt(_inner(move, move)) / LONGEST_STEP, 1)
+        reach = ~done / np.maximum(length / LONGEST_STEP, 1)
         trial = move * (units * reach)
         trial += frames
         new_height, new_slope = landscape(orthonormal(trial), gammas)
         new_slope *= units
-        held = np.flatnonzero(~(new_height <= bar + rounding))
+        held = np.flatnonzero(~(new_height <= bar + 30 * rounding))
         if held.size:
             trial[..., held], new_slope[..., held] = frames[..., held], slope[..., held]
             new_height[held] = height[held]
@@ -91,7 +93,7 @@ def _descend(
         new_steepness, overlap, rise = (_inner(a, new_slope) for a in (new_slope, slope, move))
         change = new_steepness - overlap
         s_y, y_y = (rise + fall) * reach, change - overlap + steepness
-        bowl = np.minimum(s_y, y_y) > rounding * steepness * np.minimum(rate, 1)
+        bowl = np.minimum(s_y, y_y) > 30 * rounding * steepness * np.minimum(rate, 1)
         s_y, y_y = np.where(bowl, s_y, np.inf), np.where(bowl, y_y, np.inf)
         rate = np.divide(s_y, y_y, out=np.minimum(3 * rate, FASTEST_RATE), where=bowl)
         past = rise * reach / s_y
