@@ -1,9 +1,12 @@
 """``wb.read`` beside ``pandas.read_csv`` on tables of about 100 MB. The target is twice at most.
 
 Then ``wb.export`` of a large result to a workbook, beside ``DataFrame.to_excel``.
+Words on the command line choose among the tables.
 """
 
+import sys
 import tempfile
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -12,16 +15,29 @@ from timing import peak_megabytes, timed
 
 import workbench as wb
 
-# Rows, columns, number format, separator, decimal mark, whether errors are paired.
+TALL = {"rows": 550_000, "columns": 20}
 TABLES = {
-    "spectra": (5_500, 2_000, "%.6f", ",", ".", False),
-    "tall": (550_000, 20, "%.6f", ",", ".", False),
-    "17 digits": (5_000, 1_000, "%.17g", ",", ".", False),
-    "decimal commas, error columns, gaps": (110_000, 100, "%.6f", ";", ",", True),
+    "spectra": {"rows": 5_500, "columns": 2_000},
+    "17 digits": {"rows": 5_000, "columns": 1_000, "format": "%.17g"},
+    "decimal commas, error columns, gaps": {"rows": 110_000, "columns": 100, "paired": True},
+    "spaces between cells": {"rows": 5_500, "columns": 2_000, "separator": " "},
+    "accents, 100 columns": {"rows": 110_000, "columns": 100, "name": "Échantillon {0} Köln"},
+    "tall": TALL,
+    "tall, accents": TALL | {"name": "Échantillon {0} Köln"},
+    "tall, quoted": TALL | {"name": '"Soil, plot {0}"'},
+    "tall, leading zeros": TALL | {"name": "{0:07d}"},
+    "tall, ISO times": TALL | {"name": "{1:%Y-%m-%d %H:%M:%S}"},
+    "tall, US times": TALL | {"name": "{1:%m/%d/%Y %I:%M %p}"},
+    "tall, four labels": TALL
+    | {"name": "Probe {0},V-{0},{1:%Y-%m-%d}", "header": "sample,vial,day"},
 }
 
 
-def write(path, rows, columns, format, separator, decimal, paired):
+def write(
+    path, rows, columns, format="%.6f", paired=False, separator=",", name="s{0}", header="sample"
+):
+    """Write a table, and return the options with which pandas reads it."""
+    separator, decimal = ";," if paired else (separator, ".")
     rng = np.random.default_rng(0)
     names = [f"M{j // 2}{' Error' * (j % 2)}" if paired else str(400 + j) for j in range(columns)]
     values = rng.uniform(0.1, 9, (500, columns))
@@ -29,9 +45,11 @@ def write(path, rows, columns, format, separator, decimal, paired):
     lines = [separator.join([format] * columns) % tuple(row) for row in values]
     lines = [line.replace("nan", "").replace(".", decimal) for line in lines]
     with path.open("w", encoding="utf-8") as file:
-        print("sample", "site", *names, sep=separator, file=file)
+        print(header, "site", *names, sep=separator, file=file)
         for i in range(rows):
-            print(f"s{i}", "ABC"[i % 3], lines[i % 500], sep=separator, file=file)
+            label = name.format(i, datetime(2024, 1, 1) + timedelta(minutes=i))
+            print(label, "ABC"[i % 3], lines[i % 500], sep=separator, file=file)
+    return {"sep": separator, "decimal": decimal}
 
 
 def main():
@@ -39,9 +57,11 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "table.csv")
         for name, table in TABLES.items():
-            write(path, *table)
+            if not any(word in name for word in sys.argv[1:] or [""]):
+                continue
+            options = write(path, **table)
             calls = (
-                lambda t=table: pd.read_csv(path, sep=t[3], decimal=t[4]).shape,
+                lambda options=options: pd.read_csv(path, **options).shape,
                 lambda: wb.read(path)["value"].shape,
             )
             # In turns, so that a busy spell of the machine falls on both.
@@ -62,14 +82,18 @@ def export():
         path = Path(folder, "out.xlsx")
 
         def with_pandas():
-            with pd.ExcelWriter(path, engine="xlsxwriter") as book:
+            with pd.ExcelWriter(path, engine="openpyxl") as book:
                 for name in ("value", "value_sd"):
                     view[name].to_pandas().to_excel(book, sheet_name=name)
 
         peer, ours = timed(with_pandas, 1)[0], timed(lambda: wb.export(view, path), 1)[0]
+        peer_back = timed(lambda: pd.read_excel(path, ["values", "sd"], engine="calamine"), 1)[0]
+        back = timed(lambda: wb.read(path), 1)[0]
     print(f"\n5,000 × 200 with sd to xlsx: pandas {peer:.1f} s, wb.export {ours:.1f} s")
+    print(f"Reading it back: pandas {peer_back:.1f} s, wb.read {back:.1f} s")
 
 
 if __name__ == "__main__":
     main()
-    export()
+    if not sys.argv[1:]:
+        export()

@@ -119,3 +119,15 @@ def test_an_export_reports_progress_and_can_be_cancelled(ds, tmp_path, suffix):
     repeats.listener.reset(token)
     assert 0 < shares[0] < shares[-1] < 1
     assert (list(tmp_path.iterdir()), path.read_bytes()) == ([path], b"old")
+
+
+def test_a_workbook_keeps_columns_of_one_name_and_early_dates(tmp_path):
+    ds = wb.dataset(np.eye(2), features=["Fe", "Cu"], Fe=["low", "high"])
+    ds.coords["day"] = "sample", pd.to_datetime(["1850-01-02", "1950-01-02"])
+    wb.export(ds, tmp_path / "out.xlsx")
+    sheet = openpyxl.load_workbook(tmp_path / "out.xlsx")["values"]
+    assert list(sheet.values)[:2] == [
+        ("sample", "Fe", "day", "Fe (2)", "Cu"),
+        (0, "low", "1850-01-02T00:00:00", 1, 0),
+    ]
+    assert sheet.freeze_panes == "B2"

@@ -294,3 +294,34 @@ def test_an_excel_97_workbook():
     assert_array_equal(ds["value"], [[1.234, 2], [1 / 3, 0.03], [np.nan, 4.125]])
     assert_allclose(ds["value_sd"], [[0.1, 0.2], [0.3, 0.05], [np.nan, 0.6]])
     assert np.argwhere(ds["below_limit"].values).tolist() == [[1, 1]]
+
+
+def test_files_of_one_name_are_told_apart_and_keep_their_units(tmp_path):
+    paths = [tmp_path / run / "result.csv" for run in ("may", "june")]
+    for k, path in enumerate(paths):
+        path.parent.mkdir()
+        path.write_text(f"Fe,Cu\nppm,%\n{k},2\n", encoding="utf-8")
+    ds = wb.read(paths)
+    assert ds["value"].sel(sample="june/result", feature="Fe") == 1
+    assert ds["feature_units"].values.tolist() == ["ppm", "%"]
+
+
+def test_matlab_labels_with_a_gap_and_variables_left_out(tmp_path):
+    trees = np.array(["oak", np.empty((0, 0)), "elm"], object)
+    savemat(tmp_path / "m.mat", {"X": X, "tree": trees, "other": [1, 5], "ppm": [4, 5, 6, 7]})
+    ds = wb.read(tmp_path / "m.mat", features=[7, 5])
+    assert_array_equal(ds["value"], X[:, [3, 1]])
+    assert ds["tree"].values.tolist() == ["oak", "", "elm"]
+    assert ds.attrs["ignored"] == 'variables "other"'
+
+
+def test_names_in_classic_netcdf_are_text(tmp_path):
+    names = np.array([b"oak", "Köln".encode(), b"e  "])
+    xr.Dataset({"a": (("run", "x"), X)}, {"run": names}).to_netcdf(
+        tmp_path / "n.nc", engine="scipy"
+    )
+    assert wb.read(tmp_path / "n.nc")["sample"].values.tolist() == ["oak", "Köln", "e"]
+
+
+def test_jcamp_after_several_comments():
+    assert_array_equal(wb.read(f"$$ one\r\n$$ two\r\n{jcamp(PLAIN)}".encode())["value"], [Y])

@@ -7,10 +7,10 @@ from unittest import mock
 import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 
 import workbench as wb
-from workbench.io import delimited
+from workbench.io import cells, delimited
 
 NAMES = ["Fe", "Cu", "pH", "1,3-D", "δ13C", 'pipe 5"', "Na", "total N", "oleic; cis", "Zn (ppm)"]
 
@@ -88,3 +88,17 @@ def test_any_text_gives_a_dataset_or_our_error(pieces, careful):
         assert read("".join(pieces).encode(), careful)["value"].size
     except ValueError as error:
         assert str(error).startswith('Cannot read "t.csv". ')
+
+
+PIECES = [*"0159.,-+eE <≤±%()#'aLÅ\u0308³", "NA", "LOD", "n.d.", "#DIV/0!", "lost1", "1e999"]
+
+
+@settings(max_examples=300)
+@given(
+    st.lists(st.lists(st.sampled_from(PIECES), max_size=5).map("".join), min_size=1, max_size=6),
+    st.sampled_from(".,"),
+)
+def test_judging_cells_by_their_shape_changes_nothing(texts, decimal):
+    words, *found = cells.parse_all(np.array(texts, object), decimal, ["LOST1"])
+    assert words.tolist() == [cells.tidy(text) for text in texts]
+    assert_array_equal(np.transpose(found), [cells.parse(w, decimal, ["lost1"]) for w in words])

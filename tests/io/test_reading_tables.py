@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import workbench as wb
-from workbench.io import delimited
+from workbench.io import bulk, delimited
 
 CLEAN = """sample,site,Fe,Cu,Zn
 A1,Köln,1234.5,0.25,-3.5
@@ -36,6 +36,11 @@ FORMS = {
     "tabs": CLEAN.replace(",", "\t"),
     "bars": CLEAN.replace(",", "|"),
     "aligned with spaces": CLEAN.replace(",", "   "),
+    "underlined": CLEAN.replace("\nA1", "\n------ ==== -- -- --\nA1").replace(",", "  "),
+    "markdown": CLEAN.replace(",", " | ").replace("\nA1", "\n:--|---|--:|--:|--:\nA1"),
+    "two tiers": "sample,site,Fe,Others,\n,,,Cu,Zn\n" + BODY,
+    "totals in French": CLEAN + "Moyenne,,1522.5,0.29,1.9\nÉcart-type,,723,0.19,4.7\n",
+    "totals of each block": CLEAN.replace("A3", "Mean,,1,2,3\nSD,,1,2,3\nA3") + "Mean,,1,2,3\n",
     "decimal commas": GERMAN,
     "decimal commas and tabs": GERMAN.replace(";", "\t"),
     "quoted decimal commas": '"' + GERMAN.strip().replace(";", '","').replace("\n", '"\n"') + '"',
@@ -101,7 +106,10 @@ def test_units_reach_the_dataset():
         read("id,Units,Fe\na,ppm,1\nb,%,2\n")
 
 
-@pytest.mark.parametrize("mark", ["", "NA", "n.d.", "N.D.", "#N/A", "nan", "-", "#DIV/0!", "-999"])
+@pytest.mark.parametrize(
+    "mark",
+    ["", "NA", "n.d.", "N.D.", "#N/A", "nan", "-", "#DIV/0!", "#ZAHL!", "#¡VALOR!", "n.n.", "-999"],
+)
 def test_missing_marks(mark, either_parser):
     rows = [f"s{i},{i}.5,{mark if i in (1, 8) else 2},1" for i in range(10)]
     ds = read("\n".join(["id,Na,Nd,K", *rows]), missing=-999)
@@ -133,6 +141,11 @@ def test_missing_marks(mark, either_parser):
         ("Fe,Fe,Cu\n1,2,3\n4,5,6\n", ["Fe", "Fe (2)", "Cu"], set()),
         ("Fe\n1,5\n2,25\n", ["Fe"], set()),
         ("id,Fe\na,1.5\nb,2.5\n", ["Fe"], {"id"}),
+        ("ID,AS,SE\na,1,2\nb,3,1\n", ["AS", "SE"], {"ID"}),
+        ("id,NO,NO2\na,1,2\nb,3,1\nc,7,1\n", ["NO", "NO2"], {"id"}),
+        ("Time (min),a,b\n0.5,1,2\n1.5,3,1\n", ["a", "b"], {"Time (min)"}),
+        ("id,Fe,Fe LOD\na,5,0.1\nb,3,0.1\n", ["Fe"], {"id", "Fe LOD"}),
+        ("id      Fe ppm   Cu\nsoil 1  1.5      2\nsoil 2  3  1\n", ["Fe ppm", "Cu"], {"id"}),
         ("Na,Nd\n1,2\n3,1\n", ["Na", "Nd"], set()),
         ("id,K,S,U,Se,CV\na,1,2,3,4,5\nb,2,3,4,5,6\n", ["K", "S", "U", "Se", "CV"], {"id"}),
     ],
@@ -220,6 +233,64 @@ def test_samples_in_columns_are_recognised(text):
     assert_array_equal(read(text)["value"], [[1, 2], [4, 6]])
 
 
+def test_text_beside_samples_in_columns_describes_the_features():
+    ds = read("Metabolite,Pathway,Unit,a,b\nGroup,,,x,y\nala,amino,mM,1,4\nurea,waste,µM,2,6\n")
+    assert_array_equal(ds["value"], [[1, 2], [4, 6]])
+    assert ds["Pathway"].sel(feature="urea") == "waste"
+    assert ds["feature_units"].values.tolist() == ["mM", "µM"]
+
+
+@pytest.mark.parametrize("header", ["New Dataset,oil\ncm-1,%T", "Wavenumber,oil\ncm-1,%T"])
+def test_an_axis_takes_the_unit_under_its_header(header):
+    ds = read(header + "".join(f"\n{4000 - k},{k % 7}.5" for k in range(30)))
+    assert_array_equal(ds["value"].sel(sample="oil"), np.arange(30) % 7 + 0.5)
+    assert ds["feature"].attrs["units"] == "cm-1"
+
+
+def test_a_gap_in_the_axis_does_not_turn_the_table():
+    assert read("nm,a,b\n400,1,2\nNA,2,3\n402,3,1\n403,1,1\n")["sample"].values.tolist() == [
+        "a",
+        "b",
+    ]
+
+
+def test_a_column_scanned_in_even_steps_is_no_quiet_feature():
+    text = "Angle,oak,ash\n" + "".join(f"{10 + k / 50},{k % 7},{k % 5}\n" for k in range(60))
+    with pytest.raises(ValueError, match=r'samples="columns".*labels="Angle"'):
+        read(text)
+    assert read(text, samples="columns")["value"].sel(sample="ash", feature=10.08) == 4
+    assert read(text, labels="Angle")["value"].shape == (60, 2)
+
+
+def test_the_rest_of_a_spectrum_is_no_label():
+    ds = read("id,fat,400,410,420\na,3,1,2,5\nb,4,4,3,1\n", features=[410])
+    assert set(ds.coords) == {"sample", "feature", "id", "fat"}
+    assert ds.attrs["ignored"] == 'columns "400", "420"'
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "id,Fe,Fe,Cu,Cu\n,ppb,RSD,ppb,RSD",
+        ",Fe,,Cu,\nid,Conc. [ ppb ],Conc. RSD,Conc. [ ppb ],Conc. RSD",
+    ],
+)
+def test_analytes_above_their_units_and_errors(header):
+    ds = read(header + "\na,10,5,20,2\nb,12,10,40,1\n")
+    assert ds["feature"].values.tolist() == ["Fe (ppb)", "Cu (ppb)"]
+    assert_allclose(ds["value_sd"], [[0.5, 0.4], [1.2, 0.4]])
+
+
+def test_a_second_table_in_percent_is_relative():
+    ds = read("id,Fe,Cu\na,100,20\nb,200,30\n", sd=b"id,Fe,Cu\na,5%,1\nb,1%,2\n")
+    assert_allclose(ds["value_sd"], [[5, 1], [2, 2]])
+
+
+def test_a_class_called_average_is_kept():
+    ds = read("grade,Fe\n" + "good,1\ngood,2\naverage,3\n" * 2)
+    assert ds["value"].values.ravel().tolist() == [1, 2, 3] * 2
+
+
 def test_a_spectrum_between_its_settings():
     points = "".join(f"{400.5 + k},{k % 7}\n" for k in range(30))
     before = "TITLE,oil\nYUNITS,ABSORBANCE\nFIRSTX,400.5\nNPOINTS,30\nXYDATA\n"
@@ -264,6 +335,8 @@ def test_samples_in_columns_on_request():
                 "Fe uncertainty",
                 "Fe 1σ",
                 "Fe S.D.",
+                "Fe Stabw",
+                "Fe écart-type",
             )
         ],
         *[
@@ -276,12 +349,18 @@ def test_samples_in_columns_on_request():
                 "Fe Error2s",
                 "Fe_2SE_int",
                 "Fe 2s",
+                "U(Fe) k=2",
             )
         ],
         *[
             ("Fe", name, (5, 10))
             for name in ("Fe %RSD", "Fe RSD (%)", "Fe CV", "Fe Error (%)", "Fe err%")
         ],
+        ("Fe", "Fe 95% CI", (0.98, 3.92)),
+        ("Fe", "Fe error", ("5%", "10 %")),
+        ("Fe (%)", "Fe error", ("0.5%", "2%")),
+        ("Fe", "±", ("±0.5", "+/- 2")),
+        ("Fe（ppm）", "Fe SD", (0.5, 2)),
         ("Fe (ppm)", "Fe Error (ppm)", (0.5, 2)),
         ("Fe (%)", "Fe Error (%)", (0.5, 2)),
         ("Fe_ppm", "Fe_ppm_2SE", (1, 4)),
@@ -378,6 +457,7 @@ def test_a_limit_without_other_errors_leaves_the_other_cells_whole():
         "SAMPLE;zn;CU;fe\nA3;9;8;7\nA9;0;0;0\nA1;3;2;1\nA2;6;5;4\n",
         "sample,Fe_2SD,Cu_sd,Zn_sd\nA1,2,2,3\nA2,8,5,6\nA3,14,8,9\n",
         "Fe,Cu,Zn\n1,2,3\n4,5,6\n7,8,9\n",
+        "Code,Fe,Cu,Zn\nA3,7,8,9\nA1,1,2,3\nA2,4,5,6\n",
         "Element,A2,A1,A3\nFe,4,1,7\nZn,6,3,9\nCu,5,2,8\n",
         ",Fe,Cu,Zn\nA2,4,5,6\nA1,1,2,3\nA3,7,8,9\n",
     ],
@@ -435,6 +515,14 @@ def test_one_row_of_errors_serves_every_sample():
         (CLEAN + "\n" + CLEAN, {}, "Line 6 begins a second table"),
         ("Exported,2024,12,31\nid,a,b,c\nx,1,2,3\ny,2,3,1\n", {}, "header_line=2"),
         ("ppm,a,b\n1,0.1,0.2\n2,0.2,0.4\n", {}, 'samples="rows"'),
+        ("id,Fe,Hg\na,1,tr\nb,2,tr\nc,3,0.2\n", {}, '"tr" in "Hg"'),
+        ("id,Fe,Hg\na,1,5 U\nb,2,7 J\n", {}, '"5 U" in "Hg"'),
+        ("id,Fe,Hg\na,1,1.5×10^-3\nb,2,2.5D-01\n", {}, 'in "Hg"'),
+        ("id;Fe;Hg\na;1;1.5 ± 0.1 a\nb;2;2.5 ± 0.1 b\n", {}, 'in "Hg"'),
+        ("id,Fe,Cu\na,1,NA\nb,NA,2\nc,lost,lost\nd,1,2\ne,3,1\nf,1,1\n", {}, "lost.*missing="),
+        ("id,Fe,,id,Fe\na,1,,c,3\nb,2,,d,5\n", {}, "Column 4.*second table"),
+        ("id,Analyte,Result\na,Fe,1\na,Cu,2\nb,Fe,3\n", {}, 'Pivot.*features="Result"'),
+        (CLEAN.encode("cp1252"), {"encoding": "utf-8"}, "not utf-8 text"),
         (CLEAN, {"coverage": 2}, "no uncertainties"),
         (b"%PDF-1.7 1,2,3", {}, "PDF"),
         (bytes(range(256)) * 9, {}, "binary"),
@@ -465,6 +553,7 @@ def test_a_second_table_that_does_not_fit(sd, cause):
 def test_the_keyword_in_each_message_settles_it():
     assert read("id\ta\nx\t1,234\n", decimal=".")["value"].item() == 1234
     assert read("id\ta\nx\t1,234\n", decimal=",")["value"].item() == 1.234
+    assert read("ppm,a,b\n1,3,2\n2,5,4\n", samples="columns")["feature"].values.tolist() == [1, 2]
     assert read("wine,91,43\nx,0.3,0.1\n", header_line=1).sizes["sample"] == 1
     assert read("wine,91,43\nx,0.3,0.1\n", header_line=0).sizes["sample"] == 2
     lost = CLEAN.replace("2345.25,0.5,4.25", "lost,lost,lost")
@@ -536,6 +625,21 @@ def test_labels_far_down_a_long_table_read_as_at_its_top(monkeypatch, name, miss
     text += "".join(line.format(*row, i / 8) for i, row in enumerate(rows))
     careful = wb.read(text.encode(), missing=missing)
     monkeypatch.setattr(delimited, "CAREFUL_CHARACTERS", 100)
-    bulk = wb.read(text.encode(), missing=missing)
-    assert bulk.identical(careful)
-    assert [v.dtype for v in bulk.coords.values()] == [v.dtype for v in careful.coords.values()]
+    quick = wb.read(text.encode(), missing=missing)
+    assert quick.identical(careful)
+    assert [v.dtype for v in quick.coords.values()] == [v.dtype for v in careful.coords.values()]
+
+
+@pytest.mark.parametrize("separator", [",", " ", "   "])
+def test_a_long_table_in_stretches_keeps_barcodes_and_values(monkeypatch, separator):
+    monkeypatch.setattr(delimited, "CAREFUL_CHARACTERS", 100)
+    monkeypatch.setattr(bulk, "_LINES", 7)
+    names = [str(10**17 + i) for i in range(40)]
+    rows = [f"{name},{i / 8},{'<4' if i == 30 else i % 3}" for i, name in enumerate(names)]
+    ds = read("\n".join(["sample,Fe,Cu", *rows]).replace(",", separator))
+    assert ds["sample"].values.tolist() == names
+    assert_array_equal(ds["value"], [[i / 8, 2 if i == 30 else i % 3] for i in range(40)])
+
+
+def test_a_first_decimal_far_down_is_not_taken_for_thousands(either_parser):
+    assert read("a;b\n" + "1;2\n2;1\n" * 10 + "1,234;5\n")["value"][-1, 0] == 1.234

@@ -57,22 +57,8 @@ def find_table(grid: Grid, widths: Array | None, header_line: int | None) -> Tab
         raise Unreadable("It has a header, but no rows of numbers below it.")
 
     body = np.arange(start, stop)
-    if names is not None:  # files that were pasted together repeat their header
-        last = grid.take(body, [grid.shape[1] - 1])
-        same_number = last.number[:, 0] == grid.number[names, -1]
-        alike = body[same_number | (last.kind[:, 0] == WORD) & shape.wordy[body]]
-        repeats = [
-            r
-            for r in alike
-            if grid.text(r, 0) == grid.text(names, 0) and grid.row(r) == grid.row(names)
-        ]
-        if repeats and _first_names(grid, start) == _first_names(grid, repeats[0] + 1):
-            raise Unreadable(
-                f"Line {grid.rows[repeats[0]]} begins a second table of the same samples. If it "
-                "holds uncertainties, move it to a file or sheet of its own; if replicates, delete "
-                "that line."
-            )
-        body = np.delete(body, np.array(repeats, int) - start)
+    if names is not None and (repeats := _repeated_headers(grid, shape, names, slice(start, stop))):
+        body = np.delete(body, np.array(repeats) - start)
     text = [""] * len(columns) if names is None else header_names(grid, shape, names)
     numbers = np.full(len(columns), np.nan)
     if names is not None:
@@ -90,6 +76,24 @@ def find_table(grid: Grid, widths: Array | None, header_line: int | None) -> Tab
     title = " ".join(grid.words[code] for code in grid.code[:top].ravel() if code)
     further = grid.take(extra) if extra else None
     return Table(text, numbers, grid.take(body), names is not None, further, title, notes=notes)
+
+
+def _repeated_headers(grid: Grid, shape: Shape, names: int, body: slice) -> list[int]:
+    """Files that were pasted together repeat their header."""
+    same_number = grid.number[body, -1] == grid.number[names, -1]
+    alike = same_number | (grid.kind[body, -1] == WORD) & shape.wordy[body]
+    repeats = [
+        row
+        for row in (body.start + np.flatnonzero(alike)).tolist()
+        if grid.text(row, 0) == grid.text(names, 0) and grid.row(row) == grid.row(names)
+    ]
+    if repeats and _first_names(grid, body.start) == _first_names(grid, repeats[0] + 1):
+        raise Unreadable(
+            f"Line {grid.rows[repeats[0]]} begins a second table of the same samples. If it "
+            "holds uncertainties, move it to a file or sheet of its own; if replicates, delete "
+            "that line."
+        )
+    return repeats
 
 
 def _check_one_table(grid: Grid, names: list[str], body: Array) -> None:
@@ -145,6 +149,8 @@ def _lacks_corner(grid: Grid, names: list[str], widths: Array, row: int, body: A
 
 def _check_widths(grid: Grid, widths: Array, top: int, body: Array) -> None:
     """A line with cells too few or too many has its values in the wrong columns."""
+    if (widths[body] == widths[top]).all():
+        return
     needed = grid.columns[np.flatnonzero(grid.kind[top] != EMPTY)[-1]]
     spilled = (grid.take(body, np.flatnonzero(grid.columns > widths[top])).kind != EMPTY).any(
         axis=1

@@ -26,23 +26,23 @@ def read_rest(
 ) -> tuple[Grid, Array] | None:
     """Return the whole grid and the widths of the lines after ``cut``; None if irregular."""
     top, width = head.shape
-    bounds = _line_bounds(data, cut)
-    check_cells((len(bounds) + top) * width)
+    lines = sum(int(np.count_nonzero(flags)) for _, flags in _line_starts(data, cut))
+    check_cells((lines + top) * width)
 
-    def cell_count(line: int) -> int:
-        text = data[bounds[line] : bounds[line + 1]].decode()
+    def cell_count(start: int) -> int:
+        text = data[start : data.find(b"\n", start) + 1 or None].decode()
         if '"' in text:
             rows = csv.reader(text.splitlines(), delimiter=separator, skipinitialspace=True)
             return len(next(rows))
         return len(text.split()) if separator == " " else text.count(separator) + 1
 
     # pandas ends a cell at a NUL, and takes the excess of a long first line for an index.
-    if b"\x00" in data or cell_count(0) > width:
+    if b"\x00" in data or cell_count(cut) > width:
         return None
     try:
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             frames = _frames(data, cut, head, separator, decimal)
-            grid = _extended(head, len(bounds) - 1, frames, decimal, missing)
+            grid = _extended(head, lines, frames, decimal, missing)
     except ValueError:
         return None
     if not has_fractions(head.number):  # whole numbers did not tell what 1,234 means
@@ -50,18 +50,18 @@ def read_rest(
         if any(map(EITHER_MARK.fullmatch, grid.words[spelt])):
             return None
     # pandas fills a short line with NaN, which would hide a file that was cut off.
-    widths = np.full(len(bounds) - 1, width)
-    open_ended = np.flatnonzero(grid.kind[top:, -1] <= cells.MISSING)
-    widths[open_ended] = [cell_count(line) for line in open_ended.tolist()]
+    widths = np.full(lines, width)
+    if (open_ended := grid.kind[top:, -1] <= cells.MISSING).any():
+        starts = np.concatenate([k + np.flatnonzero(flags) for k, flags in _line_starts(data, cut)])
+        widths[open_ended] = [cell_count(start) for start in starts[open_ended].tolist()]
     return grid, widths
 
 
-def _line_bounds(data: bytes, start: int) -> Array:
-    """Where each line from ``start`` begins, and where the last one ends."""
+def _line_starts(data: bytes, start: int) -> Iterator[tuple[int, Array]]:
+    """Yield the position of each block, and which of its bytes begin a line."""
     codes = np.frombuffer(data, np.uint8)[:-1]
-    blocks = range(start - 1, len(codes), _BLOCK)
-    starts = [np.flatnonzero(codes[k : k + _BLOCK] == ord("\n")) + k + 1 for k in blocks]
-    return np.concatenate([*starts, [len(data)]])
+    for k in range(start, len(data), _BLOCK):
+        yield k, codes[k - 1 : k - 1 + _BLOCK] == ord("\n")
 
 
 def _text_columns(head: Grid) -> dict[int, str]:
@@ -94,6 +94,7 @@ def _frames(
         skipinitialspace=b'"' in data and f'{separator} "'.encode() in data,
         skip_blank_lines=False,
         chunksize=_LINES,
+        low_memory=len(columns) > 64,  # which parses smaller stretches still, and joins them
     )
 
 

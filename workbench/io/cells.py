@@ -61,7 +61,9 @@ def parse_all(texts: NDArray[np.object_], decimal: str, missing: Collection[str]
     numbers, errors = np.full((2, len(texts)), NAN)
     marks = {mark.casefold() for mark in missing}
     joined = "\0".join(texts.tolist())
-    shapes = _shape(joined).split(b"\0")
+    masked, first = _shape(joined), _shape(texts[0])
+    alike = masked + b"\0" == (first + b"\0") * len(texts)  # as numbered names mostly are
+    shapes = [first] if alike else masked.split(b"\0")
     certain = dict.fromkeys(shapes, EMPTY)
     if unicodedata.is_normalized("NFC", joined):
         marked = {_shape(mark).decode() for mark in marks}

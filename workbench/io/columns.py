@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from workbench.data.checks import warn
+from workbench.data.labels import numbered
 from workbench.io import cells, vocabulary
 from workbench.io.axes import is_counter, whole_if_possible
 from workbench.io.bounds import Table
@@ -13,7 +14,7 @@ from workbench.io.cells import BELOW, NUMBER, UNCERTAIN
 from workbench.io.contents import Contents
 from workbench.io.grid import Grid, tally
 from workbench.io.header import is_unit_row
-from workbench.io.labels import as_names, is_complete, label_values, numbered, sample_column
+from workbench.io.labels import as_names, is_complete, label_values, sample_column
 from workbench.io.options import Options
 from workbench.io.roles import find_roles
 from workbench.io.side_rows import without_limits, without_totals
@@ -31,10 +32,9 @@ def sort_columns(table: Table, options: Options) -> Contents:
     contents = _measurements(measured, [names[j] for j in features])
     contents.in_percent = tally(measured.take(slice(50)).percentages(), 0) > 0
     contents.notes = list(table.notes)
-    if unused := [
-        names[j] for j in np.setdiff1d(range(len(names)), [*features, *labels]) if names[j]
-    ]:
-        contents.notes.append(f"empty columns {listed(unused)}")
+    if unused := [j for j in np.setdiff1d(range(len(names)), [*features, *labels]) if names[j]]:
+        what = "columns" if np.isfinite(table.numbers[unused]).any() else "empty columns"
+        contents.notes.append(f"{what} {listed(names[j] for j in unused)}")
     if table.headed:
         numbers = table.numbers[features]
         axis = np.isfinite(numbers).all() and len(np.unique(numbers)) == len(numbers)

@@ -1,6 +1,7 @@
 """Which decimal mark a table uses."""
 
 import re
+from collections import Counter
 
 import pandas as pd
 
@@ -10,6 +11,7 @@ from workbench.io.grid import Array
 from workbench.io.source import Unreadable
 
 EITHER_MARK = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 is about 1, or about 1000
+_ONES = str.maketrans("23456789", "1" * 8)  # leaves few cells to tell apart
 _FIGURE = re.compile(r"\d[\d.,]*")
 
 
@@ -48,18 +50,18 @@ def _beside_small_integers(text: Array) -> bool:
 def _votes(words: list[str]) -> dict[str, int]:
     """Count the cells that can only be read with a decimal point, and with a decimal comma."""
     votes = {".": 0, ",": 0}
-    for word in words:
+    for word, count in Counter(word.translate(_ONES) for word in words).items():
         if EITHER_MARK.fullmatch(word):
             continue
         if PLAIN["."].fullmatch(word):
-            votes["."] += "." in word
+            votes["."] += count * ("." in word)
         elif PLAIN[","].fullmatch(word):
-            votes[","] += 1
+            votes[","] += count
         elif cells.parse(word, ".")[0] >= NUMBER or cells.parse(word, ",")[0] >= NUMBER:
             for figure in _FIGURE.findall(word):
                 fits = [
                     m for m in ".," if PLAIN[m].fullmatch(figure) or GROUPED[m].fullmatch(figure)
                 ]
                 if len(fits) == 1:
-                    votes[fits[0]] += 1
+                    votes[fits[0]] += count
     return votes

@@ -16,7 +16,7 @@ from workbench.io.source import Unreadable, as_text, parsing
 
 # Titles and headers lie in the first characters, read cell by cell. pandas reads the rest.
 CAREFUL_CHARACTERS = 50_000
-_RULE = re.compile(r"(?=.*(---|===|___))[-=_:|+ \t]+$")  # drawn under a header
+_RULE = re.compile(r"(?=[-=_:|+ \t]+$).*(---|===|___)")  # drawn under a header
 _GAP = re.compile(r" *\t\s*| {2,}")
 
 
@@ -117,6 +117,8 @@ def _separator(text: str) -> str:
         return size / 2 - 0.5 if separator == " " else size  # spaces also occur inside cells
 
     best = max("\t;,| ", key=score)
+    if best == " " and " " not in lines[0]:  # the spaces may lie in cells such as "1.5 mg"
+        best = next((m for m in ";," if 0 < lines[0].count(m) == lines[-1].count(m)), best)
     one_header = best in ", " and best not in lines[0] and not _is_measurement(lines[0].strip())
     if one_header and all(_is_measurement(line.strip()) for line in lines if best in line):
         return "\t"  # one column, of cells such as 1,5 or 1.5 ± 0.1

@@ -33,7 +33,7 @@ class Grid:
         return self.kind.shape
 
     def take(self, rows: Index = slice(None), columns: Index = slice(None)) -> "Grid":
-        rows, columns = _as_slice(rows), _as_slice(columns)
+        rows, columns = as_slice(rows), as_slice(columns)
         return replace(
             self,
             kind=self.kind[rows][:, columns],
@@ -90,6 +90,11 @@ def tally(marked: Array, axis: int) -> Array:
     return marked.view(np.uint8).sum(axis, dtype=narrow).astype(np.intp)
 
 
+def numeric_columns(kind: Array) -> Array:
+    """The columns with more measurements than words."""
+    return np.flatnonzero(tally(kind >= cells.NUMBER, 0) > tally(kind == cells.WORD, 0))
+
+
 def padded(rows: Sequence[Sequence[str]]) -> Array:
     """Return ragged rows as a matrix of text."""
     width = max(map(len, rows), default=0)
@@ -110,7 +115,7 @@ def classified(text: Array, decimal: str, missing: Collection[str]) -> Grid:
     return Grid(kind[code], number[code], errors, code, words, rows, columns)
 
 
-def _as_slice(index: Index) -> Any:
+def as_slice(index: Index) -> Any:
     """A run of positions as a slice, which takes a view and not a copy."""
     if isinstance(index, slice):
         return index

@@ -7,32 +7,31 @@ import numpy as np
 from workbench.io import vocabulary
 from workbench.io.axes import evenly_spaced, monotonic
 from workbench.io.cells import EMPTY, NUMBER, WORD
-from workbench.io.grid import Array, Grid, tally
+from workbench.io.grid import Array, Grid, as_slice, numeric_columns, tally
 from workbench.io.source import Unreadable
 
 NAME_THE_LINE = "Give the line of the column names with header_line=, or 0 if there is none."
+_NARROW = str.maketrans("（）［］％", "()[]%")  # as East Asian keyboards type them
 
 
 class Shape:
     """Which columns hold the measurements, and what each row has in those columns."""
 
     def __init__(self, grid: Grid) -> None:
-        measured, worded = grid.kind >= NUMBER, grid.kind == WORD
-        self.counts = tally(measured, 1)
+        self.counts = tally(grid.kind >= NUMBER, 1)
         if not self.counts.any():
             raise Unreadable(
                 f'It holds no numbers (the first line begins "{grid.row(0)[0][:40]}"). '
                 "If it is a table, name the character between its cells with separator=."
             )
         self.full = self.counts > self.counts.max() / 2
-        self.core = np.flatnonzero(
-            tally(measured & self.full[:, None], 0) > tally(worded & self.full[:, None], 0)
-        )
+        full = np.flatnonzero(self.full)
+        self.core = numeric_columns(grid.kind[full[:: len(full) // 5000 + 1]])  # a sample will do
         if not len(self.core):
-            self.core = np.flatnonzero(measured.any(axis=0))
-        self.filled = tally((grid.kind != EMPTY)[:, self.core], 1)
-        self.measured = tally(measured[:, self.core], 1)
-        self.wordy = tally(worded[:, self.core], 1) > self.measured
+            self.core = np.flatnonzero((grid.kind >= NUMBER).any(axis=0))
+        kind = grid.kind[:, as_slice(self.core)]
+        self.filled, self.measured = tally(kind != EMPTY, 1), tally(kind >= NUMBER, 1)
+        self.wordy = tally(kind == WORD, 1) > self.measured
         self.wide = self.filled > len(self.core) / 2
 
 
@@ -206,7 +205,7 @@ def _has_subheaders(grid: Grid, row: int) -> bool:
 
 def header_names(grid: Grid, shape: Shape, row: int) -> list[str]:
     """The header's text, joined to the tier above it where it says nothing, "mean" or "sd"."""
-    names = [" ".join(name.split()) for name in grid.row(row)]
+    names = [" ".join(name.translate(_NARROW).split()) for name in grid.row(row)]
     names[0] = re.sub(r"^# +(?=\S)", "", names[0])
     if _has_subheaders(grid, row):
         above = ""

@@ -15,7 +15,7 @@ from workbench.io.grid import Array, Grid
 _NO_LABEL = {"", "NA", "N/A", "#N/A", "NaN", "nan"}
 _NO_QUANTITY = re.compile(r"0\d+|\d{16,}|\d+[eE]\d+|.*%")
 _TRAILING_ZEROS = re.compile(r"[.,]0+$")
-_FEW, _SHORT = 10_000, 40  # names, characters
+_FEW, _SHORT = 10_000, 40  # rows, characters
 _DAYS = (
     *("%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d-%m-%Y", "%m-%d-%Y", "%Y/%m/%d", "%Y.%m.%d"),
     *("%d %b %Y", "%d-%b-%Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y"),
@@ -30,8 +30,9 @@ def label_values(body: Grid, column: int, name: str = "") -> Array:
     if numeric.any() and (numeric | (kind <= MISSING)).all() and not are_names(body, column):
         return whole_if_possible(body.number[:, column].copy())
     if codes[kind > MISSING].all():  # each distinct spelling once
-        places, distinct = pd.factorize(codes)
-        text = body.words[distinct]
+        used = np.zeros(len(body.words), bool)
+        used[codes] = True
+        places, text = np.cumsum(used)[codes] - 1, body.words[used]
     else:
         places, text = np.arange(len(codes)), np.array(body.column(column), object)
     absent = {""} if vocabulary.SAMPLE.fullmatch(vocabulary.plain(name)) else _NO_LABEL
@@ -39,8 +40,8 @@ def label_values(body: Grid, column: int, name: str = "") -> Array:
     text[gaps] = None
     if (dates := _dates(text)) is not None:
         return dates[places]
-    # Fixed width reads best, but is slow to make and to index for very many names.
-    if not gaps and len(text) <= _FEW and max(map(len, text)) <= _SHORT:
+    # Fixed width reads best, but is slow to make and to index in a very long table.
+    if not gaps and len(places) <= _FEW and max(map(len, text)) <= _SHORT:
         text = text.astype(str)
     return text[places]
 
@@ -104,15 +105,3 @@ def as_names(values: Array) -> Array:
     if values.dtype.kind != "M":
         return values
     return np.asarray(pd.Index(values).astype(str), str if len(values) <= _FEW else object)
-
-
-def numbered(names: list[str]) -> list[str]:
-    """Number the repeats of a name: Fe, Fe (2)."""
-    seen: dict[str, int] = {}
-    for name in names:
-        unique = name
-        while unique in seen:
-            seen[name] += 1
-            unique = f"{name} ({seen[name]})"
-        seen[unique] = 1
-    return list(seen)

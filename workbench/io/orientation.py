@@ -9,7 +9,7 @@ from workbench.io import vocabulary
 from workbench.io.axes import evenly_spaced, has_fractions, is_counter, monotonic
 from workbench.io.bounds import Table
 from workbench.io.cells import EMPTY, NUMBER, WORD
-from workbench.io.grid import Array, Grid, tally
+from workbench.io.grid import Array, Grid, numeric_columns
 from workbench.io.header import is_unit_row
 from workbench.io.options import Options
 from workbench.io.source import Unreadable
@@ -19,7 +19,7 @@ _SAY_WHICH = 'Say which with samples="rows" or samples="columns".'
 
 def has_samples_in_columns(table: Table, options: Options) -> bool:
     """Judge by the words in the table. Where only the numbers suggest it, ask."""
-    body, data = table.body, _data_columns(table)
+    body, data = table.body, numeric_columns(table.body.kind)
     if options.samples != "auto":
         return options.samples == "columns"
     if 0 in data and table.names[0] in (*options.labels, *(options.features or ())):
@@ -37,7 +37,8 @@ def has_samples_in_columns(table: Table, options: Options) -> bool:
         text = table.extra.row(row)
         if vocabulary.CLASS.fullmatch(vocabulary.plain(text[first])):
             return True
-        if (table.extra.kind[row, data] == WORD).all() and not is_unit_row(text, data):
+        worded = (table.extra.kind[row, data] == WORD).all() and not is_unit_row(text, data)
+        if worded and not vocabulary.FEATURE.fullmatch(corner):
             raise Unreadable(
                 f"Line {table.extra.rows[row]} has words under the header. They could be "
                 f"groups of samples in columns, or notes on features. {_SAY_WHICH}"
@@ -65,7 +66,7 @@ def has_samples_in_columns(table: Table, options: Options) -> bool:
 
 def turned(table: Table) -> Table:
     """Return the table with one row for each of its columns of numbers."""
-    first = _axis_column(table)
+    first = _axis_column(table, certain=True)
     first = _name_column(table) if first is None else first
     body = table.body
     textual = (body.kind[:, first] == WORD).any()
@@ -75,7 +76,7 @@ def turned(table: Table) -> Table:
         or (table.headed and not table.names[first])
         or vocabulary.AXIS.search(table.names[first])
     )
-    data = _data_columns(table)
+    data = numeric_columns(table.body.kind)
     if has_names:
         axes = [
             j
@@ -99,6 +100,12 @@ def turned(table: Table) -> Table:
         result = _beside(_text_column(table, data, result), result)
         names = ["sample", *names]
     added = len(names) - len(numbers)
+    worded = np.setdiff1d(np.flatnonzero((body.kind == WORD).any(axis=0)), [first, *data])
+    described = None
+    if table.headed and len(worded):  # columns of text describe the features
+        described = body.take(columns=worded).transposed()
+        for _ in range(added):
+            described = _beside(_text_column(table, worded, described), described)
     numbers = np.append(np.full(added, np.nan), numbers if has_names else numbers * np.nan)
     return replace(
         table,
@@ -106,14 +113,9 @@ def turned(table: Table) -> Table:
         numbers=numbers,
         body=result,
         headed=bool(has_names),
-        extra=None,
+        extra=described,
         axis_name=_axis_name(table, first) if has_names and not textual else "",
     )
-
-
-def _data_columns(table: Table) -> Array:
-    kind = table.body.kind
-    return np.flatnonzero(tally(kind >= NUMBER, 0) > tally(kind == WORD, 0))
 
 
 def _name_column(table: Table) -> int:
@@ -122,15 +124,19 @@ def _name_column(table: Table) -> int:
     return int(counts and (table.body.kind[:, 1] == WORD).all())
 
 
-def _axis_column(table: Table) -> int | None:
-    """A leading column of wavelengths or the like."""
+def _axis_column(table: Table, *, certain: bool = False) -> int | None:
+    """A leading column of wavelengths or the like. In doubt it asks, unless ``certain``."""
     body = table.body
     for j in range(min(2, len(table.names) - 1)):
         axis, name = body.number[:, j], _axis_name(table, j)
         # Concentrations and retention times can rise down a table of samples too.
         leading = j == 0 or is_counter(body.number[:, 0])
-        if leading and vocabulary.AXIS.search(name) and monotonic(axis, strictly=False):
-            if len(axis) < 20 and name.strip("()[]").casefold() == "ppm":
+        if (
+            leading
+            and vocabulary.AXIS.search(name)
+            and monotonic(axis[~np.isnan(axis)], strictly=False)
+        ):
+            if not certain and len(axis) < 20 and name.strip("()[]").casefold() == "ppm":
                 raise Unreadable(
                     f'"{name}" could be the concentrations of samples, or the axis of spectra in '
                     f"columns. {_SAY_WHICH}"
@@ -138,19 +144,25 @@ def _axis_column(table: Table) -> int | None:
             return j
     last = len(table.names) - 1
     spectral = last and vocabulary.SPECTRAL.search(table.names[last])
-    if spectral and monotonic(body.number[:, last]) and len(_data_columns(table)) > last:
+    if (
+        spectral
+        and monotonic(body.number[:, last])
+        and len(numeric_columns(table.body.kind)) > last
+    ):
         return last
     axis, name = body.number[:, 0], table.names[0]
     if len(table.names) < 2 or len(axis) < 20 or not monotonic(axis) or is_counter(axis):
         return None
-    if monotonic(table.numbers[_data_columns(table)[1:]]):
+    if monotonic(table.numbers[numeric_columns(table.body.kind)[1:]]):
         return None
     unnamed, even, whole = (
         name.casefold() in ("", "x"),
         evenly_spaced(axis),
         not has_fractions(axis),
     )
-    if unnamed and ((len(table.names) == 2 and not table.headed) or (even and not whole)):
+    if certain or (
+        unnamed and ((len(table.names) == 2 and not table.headed) or (even and not whole))
+    ):
         return 0
     # An angle, an energy or a potential that is scanned in even steps is no measurement.
     scanned = even and len(axis) >= 50 and not vocabulary.never_measured(name)

@@ -27,6 +27,7 @@ def fold_pairs(table: Table, options: Options) -> tuple[Table, set[float]]:
     if body.error is None:
         error[:, ~np.isin(kept, list(pairs))] = np.nan
     stated, used = _stated_multiples(table), set()
+    any_percent = "%" in "".join(body.words.tolist())
     for value, (column, name) in pairs.items():
         for row in np.flatnonzero(body.kind[:, column] == WORD)[:1]:
             raise Unreadable(
@@ -40,7 +41,7 @@ def fold_pairs(table: Table, options: Options) -> tuple[Table, set[float]]:
         np.divide(figure, multiple, out=error[:, j])
         error[body.kind[:, column] == BELOW, j] = np.nan
         relative: Any = is_relative(name, table.names[value], table.names[column])
-        if "%" not in table.names[value]:  # 12 ± 5% in two cells, unlike 12% ± 5%
+        if any_percent and "%" not in table.names[value]:  # 12 ± 5% in two cells, unlike 12% ± 5%
             relative |= body.percentages(column) > body.percentages(value)
         if np.any(relative):
             error[:, j] *= np.where(relative, np.abs(numbers) / 100, 1)

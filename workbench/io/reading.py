@@ -60,7 +60,7 @@ def read(
     labels
         Numeric columns that describe the samples and are not measurements.
     features
-        The measured columns. All others become labels.
+        The measured columns. The others become labels, unless their headers are numbers.
     samples
         Whether the samples lie in ``"rows"`` or ``"columns"``.
     coverage
@@ -114,11 +114,12 @@ def read(
     if error_file is not None:
         sources.append(open_source(error_file))
         _add_error_file(found, sources[-1], options)
+    origin = _origin(title, path, sd, sources, options)
+    sources.clear()  # frees the files' bytes before the dataset takes its memory
     with naming(title):
         if coverage not in (None, 1) and found.sd is None:
             raise Unreadable("coverage= is given, but there are no uncertainties to divide.")
-        ds = found.to_dataset(title)
-    return _with_origin(ds, path, sd, sources, options)
+        return with_origin(found.to_dataset(title), **origin)
 
 
 def _texts(names: Names | None) -> tuple[str, ...]:
@@ -196,17 +197,15 @@ def _add_error_file(contents: Contents, source: Source, options: Options) -> Non
         attach_errors(contents, stated, options.coverage)
 
 
-def _with_origin(
-    ds: xr.Dataset, path: Any, sd: File | None, sources: list[Source], options: Options
-) -> xr.Dataset:
-    """Record the call that reads the same data again, and a checksum of its files."""
+def _origin(
+    title: str, path: Any, sd: File | None, sources: list[Source], options: Options
+) -> dict[str, Any]:
+    """Return the call that reads the same data again, and a checksum of its files."""
     checksums = [source.checksum for source in sources]
     if len(checksums) > 1:
         checksums = ["sha256:" + hashlib.sha256(" ".join(checksums).encode()).hexdigest()]
     if any(source.path is None for source in sources):
-        return with_origin(
-            ds, call=None, arguments={"path": ds.attrs["source"]}, checksum=checksums[0]
-        )
+        return {"call": None, "arguments": {"path": title}, "checksum": checksums[0]}
     many = isinstance(path, list | tuple)
     arguments: dict[str, Any] = {"path": [str(file) for file in path] if many else str(path)}
     if sd is not None:
@@ -215,4 +214,4 @@ def _with_origin(
     for key, value in asdict(options).items():
         if value != defaults[key]:
             arguments[key] = np.asarray(value).tolist()
-    return with_origin(ds, call="read", arguments=arguments, checksum=checksums[0])
+    return {"call": "read", "arguments": arguments, "checksum": checksums[0]}

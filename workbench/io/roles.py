@@ -19,7 +19,7 @@ _NEARLY_A_NUMBER = re.compile(
 
 
 def find_roles(table: Table, options: Options) -> tuple[list[int], list[int]]:
-    """Return the feature columns and the label columns. Empty ones are neither."""
+    """Return the feature columns and the label columns. Some are neither."""
     body, names = table.body, table.names
     measured, worded = tally(body.kind >= NUMBER, 0), tally(body.kind == WORD, 0)
     numbered = np.isfinite(table.numbers)
@@ -27,6 +27,7 @@ def find_roles(table: Table, options: Options) -> tuple[list[int], list[int]]:
     is_feature = used & (measured >= worded)
     if options.features is not None:
         is_feature[:] = False
+        used &= ~numbered  # the rest of a spectrum labels nothing
         is_feature[_positions(table, options.features, "features")] = True
     else:
         for j in np.flatnonzero(used & ~numbered).tolist():

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from workbench.data.labels import numbered
 from workbench.data.repeats import progress
-from workbench.io.labels import numbered
 
 Columns = list[tuple[Any, Any]]  # header and cells; headers may repeat
 
