@@ -445,6 +445,11 @@ def test_samples_with_no_values_are_kept(gap):
     assert read("Fe,Cu\nNA,NA\n1,2\n3,1\n").sizes["sample"] == 3
 
 
+def test_a_last_row_of_marked_numbers_is_a_missing_sample(either_parser):
+    ds = read("Fe,Cu\n" + "1,2\n3,1\n" * 5 + "-999,-999\n", missing=-999)
+    assert np.isnan(ds["value"]).sum("feature").values.tolist() == [0] * 10 + [2]
+
+
 def test_a_limit_without_other_errors_leaves_the_other_cells_whole():
     ds = read("id;Fe;Cu\na;<0,06;1\nb;2;<LOD\n")
     assert_array_equal(ds["value"], [[0.03, 1], [2, np.nan]])

@@ -120,7 +120,7 @@ def _end_of_body(grid: Grid, shape: Shape, start: int) -> int:
             0 in shape.core and len(shape.core) > 1 and grid.kind[row, 0] == WORD
         ):
             continue
-        first = next(cell for cell in grid.row(row) if cell)
+        first = next(filter(None, grid.row(row)), "")
         marked = (grid.kind[row, shape.core] == MISSING).any()
         remark = re.match(r"[#*`\[>]|(notes?|source|end)\b|\S+ \S+ \S+ \S", first, re.I)
         alone = (grid.kind[row] != EMPTY).sum() == 1
