@@ -56,7 +56,7 @@ def test_it_shows_what_mlpca_does():
 
 @pytest.mark.parametrize("bad", [{"sd_x": 0}, {"correlation": 1}, {"x": np.nan}, {"angle": "30"}])
 def test_an_impossible_setting_is_refused(bad):
-    with pytest.raises(ValueError, match=f"{next(iter(bad))} must be from"):
+    with pytest.raises(ValueError, match=f"{next(iter(bad))} must be between"):
         wb.panels.oblique(**bad)
 
 

@@ -247,3 +247,12 @@ def test_long_names_keep_what_tells_them_apart(show):
     names = [f"Samples from the upper reach of the river at site {site}" for site in "AB"]
     driver = show(wb.panels.scores(foreign_view(np.eye(4, 2), site=names * 2)))
     assert driver.root.locator(".wb-legend button").all_inner_texts() == ["…A", "…B"]
+
+
+def test_a_profile_does_not_cross_a_region_that_was_left_out(show):
+    values = np.random.default_rng(0).normal(size=(4, 40))
+    view = wb.pca(wb.dataset(values, sd=0.1, features=np.r_[0:20, 200:220]))
+    chart = show(wb.panels.scores(view, selection=[0])).root.locator(".wb-detail .wb-chart").first
+    red, _, blue = np.array(Image.open(io.BytesIO(chart.screenshot())).convert("RGB"), int).T
+    inked = (blue - red > 25).any(axis=1)
+    assert inked[:130].any() and inked[-60:].any() and not inked[200:-200].any()

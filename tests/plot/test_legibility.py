@@ -71,6 +71,15 @@ def test_a_log_axis_is_labelled_whatever_its_span(low, high, some):
     assert some <= {label.get_text() for label in axes.get_yticklabels()}
 
 
+@pytest.mark.parametrize(
+    ("features", "breaks"), [(np.r_[0:20, 60:80], [20]), (np.geomspace(1, 1e4, 40), [])]
+)
+def test_a_curve_does_not_cross_a_region_that_was_left_out(features, breaks):
+    ds = wb.dataset(np.random.default_rng(0).normal(size=(4, 40)), sd=0.1, features=features)
+    curve = wb.plot.loadings(wb.pca(ds)).axes[0].lines[-1].get_ydata()
+    assert np.flatnonzero(np.isnan(curve)).tolist() == breaks
+
+
 def test_a_picture_leaves_its_figure_as_it_was(wordy):
     figure = wb.plot.scores(wordy)
     before = figure.dpi, figure.canvas

@@ -22,7 +22,7 @@ class ComparePanel(PointsPanel):
 
     def __init__(self, views: comparison.Views, **settings: Any) -> None:
         self.views = comparison.named(views)
-        labels, planes = comparison.aligned(self.views)
+        labels, planes = self._aligned = comparison.aligned(self.views)
         first = next(iter(planes.values()))
         cells = [
             {
@@ -61,7 +61,7 @@ class ComparePanel(PointsPanel):
         settings = self.figure_settings
         if self.quality == OWN_QUALITY:
             settings["quality"] = self.dataset[OWN_QUALITY]
-        return compare_plot.compare(self.views, match=self.match, **settings)
+        return compare_plot.draw_aligned(*self._aligned, match=self.match, **settings)
 
 
 def compare(views: comparison.Views | None = None, /, **settings: Any) -> ComparePanel:

@@ -71,8 +71,11 @@ class ComponentsPanel(PointsPanel):
             9.0, 6.0 + depth + max(depth * profile, plots.room_for_classes(view, self.by))
         )
         halves = figure.add_gridspec(2)
-        source, histogram = halves[0].subgridspec(1, 2, width_ratios=(2, 1)).subplots()
-        below = halves[1].subgridspec(1, 1 + profile).subplots(squeeze=False)[0]
+        upper = halves[0].subgridspec(1, 2, width_ratios=(2, 1))
+        lower = halves[1].subgridspec(1, 1 + profile)
+        source, histogram, *below = (
+            figure.add_subplot(half[slot]) for half in (upper, lower) for slot in range(half.ncols)
+        )
         source.set_title(caption(component_titles(view)[at]))
         matches = [(overlay.names[at], overlay.values[at]) for overlay in self._overlays]
         plots.draw_signal(source, view, signal, matches)

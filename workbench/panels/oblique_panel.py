@@ -1,6 +1,5 @@
 """A teaching panel: one point, its error ellipse, and its two projections onto a line."""
 
-import numbers
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from workbench.panels.base import Panel
+from workbench.plot.score_plot import check_range
 from workbench.plot.style import INK, MUTED, PALETTE, new_figure, styled
 
 RANGES = {
@@ -30,9 +30,7 @@ class Bounded(traitlets.Float):  # type: ignore[type-arg]
         self.tag(sync=True)
 
     def validate(self, obj: Any, value: Any) -> float:
-        low, high = RANGES[str(self.name)]
-        if not isinstance(value, numbers.Real) or not low <= float(value) <= high:
-            raise ValueError(f"{self.name} must be from {low:g} to {high:g}, not {value!r}.")
+        check_range(str(self.name), value, *RANGES[str(self.name)])
         return float(value)
 
 

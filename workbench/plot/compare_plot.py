@@ -21,7 +21,6 @@ from workbench.steps.shown import component_positions, shown
 MOST_FISHER_CLASSES = 100
 
 
-@styled
 def compare(views: comparison.Views, *, match: bool = False, **settings: Any) -> Figure:
     """Plot up to six views side by side, each with its figures of merit.
 
@@ -35,12 +34,15 @@ def compare(views: comparison.Views, *, match: bool = False, **settings: Any) ->
     **settings
         Options of :func:`workbench.plot.scores`. ``cutoffs`` are the first uncertain view's; the
         others' move in proportion.
-
-    Returns
-    -------
-    matplotlib.figure.Figure
     """
-    labels, planes = comparison.aligned(comparison.named(views))
+    return draw_aligned(*comparison.aligned(comparison.named(views)), match=match, **settings)
+
+
+@styled
+def draw_aligned(
+    labels: xr.Dataset, planes: Mapping[str, xr.Dataset], *, match: bool, **settings: Any
+) -> Figure:
+    """Draw what ``comparison.aligned`` returns."""
     first = next(iter(planes.values()))
     drawn = [comparison.turned(plane, first) if match else plane for plane in planes.values()]
     look = {name: settings[name] for name in ("color", "marker", "hidden") if name in settings}

@@ -46,10 +46,6 @@ def sources(
         Spectra as for ``match``. The best match is drawn over each component.
     beside
         Another result, whose closest loading is drawn over each component.
-
-    Returns
-    -------
-    matplotlib.figure.Figure
     """
     signals, overlays = parts.signals_of(view), parts.overlays(view, library, beside)
     flat = parts.grid_of(view, "feature") is None

@@ -37,7 +37,7 @@ def sd_against_signal(ds: xr.Dataset, *, relative: bool = False, ax: Axes | None
     ax
         Draw on these axes, in place of a new figure.
     """
-    return _figure(ax, lambda axes: _draw_signal(axes, error_structure(ds), relative))
+    return _figure(ax, _draw_signal, ds, relative)
 
 
 @styled
@@ -53,7 +53,7 @@ def sd_map(ds: xr.Dataset, *, relative: bool = False, ax: Axes | None = None) ->
     ax
         Draw on these axes, in place of a new figure.
     """
-    return _figure(ax, lambda axes: _draw_map(axes, error_structure(ds), relative))
+    return _figure(ax, _draw_map, ds, relative)
 
 
 @styled
@@ -67,7 +67,7 @@ def error_correlation(ds: xr.Dataset, *, ax: Axes | None = None) -> Figure:
     ax
         Draw on these axes, in place of a new figure.
     """
-    return _figure(ax, lambda axes: _draw_correlation(axes, error_structure(ds)))
+    return _figure(ax, _draw_correlation, ds)
 
 
 @styled
@@ -116,9 +116,10 @@ def signal_title(structure: ErrorStructure) -> str:
     return axis_title(value) + (", unsigned" if (value < 0).any() else "")
 
 
-def _figure(ax: Axes | None, draw: Callable[[Axes], None]) -> Any:
+def _figure(ax: Axes | None, draw: Callable[..., None], ds: xr.Dataset, *options: Any) -> Any:
+    structure = error_structure(ds)
     ax = ax or new_figure().subplots()
-    draw(ax)
+    draw(ax, structure, *options)
     return ax.get_figure(root=True)
 
 

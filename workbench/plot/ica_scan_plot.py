@@ -17,10 +17,6 @@ def ica_scan(scan: xr.Dataset) -> Figure:
     ----------
     scan
         The result of :func:`workbench.ica_scan`.
-
-    Returns
-    -------
-    matplotlib.figure.Figure
     """
     if not isinstance(scan, xr.Dataset) or "agreement" not in scan:
         raise ValueError("This plots the result of wb.ica_scan(ds).")

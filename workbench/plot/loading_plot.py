@@ -23,10 +23,6 @@ def loadings(view: xr.Dataset, *, components: Sequence[Hashable] | None = None) 
         Any result with ``loadings``. If it has ``loadings_sd``, 95% intervals are drawn too.
     components
         The components to draw; the first two by default.
-
-    Returns
-    -------
-    matplotlib.figure.Figure
     """
     if not isinstance(view, xr.Dataset) or "loadings" not in view:
         raise ValueError('There are no "loadings" to show. Project the data first: wb.pca(ds).')

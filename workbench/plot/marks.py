@@ -10,7 +10,7 @@ from matplotlib.colorbar import Colorbar
 from matplotlib.colors import LogNorm
 
 from workbench.plot.scales import Scale, label_axis, log_ticks
-from workbench.plot.style import INK, MUTED, PALETTE, TICK_INTERVALS, TICK_STEPS
+from workbench.plot.style import INK, MUTED, PALETTE, RoundTicks
 from workbench.plot.wording import brief, caption
 from workbench.steps.shown import Array
 
@@ -42,9 +42,13 @@ def draw_series(
         band = None if sd is None else BAND * sd
         shifted = where + width * (slot + 0.5 - len(series) / 2)
         if not bars:
-            handles += axes.plot(where, values, color=color, lw=thickness, ls=dash)
+            x, y = (
+                np.insert(each, list(scale.gaps), np.nan) for each in (where, values.astype(float))
+            )
+            handles += axes.plot(x, y, color=color, lw=thickness, ls=dash)
             if band is not None:
-                axes.fill_between(where, values - band, values + band, color=color, alpha=0.2, lw=0)
+                band = np.insert(band, list(scale.gaps), np.nan)
+                axes.fill_between(x, y - band, y + band, color=color, alpha=0.2, lw=0)
         elif len(where) <= MOST_BARS:
             handles.append(axes.bar(shifted, values, width, yerr=band, color=color, ecolor=MUTED))
         else:
@@ -64,7 +68,7 @@ def draw_cells(
     mesh = axes.pcolormesh(x.edges, y.edges, values, rasterized=True, **colors)
     axes.set(xlim=x.edges[[0, -1]], ylim=y.edges[[-1, 0] if downward else [0, -1]])
     label_axis(axes.xaxis, x)
-    label_axis(axes.yaxis, y, room=13)
+    label_axis(axes.yaxis, y, room=18 if len(y.positions) <= 18 else 13)  # all, or a few
     return mesh
 
 
@@ -75,7 +79,7 @@ def color_bar(axes: Any, colors: ScalarMappable, title: str, **place: Any) -> Co
     if isinstance(colors.norm, LogNorm):
         log_ticks(bar.ax.yaxis)
     else:
-        bar.ax.locator_params(axis="y", nbins=TICK_INTERVALS, steps=TICK_STEPS)
+        bar.locator = RoundTicks()
     return bar
 
 

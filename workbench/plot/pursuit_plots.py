@@ -7,13 +7,12 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from workbench.data.layout import to_table
 from workbench.plot import points
 from workbench.plot.legend import draw_legend
 from workbench.plot.scales import number_ticks
-from workbench.plot.style import INK, MUTED, PALETTE, new_figure, styled
+from workbench.plot.style import INK, MUTED, PALETTE, RoundTicks, new_figure, styled
 from workbench.plot.wording import caption, component_names, p_value_note
 
 BINS = 60
@@ -27,10 +26,6 @@ def optima(result: xr.Dataset) -> Figure:
     ----------
     result
         From :func:`workbench.projection_pursuit`. A stepwise result has a histogram for each axis.
-
-    Returns
-    -------
-    matplotlib.figure.Figure
     """
     _require(result, "optimum_hits", "wb.projection_pursuit(ds)")
     objectives, hits = (
@@ -61,10 +56,6 @@ def null_distribution(result: xr.Dataset) -> Figure:
     ----------
     result
         From :func:`workbench.significance`.
-
-    Returns
-    -------
-    matplotlib.figure.Figure
     """
     _require(result, "null_statistic", "wb.significance(result)")
     null, observed = result["null_statistic"], float(result["statistic"])
@@ -92,10 +83,6 @@ def polar(ds: xr.Dataset, *, color: str | None = "auto") -> Figure:
         A dataset with two features, such as ``wb.simulate.hidden_clusters(n_features=2)``.
     color
         The label that colours the samples, which are drawn beside the curves.
-
-    Returns
-    -------
-    matplotlib.figure.Figure
     """
     table = to_table(ds)
     if table.values.shape[1] != 2:
@@ -138,7 +125,7 @@ def polar(ds: xr.Dataset, *, color: str | None = "auto") -> Figure:
             (mean[0], mean[1]), (ahead[0], ahead[1]), color=ink, linestyle="--", linewidth=0.9
         )
     wheel.set_rlim(0, 1.08 * kurtosis.max())
-    wheel.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5]))
+    wheel.yaxis.set_major_locator(RoundTicks(4))
     figure.legend(*wheel.get_legend_handles_labels(), loc="outside lower center", ncols=2)
     draw_legend(figure, plane, style)
     return figure

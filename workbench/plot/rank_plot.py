@@ -18,10 +18,6 @@ def rank_scan(scan: xr.Dataset) -> Figure:
     ----------
     scan
         The result of :func:`workbench.rank_scan`.
-
-    Returns
-    -------
-    matplotlib.figure.Figure
     """
     if not isinstance(scan, xr.Dataset) or "gain" not in scan or "rank" not in scan.dims:
         raise ValueError("This is not a rank scan. Make one first: wb.rank_scan(ds).")

@@ -26,10 +26,6 @@ def ridge_trace(trace: xr.Dataset) -> Figure:
     ----------
     trace
         From :func:`workbench.ridge_trace` or :func:`workbench.compression_trace`.
-
-    Returns
-    -------
-    matplotlib.figure.Figure
     """
     dim, count = scanned(trace), trace.sizes["component"]
     figure = new_figure(6.6, 1.5 + 1.8 * count)
@@ -57,10 +53,6 @@ def stability(trace: xr.Dataset) -> Figure:
     trace
         From :func:`workbench.ridge_trace` or :func:`workbench.compression_trace`. A stepwise
         ridge trace has a map for each axis.
-
-    Returns
-    -------
-    matplotlib.figure.Figure
     """
     dim = scanned(trace)
     levels = trace[dim].values
@@ -119,7 +111,7 @@ def suggestions(trace: xr.Dataset) -> list[float]:
 
 
 def feature_names(trace: xr.Dataset) -> list[str]:
-    positions, names, _ = feature_scale(trace)
+    positions, names, *_ = feature_scale(trace)
     units = trace["feature"].attrs.get("units", "")
     return names or [f"{position:g} {units}".strip() for position in positions]
 

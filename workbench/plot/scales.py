@@ -1,13 +1,14 @@
 """Where features, samples or classes lie along an axis, and the ticks that say so."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
 from matplotlib.axis import Axis
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
-from workbench.plot.style import TICK_INTERVALS, TICK_STEPS
+from workbench.plot.style import TICK_INTERVALS, RoundTicks
 from workbench.plot.wording import LONGEST_NAME, axis_title, brief, caption
 from workbench.steps.shown import Array
 
@@ -15,15 +16,20 @@ from workbench.steps.shown import Array
 LETTERS_PER_NAME = 1.7
 SLANTED: dict[str, Any] = {"rotation": 50, "ha": "right", "rotation_mode": "anchor"}
 SLANTED_LETTER_INCHES = 0.055
+GAP_STEPS = 4
 SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 class Scale(NamedTuple):
-    """Positions along an axis. ``names``, if any, label the positions 0, 1, 2, ..."""
+    """Positions along an axis. ``names``, if any, label the positions 0, 1, 2, ...
+
+    ``gaps`` are the places before which a stretch of an even grid is left out.
+    """
 
     positions: Array
     names: list[str] | None
     title: str
+    gaps: Sequence[int] = ()
 
     @property
     def edges(self) -> Array:
@@ -52,7 +58,11 @@ def feature_scale(ds: xr.Dataset) -> Scale:
     index = ds.get_index("feature")
     ordered = index.is_monotonic_increasing or index.is_monotonic_decreasing
     if index.dtype.kind in "iuf" and ordered and len(index) > 1:
-        return Scale(index.to_numpy(dtype=float), None, axis_title(ds["feature"]))
+        positions = index.to_numpy(dtype=float)
+        steps = np.abs(np.diff(positions))
+        even = np.isclose(steps, usual := np.median(steps), rtol=0.5, atol=0).mean() >= 0.9
+        gaps = 1 + np.flatnonzero(even & (steps > GAP_STEPS * usual))
+        return Scale(positions, None, axis_title(ds["feature"]), gaps.tolist())
     return named_scale(ds, "feature")
 
 
@@ -72,14 +82,14 @@ def label_axis(axis: Axis, scale: Scale, *, room: int = 18) -> None:
 def number_ticks(axis: Axis, values: Any, *, intervals: int = TICK_INTERVALS) -> None:
     """Put ticks at round numbers; at whole ones if the values are whole."""
     whole = bool((np.nan_to_num(values) % 1 == 0).all())
-    axis.set_major_locator(MaxNLocator(intervals, steps=TICK_STEPS, integer=whole, min_n_ticks=1))
+    axis.set_major_locator(RoundTicks(intervals, whole=whole))
 
 
 def log_ticks(axis: Axis) -> None:
     """Mark a log axis that has its limits with a few plain numbers. Formulas are slow to set."""
     decades = np.ptp(np.log10(axis.get_view_interval()))
     if decades < 0.9:
-        axis.set_major_locator(MaxNLocator(TICK_INTERVALS, steps=TICK_STEPS))
+        axis.set_major_locator(RoundTicks())
     else:
         subs = (1, 2, 5) if decades < 2.5 else (1,)
         axis.set_major_locator(LogLocator(subs=subs, numticks=TICK_INTERVALS + 1))

@@ -1,5 +1,6 @@
 """The scores plot, as a figure."""
 
+import numbers
 import textwrap
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
@@ -175,9 +176,9 @@ def checked_limits(limits: Sequence[Sequence[float]], axes: int) -> list[tuple[f
     return [(low, high) for low, high in pairs.tolist()]
 
 
-def check_range(option: str, value: float, low: float, high: float) -> None:
+def check_range(option: str, value: object, low: float, high: float) -> None:
     """Refuse a number outside its range."""
-    if not low <= value <= high:
+    if not isinstance(value, numbers.Real) or not low <= float(value) <= high:
         raise ValueError(f"{option} must be between {low:g} and {high:g}, not {value!r}.")
 
 

@@ -15,6 +15,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import LinearSegmentedColormap, ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
+from matplotlib.ticker import MaxNLocator
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -33,9 +34,7 @@ RULE = "#d8dce1"
 # Viridis without its ends, which vanish on a black or a white page.
 RAMP = ListedColormap(mpl.colormaps["viridis"](np.linspace(0.1, 0.92, 64)), name="workbench")
 DIVERGING = LinearSegmentedColormap.from_list("signed", ["#0b5394", "#f2f2f0", "#b8480a"], 65)
-# Ticks take most of a figure's time, so there are no more than a reader needs.
 TICK_INTERVALS = 6
-TICK_STEPS = (1, 2, 5, 10)
 
 STYLE: dict[Any, Any] = {
     "axes.edgecolor": MUTED,
@@ -59,15 +58,31 @@ STYLE: dict[Any, Any] = {
 }
 
 
+class RoundTicks(MaxNLocator):
+    """A few ticks at round numbers, and none beyond the limits.
+
+    Making and measuring ticks is most of the cost of a small figure.
+    """
+
+    def __init__(self, intervals: int = TICK_INTERVALS, *, whole: bool = False) -> None:
+        super().__init__(
+            intervals, steps=(1, 2, 5, 10), integer=whole, min_n_ticks=1 if whole else 3
+        )
+
+    def tick_values(self, vmin: float, vmax: float) -> Any:
+        ticks = np.asarray(super().tick_values(vmin, vmax))
+        return ticks[np.abs(2 * ticks - vmin - vmax) <= abs(vmax - vmin) * (1 + 1e-9)]
+
+
 class NotebookFigure(Figure):
     """A figure that shows itself in Jupyter, whether or not pyplot has been imported."""
 
     def add_subplot(self, *args: Any, **options: Any) -> Any:
         axes = super().add_subplot(*args, **options)
         if axes.name == "rectilinear":
-            for name, inches in zip("xy", axes.bbox.size / self.dpi, strict=True):
-                intervals = np.clip(int(2.4 * inches), TICK_INTERVALS - 1, TICK_INTERVALS + 2)
-                axes.locator_params(name, nbins=intervals, steps=TICK_STEPS, min_n_ticks=3)
+            axes.spines[:].set_in_layout(False)  # the ticks' labels reach further
+            for axis, pixels in zip((axes.xaxis, axes.yaxis), axes.bbox.size, strict=True):
+                axis.set_major_locator(RoundTicks(np.clip(int(2.4 * pixels / self.dpi), 5, 8)))
         return axes
 
     def _repr_png_(self) -> tuple[bytes, dict[str, int]]:

@@ -1,6 +1,6 @@
 // A canvas that follows its element's size, the screen's density and the theme.
 
-import { h } from "./dom.js";
+import { h, pointerIn } from "./dom.js";
 import { clamp } from "./format.js";
 
 /** @typedef {import("./panel.js").Panel} Panel */
@@ -11,14 +11,16 @@ export class Chart {
   height = 0;
   /** Device pixels to one CSS pixel. */
   ratio = 1;
+  #message = "";
   #tip = h("div", { class: "wb-tip", role: "status", hidden: "" });
 
   /**
    * @param {Panel} panel
-   * @param {{label: string, height: number, draw: (context: CanvasRenderingContext2D) => void}} options
-   *   `label` is for screen readers; `draw` gets a cleared context that measures in CSS pixels
+   * @param {{label: string, height: number, draw: (context: CanvasRenderingContext2D) => void, tip?: (point: Pair) => Tip | null}} options
+   *   `label` is for screen readers; `draw` gets a cleared context that measures in CSS pixels;
+   *   `tip` words what is under the pointer
    */
-  constructor(panel, { label, height, draw }) {
+  constructor(panel, { label, height, draw, tip }) {
     this.panel = panel;
     this.canvas = h("canvas", { role: "img", "aria-label": label });
     this.el = h("div", { class: "wb-chart" }, this.canvas, this.#tip);
@@ -34,9 +36,11 @@ export class Chart {
       context.save();
       context.clearRect(0, 0, this.canvas.width, this.canvas.height);
       context.scale(this.ratio, this.ratio);
-      context.font = `11px ${panel.theme.fontFamily}`;
+      context.font = `${this.#message ? 12 : 11}px ${panel.theme.fontFamily}`;
       context.lineJoin = "round";
-      draw(context);
+      const look = { color: panel.theme.muted, room: this.width };
+      if (this.#message) write(context, this.#message, [this.width / 2, this.height / 2], look);
+      else draw(context);
       context.restore();
     };
     /** Draw again before the next paint. */
@@ -51,6 +55,26 @@ export class Chart {
     });
     panel.watch(["theme"], this.redraw);
     this.redraw();
+    if (!tip) return;
+    this.el.addEventListener("pointerleave", () => this.hideTip());
+    this.el.addEventListener("pointermove", (event) => {
+      const point = pointerIn(event, this.el);
+      const words = !this.#message && tip(point);
+      if (words) this.showTip(point, ...words);
+      else this.hideTip();
+    });
+  }
+
+  /**
+   * Draw again: a message if that is what there is to show, and otherwise the plot.
+   * @template {object} Content
+   * @param {Content | string} shown
+   * @returns {Content | null}
+   */
+  show(shown) {
+    this.el.dataset.message = this.#message = typeof shown === "string" ? shown : "";
+    this.redraw();
+    return typeof shown === "string" ? null : shown;
   }
 
   /**

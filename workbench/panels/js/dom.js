@@ -1,5 +1,8 @@
 // Building elements. Strings always become text, never HTML.
 
+/** @type {Record<string, Pair>} */
+export const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
  * @param {Tag} tag

@@ -31,22 +31,16 @@ export function counted(count, noun) {
 }
 
 /**
- * @param {Label} label
- * @param {number} value
- */
-export function formatValue(label, value) {
-  if (label.kind === "date") return formatDate(value);
-  return Number.isInteger(value) ? String(value) : formatNumber(value, 6);
-}
-
-/**
  * One sample's value of a label.
  * @param {Label} label
  * @param {number} row
  */
 export function labelText(label, row) {
   if (label.codes[row] < 0) return "–";
-  return label.values ? formatValue(label, label.values[row]) : label.classes[label.codes[row]];
+  if (!label.values) return label.classes[label.codes[row]];
+  const value = label.values[row];
+  if (label.kind === "date") return formatDate(value);
+  return Number.isInteger(value) ? String(value) : formatNumber(value, 6);
 }
 
 /**

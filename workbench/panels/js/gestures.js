@@ -1,7 +1,7 @@
 // What the pointer and the keyboard do in a scatter view.
 
 import { moved } from "./camera.js";
-import { pointerIn } from "./dom.js";
+import { ARROWS, pointerIn } from "./dom.js";
 import { clamp } from "./format.js";
 import { nearestRows, nextRow, rowsInside } from "./picking.js";
 
@@ -9,8 +9,7 @@ import { nearestRows, nextRow, rowsInside } from "./picking.js";
 
 const CLICK_SLACK = 4;
 const DEGREES_PER_PIXEL = 0.45;
-/** @type {Record<string, Pair>} */
-const ARROWS = { ArrowLeft: [-20, 0], ArrowRight: [20, 0], ArrowUp: [0, -20], ArrowDown: [0, 20] };
+const KEY_PIXELS = 20;
 
 /** @param {ScatterView} view */
 export function listenToGestures(view) {
@@ -113,7 +112,7 @@ export function listenToGestures(view) {
     const { key, shiftKey } = event;
     const row = panel.get("hover");
     if (event.ctrlKey || event.metaKey || event.altKey) return;
-    if (key in ARROWS) navigate(ARROWS[key], shiftKey);
+    if (key in ARROWS) navigate([KEY_PIXELS * ARROWS[key][0], KEY_PIXELS * ARROWS[key][1]], shiftKey);
     else if (key === "+" || key === "=") view.zoom(0.8);
     else if (key === "-") view.zoom(1.25);
     else if (key === "0") view.setLimits(null);

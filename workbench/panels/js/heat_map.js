@@ -2,7 +2,7 @@
 
 import { drawAxes, layOutAxes } from "./axes.js";
 import { Chart, stroke, write } from "./chart.js";
-import { pointerIn } from "./dom.js";
+import { ARROWS, pointerIn } from "./dom.js";
 import { clamp, extent, formatNumber, logTicks, padded, ticks } from "./format.js";
 import { rgbOf } from "./theme.js";
 
@@ -23,12 +23,10 @@ import { rgbOf } from "./theme.js";
  */
 
 const BAR_ROOM = 66;
-/** @type {Record<string, Pair>} */
-const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 export class HeatMap {
-  /** @type {Heat | string} */
-  #shown = "";
+  /** @type {Heat | null} */
+  #shown = null;
   #indent = 0;
   /** @type {Frame | null} The plotting area as last drawn, before it was centred. */
   #frame = null;
@@ -39,10 +37,8 @@ export class HeatMap {
    *   `onpick` hears of a click, with Shift held if `adding`, or of an arrow key
    */
   constructor(panel, { label, height, onpick }) {
-    this.chart = new Chart(panel, { label, height, draw: (context) => this.#draw(context) });
+    this.chart = new Chart(panel, { label, height, draw: this.#draw.bind(this), tip: this.#tip.bind(this) });
     this.el = this.chart.el;
-    this.el.addEventListener("pointermove", (event) => this.#point(pointerIn(event, this.el)));
-    this.el.addEventListener("pointerleave", () => this.chart.hideTip());
     if (!onpick) return;
     this.el.tabIndex = 0;
     this.el.style.cursor = "crosshair";
@@ -51,7 +47,7 @@ export class HeatMap {
       if (cell >= 0) onpick(cell, event.shiftKey);
     });
     this.el.addEventListener("keydown", (event) => {
-      if (!(event.key in ARROWS) || typeof this.#shown === "string") return;
+      if (!(event.key in ARROWS) || !this.#shown) return;
       event.preventDefault();
       onpick(neighbour(this.#shown, ARROWS[event.key]), event.shiftKey);
     });
@@ -59,20 +55,14 @@ export class HeatMap {
 
   /** @param {Heat | string} shown what to plot, or a message to show in its place */
   show(shown) {
-    this.#shown = shown;
-    this.el.dataset.message = typeof shown === "string" ? shown : "";
-    this.chart.redraw();
+    this.#shown = this.chart.show(shown);
   }
 
   /** @param {CanvasRenderingContext2D} context */
   #draw(context) {
     const { width, height, panel, ratio } = this.chart;
     const heat = this.#shown;
-    this.#frame = null;
-    if (typeof heat === "string") {
-      context.font = `12px ${panel.theme.fontFamily}`;
-      return write(context, heat, [width / 2, height / 2], { color: panel.theme.muted, room: width });
-    }
+    if (!heat) return;
     const [x, y] = [axisOf(heat.x, false), axisOf(heat.y, heat.downward)];
     const size = { width: width - BAR_ROOM, height, panel };
     if (heat.square) {
@@ -97,18 +87,18 @@ export class HeatMap {
   /** @param {Pair} point */
   #cellAt([across, down]) {
     const [frame, heat, x] = [this.#frame, this.#shown, across - this.#indent];
-    if (!frame || typeof heat === "string") return -1;
+    if (!frame || !heat) return -1;
     if (x < frame.left || x > frame.right || down < frame.top || down > frame.bottom) return -1;
     const row = nearest(heat.y.positions, frame.yAt(down));
     return row * heat.x.positions.length + nearest(heat.x.positions, frame.xAt(x));
   }
 
-  /** @param {Pair} point */
-  #point(point) {
+  /** @type {(point: Pair) => Tip | null} */
+  #tip(point) {
     const [cell, heat] = [this.#cellAt(point), this.#shown];
-    if (cell < 0 || typeof heat === "string") return this.chart.hideTip();
+    if (cell < 0 || !heat) return null;
     const value = heat.log ? 10 ** heat.values[cell] : heat.values[cell];
-    this.chart.showTip(point, `${heat.title}: ${formatNumber(value, 4)}`, placeOf(heat, cell));
+    return [`${heat.title}: ${formatNumber(value, 4)}`, placeOf(heat, cell)];
   }
 }
 

@@ -1,8 +1,7 @@
 // Curves or bars against the features, with error bands and a tooltip.
 
 import { drawAxes } from "./axes.js";
-import { Chart, clip, stroke, write } from "./chart.js";
-import { pointerIn } from "./dom.js";
+import { Chart, clip, stroke } from "./chart.js";
 import { BAND } from "./ellipse.js";
 import { extent, formatNumber, padded } from "./format.js";
 
@@ -12,84 +11,69 @@ import { extent, formatNumber, padded } from "./format.js";
  * @property {string} title of the y axis
  * @property {Series[]} series
  * @property {boolean} [bars]
- * @property {boolean} [log] for the y axis, whose `domain` is then in decades
- * @property {Pair} [domain] of the y axis; by default it holds every series
- * @property {(context: CanvasRenderingContext2D, frame: Frame) => void} [overlay] draws on top
+ * @property {boolean} [log] for the y axis
  */
 
 const MOST_DOTS = 40;
 
 export class LinePlot {
-  /** @type {Lines | string} */
-  #shown = "";
+  /** @type {Lines | null} */
+  #shown = null;
   /** @type {Frame | null} The plotting area, as last drawn. */
-  frame = null;
+  #frame = null;
 
   /**
    * @param {import("./panel.js").Panel} panel
    * @param {{label: string, height: number}} options
    */
   constructor(panel, { label, height }) {
-    this.chart = new Chart(panel, { label, height, draw: (context) => this.#draw(context) });
+    this.chart = new Chart(panel, { label, height, draw: this.#draw.bind(this), tip: this.#tip.bind(this) });
     this.el = this.chart.el;
-    this.el.addEventListener("pointermove", (event) => this.#point(pointerIn(event, this.el)));
-    this.el.addEventListener("pointerleave", () => this.chart.hideTip());
   }
 
   /** @param {Lines | string} shown what to plot, or a message to show in its place */
   show(shown) {
-    this.#shown = shown;
-    this.el.dataset.series = String(typeof shown === "string" ? 0 : shown.series.length);
-    this.el.dataset.message = typeof shown === "string" ? shown : "";
-    this.chart.redraw();
+    this.#shown = this.chart.show(shown);
+    this.el.dataset.series = String(this.#shown?.series.length ?? 0);
   }
 
   /** @param {CanvasRenderingContext2D} context */
   #draw(context) {
-    const { width, height, panel } = this.chart;
-    this.frame = null;
-    if (typeof this.#shown === "string") {
-      context.font = `12px ${panel.theme.fontFamily}`;
-      const look = { color: panel.theme.muted, room: width };
-      return write(context, this.#shown, [width / 2, height / 2], look);
-    }
-    const { x, title, series, bars = false, log = false, overlay } = this.#shown;
-    const domain = this.#shown.domain ?? (log ? decades(series) : reach(series, bars));
+    if (!this.#shown) return;
+    const { x, title, series, bars = false, log = false } = this.#shown;
+    const domain = log ? decades(series) : reach(series, bars);
     const [first, last] = [x.positions[0], x.positions[x.positions.length - 1]];
     // A margin, or a spike at either end would hide behind the frame.
     const room = x.names || first === last ? 0.6 : 0.01 * (last - first);
     /** @type {Axis} */
     const across = { ...x, domain: [first - room, last + room] };
     const linear = drawAxes(context, this.chart, across, { domain, title, log });
-    const frame = (this.frame = log ? logarithmic(linear) : linear);
+    const frame = (this.#frame = log ? logarithmic(linear) : linear);
     const pixels = Array.from(x.positions, frame.x);
-    context.save();
     clip(context, frame);
     if (bars) {
       series.forEach((each, i) => drawBars(context, frame, pixels, each, i, series.length));
     } else {
       context.globalAlpha = Math.max(0.05, 0.22 / Math.sqrt(series.length));
-      for (const each of series) drawBand(context, frame, pixels, each);
-      for (const each of series) drawCurve(context, frame, pixels, each, Boolean(x.names));
+      for (const each of series) drawBand(context, frame, pixels, each, x);
+      for (const each of series) drawCurve(context, frame, pixels, each, x);
     }
-    context.restore();
-    overlay?.(context, frame);
   }
 
-  /** @param {Pair} point */
-  #point(point) {
-    const { frame } = this;
-    if (!frame || typeof this.#shown === "string") return this.chart.hideTip();
+  /** @type {(point: Pair) => Tip | null} */
+  #tip(point) {
+    const frame = this.#frame;
+    if (!frame || !this.#shown) return null;
     const { x, series, title } = this.#shown;
     const at = closest(Array.from(x.positions, frame.x), point[0]);
     const heights = series.map(({ values }) => frame.y(values[at]));
     const nearest = series[closest(heights, point[1])];
-    if (!nearest || point[0] < frame.left || point[1] > frame.bottom) return this.chart.hideTip();
+    if (!nearest || point[0] < frame.left || point[1] > frame.bottom) return null;
     const error = nearest.sd ? ` ± ${formatNumber(nearest.sd[at], 2)}` : "";
-    this.chart.showTip(point, nearest.name, [
+    return [nearest.name, [
       [x.title, x.names?.[at] ?? formatNumber(x.positions[at], 6)],
       [title, formatNumber(nearest.values[at], 4) + error],
-    ]);
+    ]];
   }
 }
 
@@ -147,14 +131,16 @@ function edge({ values, sd }, side) {
 }
 
 /**
- * The stretches [start, stop) between missing values.
+ * The stretches [start, stop) between missing values and gaps in the axis.
  * @param {Numbers} values
+ * @param {Features} x
  */
-function runs(values) {
+function runs(values, { gaps = [] }) {
   const found = [];
-  for (let start = 0, stop = 0; start < values.length; start = ++stop) {
-    while (Number.isFinite(values[stop])) stop++;
-    if (stop > start) found.push([start, stop]);
+  for (let start = 0, stop = 1; start < values.length; start = stop++) {
+    if (!Number.isFinite(values[start])) continue;
+    while (Number.isFinite(values[stop]) && !gaps.includes(stop)) stop++;
+    found.push([start, stop]);
   }
   return found;
 }
@@ -164,11 +150,12 @@ function runs(values) {
  * @param {Frame} frame
  * @param {number[]} pixels
  * @param {Series} series
+ * @param {Features} x
  */
-function drawBand(context, frame, pixels, series) {
+function drawBand(context, frame, pixels, series, x) {
   const [lower, upper] = [edge(series, -1), edge(series, 1)];
   context.beginPath();
-  for (const [start, stop] of runs(upper)) {
+  for (const [start, stop] of runs(upper, x)) {
     context.moveTo(pixels[start], frame.y(lower[start]));
     for (let i = start; i < stop; i++) context.lineTo(pixels[i], frame.y(upper[i]));
     for (let i = stop - 1; i >= start; i--) context.lineTo(pixels[i], frame.y(lower[i]));
@@ -182,16 +169,16 @@ function drawBand(context, frame, pixels, series) {
  * @param {Frame} frame
  * @param {number[]} pixels
  * @param {Series} series
- * @param {boolean} named
+ * @param {Features} x
  */
-function drawCurve(context, frame, pixels, series, named) {
+function drawCurve(context, frame, pixels, series, x) {
   const { values, color, width = 1.5, alpha = 1, dash = [] } = series;
   Object.assign(context, { strokeStyle: color, fillStyle: color });
   Object.assign(context, { lineWidth: width, globalAlpha: alpha });
   context.setLineDash(dash);
   const [line, dots] = [new Path2D(), new Path2D()];
-  for (const [start, stop] of runs(values)) {
-    const dotted = stop - start === 1 || (named && values.length <= MOST_DOTS);
+  for (const [start, stop] of runs(values, x)) {
+    const dotted = stop - start === 1 || (x.names && values.length <= MOST_DOTS);
     line.moveTo(pixels[start], frame.y(values[start]));
     for (let i = start; i < stop; i++) {
       const y = frame.y(values[i]);

@@ -2,7 +2,6 @@
 
 import { drawAxes } from "./axes.js";
 import { Chart, stroke } from "./chart.js";
-import { pointerIn } from "./dom.js";
 import { clamp, extent, formatNumber, padded } from "./format.js";
 import { placeOf } from "./heat_map.js";
 
@@ -27,10 +26,8 @@ export class SignalPlot {
     this.cells = cells;
     this.xs = Float64Array.from(cells.points, (cell) => Math.log10(Math.abs(cells.value[cell])));
     const label = "sd against signal";
-    this.chart = new Chart(panel, { label, height, draw: (context) => this.#draw(context) });
+    this.chart = new Chart(panel, { label, height, draw: this.#draw.bind(this), tip: this.#tip.bind(this) });
     this.el = this.chart.el;
-    this.el.addEventListener("pointermove", (event) => this.#point(pointerIn(event, this.el)));
-    this.el.addEventListener("pointerleave", () => this.chart.hideTip());
   }
 
   /**
@@ -65,20 +62,20 @@ export class SignalPlot {
     stroke(context, chart.panel.colors.palette[4], ...line);
   }
 
-  /** @param {Pair} point */
-  #point(point) {
+  /** @type {(point: Pair) => Tip | null} */
+  #tip(point) {
     const frame = this.#frame;
-    if (!frame) return;
+    if (!frame) return null;
     let [nearest, least] = [-1, REACH];
     this.xs.forEach((at, i) => {
       const distance = Math.hypot(frame.x(at) - point[0], frame.y(this.#shown.ys[i]) - point[1]);
       if (distance < least) [nearest, least] = [i, distance];
     });
-    if (nearest < 0) return this.chart.hideTip();
+    if (nearest < 0) return null;
     const { points, value, sd, features, samples } = this.cells;
     const cell = points[nearest];
     const title = `${formatNumber(value[cell], 4)} ± ${formatNumber(sd[cell])}`;
-    this.chart.showTip(point, title, placeOf({ x: features, y: samples }, cell));
+    return [title, placeOf({ x: features, y: samples }, cell)];
   }
 }
 

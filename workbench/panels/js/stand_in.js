@@ -4,7 +4,7 @@
  * @param {string} json a panel's snapshot, with each array's `view` in base 64
  * @returns {Model & {listeners: Map<string, Set<() => void>>}}
  */
-export function standInModel(json) {
+function standInModel(json) {
   const state = new Map(Object.entries(JSON.parse(json, withBytes)));
   /** @type {Map<string, Set<() => void>>} */
   const listeners = new Map();

@@ -12,13 +12,11 @@ export class Styling {
   #shapes = memo(this.#computeShapes.bind(this));
   #visible = memo(this.#computeVisible.bind(this));
 
-  /**
-   * @param {import("./panel.js").Panel} panel
-   * @param {Samples} samples
-   */
-  constructor(panel, samples = panel.data.samples) {
+  /** @param {import("./panel.js").Panel} panel */
+  constructor(panel) {
     this.#panel = panel;
-    this.samples = samples;
+    /** @type {Samples} */
+    this.samples = panel.data.samples;
   }
 
   /** @param {() => void} listener */

@@ -1,6 +1,8 @@
 // The shapes that the modules share. Those sent from Python are built in payload.py.
 
 type Pair = [number, number];
+/** A tooltip's title, and its names and values. */
+type Tip = [string, [string, string][]];
 type Numbers = ArrayLike<number> & Iterable<number>;
 
 /** The part of anywidget's model that a panel uses. */
@@ -68,6 +70,8 @@ interface Features {
   positions: Numbers;
   names?: string[] | null;
   title: string;
+  /** The places before which a stretch of the axis is left out. */
+  gaps?: number[];
 }
 
 /** `domain` may run downwards. `names` label the positions 0, 1, 2, ...; with `log` it is in decades. */
