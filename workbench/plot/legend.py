@@ -16,7 +16,7 @@ from workbench.plot.wording import brief
 
 MOST_CLASSES = 40
 # In inches: a row's height, the width of a marker and of a letter, and what every figure allows.
-ROW, MARKER, LETTER, ALLOWED = 0.2, 0.35, 0.072, 1.2
+ROW, MARKER, LETTER, ALLOWED = 0.2, 0.35, 0.072, 1.4
 
 
 def draw_legend(figure: Figure, axes: Any, style: Styling) -> None:

@@ -36,7 +36,7 @@ def loadings(view: xr.Dataset, *, components: Sequence[Hashable] | None = None) 
         )
         for slot, at in enumerate(positions)
     ]
-    figure = new_figure(6.4, 3.4 + scale.depth)
+    figure = new_figure(6.4, max(3.4, 3 + scale.depth))
     axes = figure.add_subplot()
     bars = scale.names is not None and len(scale.names) <= FEW_FEATURES
     handles = draw_series(axes, scale, series, bars=bars)
