@@ -67,11 +67,12 @@ def labelled(
     renamed = replace(table, labels=table.labels.assign_coords(names))
     # Labelled errors and labels go by the table's own names if it has any, else by the new ones.
     known = table if isinstance(values, pd.DataFrame | xr.DataArray) else renamed
-    coords = renamed.labels
+    added: dict[Hashable, xr.Variable] = {}
+    taken = set(renamed.labels.variables)
     for name, data in (labels or {}).items():
-        label = _along(known, "sample", name, _in_order(data, known.samples))
-        coords = coords.assign_coords({free_name(name, coords.variables): label})
-    table = declare_errors(known, sd=sd, cov=cov)
+        taken.add(free := free_name(name, taken))
+        added[free] = _along(known, "sample", name, _in_order(data, known.samples))
+    table, coords = declare_errors(known, sd=sd, cov=cov), renamed.labels.assign_coords(added)
     return to_dataset(replace(table, labels=with_unique_axes(coords)))
 
 
@@ -154,7 +155,7 @@ def _in_order(data: Any, samples: "pd.Index[Any]") -> Any:
 
 def _along(table: Table, dim: str, name: Hashable, data: Any) -> xr.Variable:
     """Return one label for each sample or feature."""
-    size, attrs = table.labels.sizes[dim], {}
+    size, attrs = table.values.shape[CELLS.index(dim)], {}
     if isinstance(data, xr.DataArray | xr.Variable):
         data, attrs = data.data, dict(data.attrs)
     if np.ndim(data) == 0:
