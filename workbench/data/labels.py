@@ -57,4 +57,7 @@ def numbered(names: list[str]) -> list[str]:
 
 def fingerprint(label: xr.Variable) -> int:
     """Return a number that changes when a label does."""
-    return zlib.crc32(pd.util.hash_pandas_object(label.to_index()).to_numpy())
+    index = label.to_index()
+    # Finding the distinct cells first gives the same hashes, and pays only where they repeat.
+    distinct = index[:1000].is_unique and index.inferred_type == "string" and not index.hasnans
+    return zlib.crc32(pd.util.hash_pandas_object(index, categorize=not distinct).to_numpy())

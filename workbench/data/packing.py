@@ -48,7 +48,7 @@ def flatten(data: Any) -> tuple[Array, dict[str, Any]]:
     note["dtype"] = array.dtype.str if array.dtype.kind in "US" else "O"
     cells = array.ravel().tolist()
     if _joined(cells) is not None:
-        return np.array(cells, object).reshape(array.shape), note
+        return array.astype(object, copy=False), note
     text = [json.dumps(cell, default=_tagged) for cell in cells]
     return np.array(text, object).reshape(array.shape), note | {"type": "json"}
 
