@@ -131,3 +131,10 @@ def test_a_workbook_keeps_columns_of_one_name_and_early_dates(tmp_path):
         (0, "low", "1850-01-02T00:00:00", 1, 0),
     ]
     assert sheet.freeze_panes == "B2"
+
+
+def test_a_text_too_long_for_excel_is_named(tmp_path):
+    ds = wb.dataset([[1, 2], [3, 4]], sequence=["A" * 40_000, "C"])
+    with pytest.raises(ValueError, match=r'"sequence" has a text .* Use \.csv'):
+        wb.export(ds, tmp_path / "out.xlsx")
+    assert not list(tmp_path.iterdir())

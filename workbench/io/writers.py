@@ -14,7 +14,7 @@ from workbench.data.repeats import progress
 
 Columns = list[tuple[Any, Any]]  # header and cells; headers may repeat
 
-_EXCEL_ROWS, _EXCEL_COLUMNS = 1_048_576, 16_384
+_EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_LETTERS = 1_048_576, 16_384, 32_767
 _BLOCK_CELLS = 200_000
 _ZIP_SHARE = 0.6  # of the time goes into compressing a workbook, after its last row
 
@@ -29,6 +29,13 @@ def write_workbook(path: Path, sheets: dict[str, Columns]) -> None:
                 f"The {name} have {len(columns[0][1]):,} rows and {len(columns):,} columns, "
                 f"and an Excel sheet holds {_EXCEL_ROWS - 1:,} by {_EXCEL_COLUMNS:,}. Use .csv."
             )
+        for header, cells in columns:
+            numeric = isinstance(cells, np.ndarray) and cells.dtype.kind == "f"
+            if not numeric and max(map(len, map(str, cells))) > _EXCEL_LETTERS:
+                raise ValueError(
+                    f'"{header}" has a text of more than the {_EXCEL_LETTERS:,} characters that an '
+                    "Excel cell holds. Use .csv."
+                )
     total = sum(len(columns) * len(columns[0][1]) for columns in sheets.values())
     with progress("Exporting", total / (1 - _ZIP_SHARE)) as advance:
         write_worksheets(
