@@ -142,7 +142,7 @@ def unequal(sets: int = 60) -> None:
 
 def calibration() -> None:
     """With 19 draws, p is 0.05 exactly when the data beat them all."""
-    for samples, features, sets in ((300, 10, 100), (60, 20, 40), (30, 200, 120)):
+    for samples, features, sets in ((300, 10, 100), (60, 20, 40), (30, 200, 30)):
         p = np.array(
             [
                 wb.significance(

@@ -28,6 +28,13 @@ def test_salmon_is_flagged_and_each_draw_chooses_its_gamma(test_data):
     assert len(np.unique(tested["null_gamma"])) > 1
 
 
+def test_real_clusters_that_needed_a_large_gamma_are_flagged():
+    view = wb.projection_pursuit(wb.simulate.few_samples(2, seed=504), 1, starts=30)
+    tested = wb.significance(view, draws=19)
+    assert view["gamma"] > tested["null_gamma"].median() and tested["p_value"] == 0.05
+    assert wb.metrics.neighbour_accuracy(view, "group") > 0.95
+
+
 @pytest.mark.parametrize(
     ("shape", "options"),
     [((60, 3), {}), ((12, 30), {"gamma": 0.3, "seek": "outliers"})],

@@ -14,7 +14,7 @@ from scipy.linalg import lapack
 
 from workbench.kernels.arrays import Matrix, Stack, Vector
 
-# The cumulants take 4·m⁴ bytes, and a step holds four such arrays: 0.4 GB at this limit.
+# The cumulants take 4·m⁴ bytes, and a step holds four such arrays: about 0.5 GB at this limit.
 MAX_SOURCES = 70
 MAX_JACOBI_STEPS = 30
 MAX_NEWTON_STEPS = 300

@@ -22,6 +22,7 @@ from workbench.steps.unfitted import fitted_input
 
 MOST_DRAWS = 100_000
 TIE = 2e-5  # the relative precision of a null draw's objective; closer than this is as extreme
+TREND_DRAWS = 19  # fewer cannot show how the objective follows γ
 WORDING = {
     "long_name": "against one Gaussian cloud",
     "comment": "A small p means “not Gaussian”, which need not mean “clustered”.",
@@ -49,7 +50,8 @@ def significance(result: xr.Dataset, *, draws: int = 99, seed: int = 0) -> xr.Da
     -------
     xarray.Dataset
         The result with ``p_value``, its ``statistic`` (the objective; for stepwise axes, their
-        geometric mean), and each draw's ``null_statistic`` and ``null_gamma``.
+        geometric mean), and each draw's ``null_gamma`` and ``null_statistic``, which is
+        adjusted to the view's γ.
     """
     if whole_number("draws", draws) > MOST_DRAWS:
         raise ValueError(f"draws may be at most {MOST_DRAWS:,}, not {draws:,}.")
@@ -73,10 +75,9 @@ class Significance(Step):
         null = np.array(repeat(task, range(self.draws), seed=self.seed, label="significance"))
         # Axes that seek the opposite of the first count by their reciprocals.
         powers = np.array([1 if goal.maximise == goals[0].maximise else -1 for goal in goals])
-        observed, statistics = (
-            np.exp(np.log(objectives) @ powers / len(goals))
-            for objectives in (np.atleast_1d(entry.state["objective"]), null[:, 0])
-        )
+        own = np.reshape([entry.state["objective"], entry.state["gamma"]], (1, 2, -1))
+        logs = _at_first_gamma(np.concatenate([own, null])) @ powers / len(goals)
+        observed, statistics = np.exp(logs[0]), np.exp(logs[1:])
         lead = np.log(statistics / observed) * (1 if goals[0].maximise else -1)
         name = pursuit.objective_name + (" with ridge" if null[:, 1].any() else "")
         return {
@@ -98,6 +99,19 @@ class Significance(Step):
             "null_statistic": ("draw", state["null_statistic"], state["attrs"]),
             "null_gamma": (("draw", "component")[: gammas.ndim], gammas),
         }
+
+
+def _at_first_gamma(searches: Array) -> Array:
+    """Return the log objectives (clouds, axes), moved along their common trend to the first γ.
+
+    The objective changes so much with γ that it would mostly tell which γ was chosen. The trend is
+    fitted to the data and the draws alike, which keeps the test exact.
+    """
+    logs, gammas = np.log(searches[:, 0]), searches[:, 1] - searches[0, 1]
+    if len(searches) <= TREND_DRAWS:
+        return logs
+    offsets = gammas - gammas.mean(axis=0)
+    return logs - gammas * np.sum(offsets * logs, axis=0) / (np.sum(offsets**2, axis=0) + 1e-300)
 
 
 def _null_draw(
