@@ -31,7 +31,7 @@ def write_workbook(path: Path, sheets: dict[str, Columns]) -> None:
             )
         for header, cells in columns:
             numeric = isinstance(cells, np.ndarray) and cells.dtype.kind == "f"
-            if not numeric and max(map(len, map(str, cells))) > _EXCEL_LETTERS:
+            if not numeric and any(len(str(cell)) > _EXCEL_LETTERS for cell in cells):
                 raise ValueError(
                     f'"{header}" has a text of more than the {_EXCEL_LETTERS:,} characters that an '
                     "Excel cell holds. Use .csv."
