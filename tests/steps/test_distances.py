@@ -102,3 +102,14 @@ def test_bad_input_is_explained():
         wb.distances(WINE)
     with pytest.raises(ValueError, match="between 0 and 1"):
         wb.distances(wb.pca(WINE), level=95)
+
+
+def test_wild_samples_do_not_hide_an_outlier_from_a_weighted_view():
+    rng = np.random.default_rng(0)
+    truth = rng.normal(size=(1000, 6)) * [3, 2, 0.3, 0.3, 0.3, 0.3]
+    truth[0] = [15, 0, 3, 0, 0, 0]
+    sd = np.where(np.arange(1000) < 980, 0.01, 50)[:, None]
+    view = wb.pca(wb.dataset(rng.normal(truth, sd), sd=sd), weighted=True)
+    found = wb.distances(view).isel(sample=slice(980))
+    assert found["t2"][0] > found["t2_limit"] and found["q"][0] > found["q_limit"]
+    assert float((found["t2"] > found["t2_limit"]).mean()) == pytest.approx(0.05, abs=0.02)

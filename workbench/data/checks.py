@@ -1,5 +1,6 @@
 """Checks on arguments, and messages in the user's own labels."""
 
+import math
 import numbers
 import warnings
 from collections.abc import Iterable, Sequence
@@ -37,10 +38,12 @@ def one_of(name: str, value: Any, choices: Iterable[Any]) -> Any:
     return value
 
 
-def whole_number(name: str, value: Any, *, least: int = 1) -> int:
-    """Return ``value`` as an int, if it is a whole number of at least ``least``."""
+def whole_number(name: str, value: Any, *, least: int = 1, most: float = math.inf) -> int:
+    """Return ``value`` as an int, if it is a whole number from ``least`` to ``most``."""
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
         raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+    if int(value) > most:
+        raise ValueError(f"{name} may be at most {most:,}, not {value:,}.")
     return int(value)
 
 

@@ -14,6 +14,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 QUIET_SECONDS = 2.0
+MOST_REPEATS = 100_000  # of draws, shuffles, splits or starts in one call
 
 # Receives (label, done, total) in place of the bar. It cancels the call by raising.
 listener: ContextVar[Callable[[str, float, float | None], None] | None] = ContextVar(

@@ -21,3 +21,13 @@ def sample_weights(table: Table) -> Array:
         return np.ones(len(doubt))
     weights = doubt.min() / doubt
     return weights / weights.mean()
+
+
+def weights_around_gaps(table: Table) -> Array:
+    """Return :func:`sample_weights` of a view's table, in which an empty sample has weight 0."""
+    seen = ~np.isnan(table.values)
+    columns = np.flatnonzero(seen.any(axis=0))
+    rows = np.flatnonzero(seen[:, columns].all(axis=1))
+    weights = np.zeros(len(seen))
+    weights[rows] = sample_weights(table if seen.all() else table.take(rows, columns))
+    return weights

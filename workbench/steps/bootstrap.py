@@ -10,10 +10,10 @@ from workbench.data.checks import require_errors, whole_number
 from workbench.data.factors import Array
 from workbench.data.layout import to_table
 from workbench.data.record import Entry, State
-from workbench.data.repeats import repeat
+from workbench.data.repeats import MOST_REPEATS, repeat
 from workbench.data.step import Step, advance, run, step_of
 from workbench.data.table import Table
-from workbench.data.weights import sample_weights
+from workbench.data.weights import weights_around_gaps
 from workbench.steps.replay import around_last_fit, follow, follow_all, source_of
 
 SCORES, LOADINGS = ("sample", "component"), ("feature", "component")
@@ -45,8 +45,8 @@ def bootstrap(result: xr.Dataset, *, draws: int = 200, seed: int = 0) -> xr.Data
     require_errors(table, "bootstrap")
     if "scores" not in table.results:
         raise ValueError("bootstrap needs a view with scores, such as the result of wb.pca.")
-    step = Bootstrap(whole_number("draws", draws, least=20), whole_number("seed", seed, least=0))
-    return run(step, table)
+    draws = whole_number("draws", draws, least=20, most=MOST_REPEATS)
+    return run(Bootstrap(draws, whole_number("seed", seed, least=0)), table)
 
 
 @dataclass(frozen=True)
@@ -116,10 +116,7 @@ class _Chain:
         measured = follow_all(before[:start], source)
         viewed = follow_all(before[start:], measured)
         view = follow(last, viewed)
-        scores = view.result("scores", *SCORES)
-        rows, columns = np.isfinite(scores).all(axis=1), np.isfinite(view.values).any(axis=0)
-        weights = np.zeros(len(scores))
-        weights[rows] = sample_weights(view.take(np.flatnonzero(rows), np.flatnonzero(columns)))
+        weights = weights_around_gaps(view)
         return cls(measured, [*before[start:], last], selections, viewed, view, weights)
 
 

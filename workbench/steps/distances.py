@@ -14,6 +14,7 @@ from workbench.data.layout import CELLS, to_table
 from workbench.data.record import Entry, Record, State
 from workbench.data.step import Step, run, step_of
 from workbench.data.table import Results, Table
+from workbench.data.weights import weights_around_gaps
 from workbench.kernels import limits
 from workbench.steps.replay import around_last_fit, follow, follow_all, source_of
 
@@ -143,14 +144,19 @@ class _View:
             return self.entry.state["training"]
         scores = self.scores(shown)
         rows = ~np.isnan(scores).any(axis=1)
-        centred = scores[rows] - scores[rows].mean(axis=0)
+        # Wild samples, which a weighted view ignores, must not widen its limits either.
+        by_quality = self.entry.options.get("weighted")
+        weights = weights_around_gaps(self.result)[rows] if by_quality else np.ones(rows.sum())
+        roots = np.sqrt(weights)[:, None]
+        centred = roots * (scores[rows] - weights @ scores[rows] / len(weights))
         training = {
-            "count": int(rows.sum()),
-            "centre": np.nan_to_num(self.result.values[rows]).mean(axis=0),
+            "count": round(len(weights) ** 2 / (weights @ weights)),
+            "centre": weights @ np.nan_to_num(self.result.values[rows]) / len(weights),
             "covariance": centred.T @ centred / max(len(centred) - 1, 1),
         }
         if not self.is_weighted:
-            return training | {"moments": limits.residual_moments(np.nan_to_num(residuals[rows]))}
+            moments = limits.residual_moments(roots * np.nan_to_num(residuals[rows]))
+            return training | {"moments": moments}
         by_sample = np.nansum(self.result.result("sample_dof", "sample"))
         return training | {"spent": 1 - self.entry.state["dof"] / max(by_sample, 1)}
 
