@@ -46,6 +46,12 @@ def cases(folder):
     yield "starts", lambda ds: wb.projection_pursuit(ds, starts=10**7), noise(40, 3)
     yield "trace", lambda ds: wb.ridge_trace(ds, gammas=np.linspace(0, 1, 200)), noise(300_000, 3)
     yield "draws", lambda view: wb.significance(view, draws=10**7), pursuit
+    grouped = noise(8, 30, sd=1, kind=[0, 1] * 4)
+    yield "bootstrap", lambda view: wb.bootstrap(view, draws=10**10), wb.pca(grouped)
+    yield "shuffles", lambda ds: wb.oriented_ica(ds, 2, "kind", permutations=10**10), grouped
+    yield "splits", lambda ds: wb.ica_scan(ds, repeats=10**10), grouped
+    yield "mlpca, starts", lambda ds: wb.mlpca(ds, 2, starts=10**10), grouped
+    yield "ranks", wb.rank_scan, grouped, 10**10
     yield "panel samples", wb.panels.scores, scores_only(1_000_001, 2)
     yield "panel components", wb.panels.scores, scores_only(500_000, 200)
 

@@ -152,7 +152,7 @@ def test_oversized_input_is_refused_before_the_memory_is_taken():
     one_thread = os.environ | {"OPENBLAS_NUM_THREADS": "1", "PYTHONUTF8": "1"}
     run = subprocess.run(command, env=one_thread, capture_output=True, encoding="utf-8", check=True)
     endings = dict(line.split("\t")[::2] for line in run.stdout.splitlines())
-    assert len(endings) == 15
+    assert len(endings) == 20
     assert {name: text for name, text in endings.items() if not text.startswith("ValueError")} == {}
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 from workbench.data.checks import whole_number
-from workbench.data.repeats import repeat
+from workbench.data.repeats import MOST_REPEATS, repeat
 from workbench.simulate.noisy import triangle
 
 
@@ -50,7 +50,7 @@ def triangle_grid(
     axes: dict[str, Any] = {
         "sigma_log": list(sigma_logs),
         "alpha": list(alphas),
-        "repeat": range(whole_number("repeats", repeats)),
+        "repeat": range(whole_number("repeats", repeats, most=MOST_REPEATS)),
     }
 
     def trial(point: tuple[Any, ...], rng: np.random.Generator) -> list[Mapping[str, float]]:

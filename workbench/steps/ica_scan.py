@@ -9,7 +9,7 @@ import xarray as xr
 
 from workbench.data.checks import one_of, whole_number
 from workbench.data.record import Entry
-from workbench.data.repeats import repeat
+from workbench.data.repeats import MOST_REPEATS, repeat
 from workbench.data.step import complete_table, step_of
 from workbench.data.table import Table
 from workbench.kernels import sources
@@ -59,7 +59,8 @@ def ica_scan(
     """
     one_of("split", split, ("random", "blocks"))
     one_of("method", method, METHODS)
-    repeats, blocks = whole_number("repeats", repeats), whole_number("blocks", blocks, least=2)
+    repeats = whole_number("repeats", repeats, most=MOST_REPEATS)
+    blocks = whole_number("blocks", blocks, least=2)
     if not isinstance(threshold, numbers.Real) or not 0 < float(threshold) < 1:
         raise ValueError(f"threshold must be a correlation between 0 and 1, not {threshold!r}.")
     table = complete_table(ds, "ica_scan")

@@ -9,6 +9,7 @@ import numpy as np
 from workbench.data.checks import name_cells, one_of, whole_number
 from workbench.data.errors import Errors
 from workbench.data.factors import Array, Diagonal, PerSample
+from workbench.data.repeats import MOST_REPEATS
 from workbench.data.step import step_of
 from workbench.data.table import Table
 from workbench.kernels.mlpca.filling import equal_errors
@@ -37,7 +38,7 @@ def search_options(intercept: Any, starts: Any, seed: Any) -> tuple[str, int | s
         one_of("starts, if not a number,", starts, ["auto"])
     return (
         one_of("intercept", intercept, INTERCEPTS),
-        starts if isinstance(starts, str) else whole_number("starts", starts),
+        starts if isinstance(starts, str) else whole_number("starts", starts, most=MOST_REPEATS),
         whole_number("seed", seed, least=0),
     )
 

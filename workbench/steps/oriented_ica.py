@@ -9,7 +9,7 @@ import xarray as xr
 
 from workbench.data.checks import one_of, whole_number, within_rank
 from workbench.data.record import State
-from workbench.data.repeats import repeat
+from workbench.data.repeats import MOST_REPEATS, repeat
 from workbench.data.step import run
 from workbench.data.table import Results, Table
 from workbench.kernels import oriented
@@ -64,7 +64,7 @@ def oriented_ica(
         one_of("method", method, METHODS),
         checked_seed(seed),
         groups,
-        whole_number("permutations", permutations),
+        whole_number("permutations", permutations, most=MOST_REPEATS),
         float(weight),
         together,
     )

@@ -189,6 +189,4 @@ def _grid(gammas: Any, wanted: Any) -> list[float]:
 def _starts(starts: Any) -> Any:
     if isinstance(starts, str):
         return one_of("starts, if not a number,", starts, ["auto"])
-    if whole_number("starts", starts) > MOST_STARTS:
-        raise ValueError(f"starts may be at most {MOST_STARTS:,}, not {starts:,}.")
-    return int(starts)
+    return whole_number("starts", starts, most=MOST_STARTS)

@@ -8,7 +8,7 @@ import xarray as xr
 
 from workbench.data import checks
 from workbench.data.factors import Array
-from workbench.data.repeats import progress, repeat
+from workbench.data.repeats import MOST_REPEATS, progress, repeat
 from workbench.data.step import complete_table
 from workbench.data.table import Table
 from workbench.kernels.mlpca import rank_choice
@@ -110,8 +110,9 @@ def _default_ranks(table: Table, intercept: str) -> list[int]:
 
 def _checked_ranks(ranks: int | Iterable[int]) -> list[int]:
     if isinstance(ranks, str) or not isinstance(ranks, Iterable):
-        return list(range(1, checks.whole_number("ranks", ranks) + 1))
-    if not (wanted := sorted({checks.whole_number("Each rank", rank) for rank in ranks})):
+        return list(range(1, checks.whole_number("ranks", ranks, most=MOST_REPEATS) + 1))
+    wanted = sorted({checks.whole_number("Each rank", rank, most=MOST_REPEATS) for rank in ranks})
+    if not wanted:
         raise ValueError("ranks is empty. Give some, such as range(1, 9), or leave it out.")
     return wanted
 

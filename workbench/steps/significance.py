@@ -10,7 +10,7 @@ import xarray as xr
 from workbench.data.checks import whole_number
 from workbench.data.factors import Array
 from workbench.data.record import State
-from workbench.data.repeats import repeat
+from workbench.data.repeats import MOST_REPEATS, repeat
 from workbench.data.step import Step, run
 from workbench.data.table import Results, Table
 from workbench.data.weights import sample_weights
@@ -20,7 +20,6 @@ from workbench.kernels.pursuit.terms import Goal, Method
 from workbench.steps.pursuit import Pursuit
 from workbench.steps.unfitted import fitted_input
 
-MOST_DRAWS = 100_000
 TIE = 2e-5  # the relative precision of a null draw's objective; closer than this is as extreme
 TREND_DRAWS = 19  # fewer cannot show how the objective follows γ
 WORDING = {
@@ -53,10 +52,9 @@ def significance(result: xr.Dataset, *, draws: int = 99, seed: int = 0) -> xr.Da
         geometric mean), and each draw's ``null_gamma`` and ``null_statistic``, which is
         adjusted to the view's γ.
     """
-    if whole_number("draws", draws) > MOST_DRAWS:
-        raise ValueError(f"draws may be at most {MOST_DRAWS:,}, not {draws:,}.")
+    draws = whole_number("draws", draws, most=MOST_REPEATS)
     fitted_input(result, Pursuit.call, "significance")
-    return run(Significance(int(draws), whole_number("seed", seed, least=0)), result)
+    return run(Significance(draws, whole_number("seed", seed, least=0)), result)
 
 
 @dataclass(frozen=True)
