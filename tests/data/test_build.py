@@ -146,3 +146,10 @@ def test_covariance_of_one_sample_and_back(structure):
 def test_covariance_refuses_what_memory_cannot_hold():
     with pytest.raises(ValueError, match="Select first"):
         wb.covariance(wb.dataset(np.ones((100, 2000)), sd=1))
+
+
+@pytest.mark.parametrize("last", ["new", "s0", None])
+def test_a_repeat_or_gap_among_very_many_names_is_noticed(last):
+    names = np.array([*(f"s{number}" for number in range(100_001)), last], object)
+    ds = wb.dataset(np.zeros((len(names), 1)), samples=names)
+    assert ds.get_index("sample").is_unique and ("name" in ds) == (last != "new")

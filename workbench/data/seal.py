@@ -50,7 +50,7 @@ def make(
 ) -> tuple[Array, int]:
     """Return the seal (n, p) and its key, for a table that came out of ``calls``."""
     hashes = _cell_hashes(values, sd)
-    content = zlib.crc32(np.add.reduce(hashes, axis=1, dtype=np.uint32))
+    content = zlib.crc32(np.einsum("ij->i", hashes))
     if calls:
         fit = _FITTED + zlib.crc32(repr(calls).encode(), content) % (65536 - _FITTED)
     elif errors is None or errors.independent:
