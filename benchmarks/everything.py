@@ -38,7 +38,8 @@ def cost(call) -> tuple[float, float]:
     Path("/proc/self/clear_refs").write_text("5", "utf-8")  # forgets the peak so far
     before, (first, _) = resident("VmRSS:"), timed(call, 1)
     peak = resident("VmHWM:") - before
-    return first if first > 0.5 else min(first, timed(call, 2)[0]), peak
+    # Fresh memory pages can double a short call's time, so those are tried more often.
+    return first if first > 0.5 else min(first, timed(call, 6 if first < 0.2 else 2)[0]), peak
 
 
 def wall_seconds(call, threads: int) -> float:
