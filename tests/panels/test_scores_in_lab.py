@@ -35,8 +35,12 @@ def test_drag_a_cutoff_lasso_and_read_the_selection(lab):
     for each in (second, driver):
         each.root.locator("[data-series='3']").wait_for(state="attached")
 
+    far = [lab.show("panel") for _ in range(5)]  # the first ones are then well off screen
     lab.command("apputils:change-theme", theme="JupyterLab Dark")
-    lab.page.locator(".wb-panel[style*='color-scheme: dark']").nth(1).wait_for()
+    dark = lab.page.locator("[style*='color-scheme: dark']")
+    for each in (driver, second, *far)[::-1]:
+        each.root.evaluate("root => root.scrollIntoView()")
+        each.root.and_(dark).wait_for()
     lab.run("panel.close()")
     lab.page.locator(".wb-panel").first.wait_for(state="detached")
     assert not lab.page.errors

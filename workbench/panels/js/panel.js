@@ -75,6 +75,10 @@ export class Panel {
     this.root.addEventListener("transitionend", (event) => {
       if (event.target === this.root) this.later(() => {});
     });
+    // JupyterLab skips the styles of cells far off screen, so those hear of it only on returning.
+    const returning = new IntersectionObserver(() => this.later(() => {}));
+    returning.observe(this.root);
+    this.onClose(() => returning.disconnect());
     this.onClose(() => cancelAnimationFrame(this.#frame));
   }
 
