@@ -72,9 +72,12 @@ export class Panel {
     this.theme = readTheme(this.root);
     this.watch(["reply"], () => this.#receive());
     // The stylesheet gives colours a 1 ms transition, so any change of theme announces itself.
-    this.root.addEventListener("transitionend", (event) => {
-      if (event.target === this.root) this.later(() => {});
-    });
+    // JupyterLab's own switch often cuts the transition short.
+    for (const ending of ["transitionend", "transitioncancel"]) {
+      this.root.addEventListener(ending, (event) => {
+        if (event.target === this.root) this.later(() => {});
+      });
+    }
     // JupyterLab skips the styles of cells far off screen, so those hear of it only on returning.
     const returning = new IntersectionObserver(() => this.later(() => {}));
     returning.observe(this.root);
