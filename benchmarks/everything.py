@@ -21,6 +21,8 @@ from workloads import CALLS, PEERS, Inputs
 from workbench.data import repeats
 
 SIZES = [(60, 30), (500, 200), (5000, 200)]
+# Only a table this large is given more than one thread.
+THREADED_SIZE, THREADED_CALLS = (5000, 1000), ["pca", "mlpca", "ica", "projection_pursuit", "snv"]
 
 
 def prepared(call, inputs: Inputs):
@@ -82,6 +84,12 @@ if __name__ == "__main__":
         for name in CALLS:
             if any(part in name for part in sys.argv[1:] or [""]):
                 print(row(name, inputs), flush=True)
+    large, ratios = Inputs(*THREADED_SIZE, None), []
+    for name in THREADED_CALLS:
+        call = prepared(CALLS[name], large)
+        two, one = (min(wall_seconds(call, threads) for _ in range(3)) for threads in (2, 1))
+        ratios.append(f"`{name}` {two / one:.2f}")
+    print("\nTwo threads on {:,} × {:,}:".format(*THREADED_SIZE), ", ".join(ratios) + ".")
     for statement in ("import workbench", "import workbench; workbench.dataset; workbench.pca"):
         ratio = import_seconds(statement) / import_seconds("import xarray")
         print(f"\n`{statement}` takes {ratio:.2f} times `import xarray`.")

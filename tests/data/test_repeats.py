@@ -6,7 +6,7 @@ import joblib
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from workbench.data import repeats
+from workbench.data import repeats, threads
 
 
 def draw(item, rng):
@@ -50,6 +50,14 @@ def test_small_work_runs_on_one_thread_and_the_limit_is_lifted_after():
         before = blas_threads()
         assert repeats.repeat(blas_threads, [0], seed=0, label="threads") == [{1}]
         assert blas_threads() == before
+
+
+def test_a_large_table_keeps_the_threads_of_one_blas():
+    import scipy.linalg  # noqa: F401, for the BLAS that it brings
+
+    with threadpool_limits(2), threads.suited_to(threads.LARGE_CELLS):
+        pools = [pool for pool in threadpool_info() if pool["user_api"] == "blas"]
+        assert sum(pool["num_threads"] > 1 for pool in pools) == min(len(pools), 1)
 
 
 def test_the_limit_is_lifted_when_threads_leave_out_of_turn():

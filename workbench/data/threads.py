@@ -9,6 +9,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import lru_cache
+from pathlib import Path
 
 from threadpoolctl import ThreadpoolController
 
@@ -25,11 +26,15 @@ def _libraries(modules_loaded: int) -> ThreadpoolController:
 
 @contextmanager
 def suited_to(cells: int = 0) -> Iterator[None]:
-    """Run a block on one BLAS thread, unless it works on a large table."""
+    """Run a block on one BLAS thread, or on numpy's threads alone if its table is large."""
     with ExitStack() as limit:
-        # The limit may be the whole process's, so only the call that finds none sets and lifts it.
         with _lock:
             blas = _libraries(len(sys.modules))
-            if cells < LARGE_CELLS and any(pool.num_threads != 1 for pool in blas.lib_controllers):
+            if cells >= LARGE_CELLS:
+                # scipy's wheels bring a second BLAS, whose threads would spin against numpy's.
+                paths = [pool.filepath for pool in blas.lib_controllers]
+                blas = blas.select(filepath=[p for p in paths if "scipy" in Path(p).parent.name])
+            # The limit may be the whole process's, so only a call that finds none sets one.
+            if any(pool.num_threads != 1 for pool in blas.lib_controllers):
                 limit.enter_context(blas.limit(limits=1))
         yield
