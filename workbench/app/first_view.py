@@ -42,8 +42,8 @@ def first_recipe(ds: xr.Dataset) -> tuple[Recipe, str]:
     done, note = {entry.call for entry in table.record.entries}, ""
     if "mlpca" in done:
         return recipe, note  # an estimate has no noise left to model
-    if table.errors is not None and (table.sd == 0).any():
-        note = f"MLPCA is left out, because the sd is 0 in {name_cells(table, table.sd == 0)}."
+    if table.errors is not None and (exact := table.sd == 0).any():
+        note = f"MLPCA is left out, because the sd is 0 in {name_cells(table, exact)}."
     elif table.errors is not None and min(count - 1, width) > 2:
         if not _are_amounts(values):
             return replace(recipe, mlpca=True, intercept="column"), note
