@@ -21,8 +21,8 @@ from sklearn.decomposition import PCA, FastICA
 from timing import peak_megabytes, timed
 
 import workbench as wb
-from workbench.kernels.jade import contrast, cumulant_matrices
-from workbench.kernels.sources import paired
+from workbench.kernels.ica.jade import contrast, cumulant_matrices
+from workbench.kernels.ica.sources import paired
 
 R_SCRIPT = """
 a <- commandArgs(TRUE); size <- as.integer(a[2:5])

@@ -14,13 +14,13 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from workbench.data.arrays import Array
 from workbench.data.build import dataset
-from workbench.data.factors import Array
+from workbench.data.history.step import advance, step_of
 from workbench.data.layout import record_of, to_table
-from workbench.data.step import advance, step_of
-from workbench.steps.ica import ica
-from workbench.steps.mlpca import mlpca
-from workbench.steps.pursuit import projection_pursuit
+from workbench.steps.decomposition.ica import ica
+from workbench.steps.decomposition.mlpca import mlpca
+from workbench.steps.pursuit.projection_pursuit import projection_pursuit
 
 __all__ = ["JADE", "MLPCA", "ProjectionPursuit"]
 

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from workbench.data.factors import Array
-from workbench.data.validation import as_floats
+from workbench.data.arrays import Array
+from workbench.data.uncertainty.declaring import as_floats
 
 
 def fisher_ratio(scores: Any, groups: Any) -> float:

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import workbench as wb
-from workbench.io import cells, delimited
+from workbench.io.formats import delimited
+from workbench.io.table import cells
 
 NAMES = ["Fe", "Cu", "pH", "1,3-D", "δ13C", 'pipe 5"', "Na", "total N", "oleic; cis", "Zn (ppm)"]
 

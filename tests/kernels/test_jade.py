@@ -8,7 +8,7 @@ import scipy.stats
 from hypothesis import given
 from hypothesis import strategies as st
 
-from workbench.kernels import jade, sources
+from workbench.kernels.ica import jade, sources
 
 
 def whitened(values):

@@ -6,7 +6,7 @@ import xarray as xr
 from browser_support import new_page
 
 import workbench as wb
-from workbench.steps import comparison
+from workbench.views import comparison
 
 
 @pytest.fixture(scope="module")

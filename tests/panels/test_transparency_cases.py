@@ -8,7 +8,7 @@ import pytest
 from view_support import foreign_view, grid_view, random_view
 
 import workbench as wb
-from workbench.steps.transparency import MAPPINGS, QUALITIES, TRANSFORMS
+from workbench.views.transparency import MAPPINGS, QUALITIES, TRANSFORMS
 
 SCORES = random_view(12).scores.values
 VIEWS = {

@@ -4,8 +4,8 @@ import pytest
 import xarray as xr
 
 import workbench as wb
-from workbench.plot import component_parts as parts
 from workbench.plot.style import png
+from workbench.views import components as parts
 
 
 @pytest.fixture(scope="module")

@@ -9,8 +9,8 @@ from PIL import Image
 from view_support import HOSTILE, foreign_view, grid_view
 
 import workbench as wb
-from workbench.plot.labels import automatic_color, read_label
 from workbench.plot.style import png
+from workbench.views.labels import automatic_color, read_label
 
 
 def drawn(figure):

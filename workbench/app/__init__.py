@@ -1,1 +1,1 @@
-"""The whole workbench in one piece: the report."""
+"""The explorer, the report and the command line."""

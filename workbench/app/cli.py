@@ -123,9 +123,9 @@ def _warn(message: object) -> None:
 
 def _report(options: argparse.Namespace) -> None:
     import workbench as wb
-    from workbench.app.first_view import as_table
-    from workbench.app.pipeline import Pipeline
-    from workbench.app.report import checked_path
+    from workbench.app.explorer.first_view import as_table
+    from workbench.app.explorer.pipeline import Pipeline
+    from workbench.app.report.document import checked_path
 
     source = Path(options.file)
     output = options.output or Path(f"{source.stem}-report.html")

@@ -11,7 +11,7 @@ import xarray as xr
 from workbench.data.labels import free_name, is_text, with_unique_axes
 from workbench.data.layout import CELLS, to_dataset
 from workbench.data.table import Table
-from workbench.data.validation import as_floats, declare_errors
+from workbench.data.uncertainty.declaring import as_floats, declare_errors
 
 
 def dataset(

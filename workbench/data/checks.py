@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from workbench.data.factors import Array
+from workbench.data.arrays import Array
 from workbench.data.repeats import listener
 from workbench.data.table import Table
 

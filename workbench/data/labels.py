@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from workbench.data.factors import Array
+from workbench.data.arrays import Array
 
 MANY_NAMES = 100_000  # from here on, sorting their hashes is quicker than pandas's table of them
 RESERVED = frozenset(

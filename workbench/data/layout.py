@@ -7,15 +7,16 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from workbench.data import error_variables, seal
-from workbench.data import record as records
-from workbench.data.changes import Spoilt, account_for_changes, restarted, unrecorded
+from workbench.data.arrays import Array
 from workbench.data.checks import require_errors
-from workbench.data.factors import Array
+from workbench.data.history import record as records
+from workbench.data.history import seal
+from workbench.data.history.integrity import Spoilt, account_for_changes, restarted, unrecorded
+from workbench.data.history.record import Record, Stamp, Variables
 from workbench.data.labels import fingerprint, free_name, with_unique_axes
-from workbench.data.record import Record, Stamp, Variables
 from workbench.data.table import Table
-from workbench.data.validation import check_cells
+from workbench.data.uncertainty import error_variables
+from workbench.data.uncertainty.declaring import check_cells
 
 CELLS = ("sample", "feature")
 COMPONENTS = ("component", "component_")

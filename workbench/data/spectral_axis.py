@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from workbench.data.arrays import Array
 from workbench.data.checks import quoted
-from workbench.data.factors import Array
 from workbench.data.table import Table
 
 GAP = 3.5  # times the spacing nearby

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from workbench.data.errors import Errors
-from workbench.data.factors import ALL, Array, Positions
-from workbench.data.record import Record
+from workbench.data.arrays import ALL, Array, Positions
+from workbench.data.history.record import Record
+from workbench.data.uncertainty.errors import Errors
 
 Results: TypeAlias = Mapping[str, Any]  # Variables, (dims, data[, attrs]) tuples or scalars
 

@@ -9,10 +9,10 @@ import xarray as xr
 
 from workbench.data.build import labelled
 from workbench.data.labels import free_name
-from workbench.io import vocabulary
-from workbench.io.grid import Array, spelled
 from workbench.io.options import Options
 from workbench.io.source import Unreadable, listed
+from workbench.io.table import vocabulary
+from workbench.io.table.grid import Array, spelled
 
 
 @dataclass

@@ -10,6 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from workbench.data.checks import one_of
+from workbench.data.components import component_names
 from workbench.data.layout import to_table
 from workbench.data.table import Table
 from workbench.io.atomic import replacing
@@ -65,16 +66,7 @@ def _along(data: Table, dim: str, *, results: bool = False) -> Columns:
 
 
 def _axis_names(data: Table) -> list[str]:
-    prefix = (
-        data.results["scores"].attrs.get("prefix", "Component")
-        if "scores" in data.results
-        else "Component"
-    )
-    count = data.results["scores" if "scores" in data.results else "loadings"].sizes["component"]
-    numbers = (
-        data.results["component"].values if "component" in data.results else range(1, count + 1)
-    )
-    return [f"{prefix} {number}" for number in numbers]
+    return component_names(xr.Dataset(data.results))
 
 
 def _scores(data: Table) -> Columns:

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
 
-from workbench.io import cells
+from workbench.io.table import cells
 
 
 @dataclass(frozen=True)

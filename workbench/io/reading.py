@@ -11,18 +11,18 @@ import numpy as np
 import xarray as xr
 
 from workbench.data.layout import with_origin
-from workbench.io.any_netcdf import read_netcdf
 from workbench.io.contents import Contents
-from workbench.io.delimited import read_delimited
-from workbench.io.excel import read_workbook
-from workbench.io.grid import spelled
-from workbench.io.jcamp import read_jcamp
-from workbench.io.matching import attach_errors
-from workbench.io.matlab import read_matlab
+from workbench.io.formats.delimited import read_delimited
+from workbench.io.formats.excel import read_workbook
+from workbench.io.formats.jcamp import read_jcamp
+from workbench.io.formats.matlab import read_matlab
+from workbench.io.formats.netcdf import read_netcdf
 from workbench.io.options import Options
 from workbench.io.source import File, Source, Unreadable, as_text, naming, open_source
 from workbench.io.stacking import files_in, stack_eems, stack_rows
-from workbench.io.tables import read_grid
+from workbench.io.table.grid import spelled
+from workbench.io.table.interpret import read_grid
+from workbench.io.table.matching import attach_errors
 
 Names = str | float | Iterable[str | float]
 

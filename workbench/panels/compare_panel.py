@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from workbench.panels import payload
 from workbench.panels.points_panel import OWN_QUALITY, PointsPanel
 from workbench.plot import compare_plot
-from workbench.plot.labels import label_names
-from workbench.steps import comparison
+from workbench.views import comparison
+from workbench.views.labels import label_names
 
 
 class ComparePanel(PointsPanel):

@@ -6,16 +6,17 @@ import traitlets
 import xarray as xr
 from matplotlib.figure import Figure
 
+from workbench.data.components import component_index
 from workbench.panels import payload
 from workbench.panels.points_panel import PointsPanel
-from workbench.plot import component_parts as parts
 from workbench.plot import component_plots as plots
 from workbench.plot import points
-from workbench.plot.labels import label_names
 from workbench.plot.style import new_figure, styled
-from workbench.plot.wording import brief, caption, component_titles
-from workbench.steps.shown import component_index, component_positions, sample_positions
-from workbench.steps.transparency import transparency
+from workbench.views import components as parts
+from workbench.views.labels import label_names
+from workbench.views.points import component_positions, sample_positions
+from workbench.views.transparency import transparency
+from workbench.views.wording import brief, caption, component_titles
 
 
 def _to_position(component: Any, panel: "ComponentsPanel") -> int:

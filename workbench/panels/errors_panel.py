@@ -11,7 +11,7 @@ from workbench.panels import payload
 from workbench.panels.base import Panel
 from workbench.plot import error_plots
 from workbench.plot.scales import feature_scale, named_scale
-from workbench.steps.error_structure import ErrorStructure, error_structure
+from workbench.views.error_structure import ErrorStructure, error_structure
 
 
 class ErrorsPanel(Panel):

@@ -9,9 +9,11 @@ import xarray as xr
 from matplotlib.colors import to_hex
 from numpy.typing import ArrayLike, NDArray
 
-from workbench.plot import style, wording
-from workbench.plot.labels import label_names, read_label
-from workbench.steps.shown import check_view, shown
+from workbench.data.components import component_names
+from workbench.plot import style
+from workbench.views import wording
+from workbench.views.labels import label_names, read_label
+from workbench.views.points import check_view, shown
 
 Payload = dict[str, Any]
 
@@ -89,7 +91,7 @@ def view_payload(view: xr.Dataset) -> Payload:
     return {
         "scores": cloud.scores,
         "cov": cloud.cov,
-        "names": wording.component_names(view),
+        "names": component_names(view),
         "titles": wording.component_titles(view),
         "note": wording.p_value_note(view),
     }

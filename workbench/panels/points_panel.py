@@ -10,12 +10,12 @@ import xarray as xr
 from workbench.panels import payload
 from workbench.panels.base import Choice, Panel
 from workbench.plot import points
-from workbench.plot.labels import automatic_color, checked_hidden, read_label
 from workbench.plot.scales import feature_scale
 from workbench.plot.score_plot import ELLIPSES, check_range
-from workbench.plot.wording import axis_title
-from workbench.steps import transparency as fading
-from workbench.steps.shown import sample_positions
+from workbench.views import transparency as fading
+from workbench.views.labels import automatic_color, checked_hidden, read_label
+from workbench.views.points import sample_positions
+from workbench.views.wording import axis_title
 
 # The settings that ``plot.scores`` takes too.
 FIGURE_SETTINGS = (

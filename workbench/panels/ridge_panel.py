@@ -7,21 +7,21 @@ import traitlets
 import xarray as xr
 from matplotlib.figure import Figure
 
+from workbench.data.components import component_names
 from workbench.panels import payload
 from workbench.panels.points_panel import OWN_QUALITY
 from workbench.panels.view_panel import ViewPanel
 from workbench.plot import points, ridge_plots, score_plot
 from workbench.plot.legend import draw_legend
 from workbench.plot.style import new_figure, styled
-from workbench.plot.wording import component_names
-from workbench.steps import along_trace
-from workbench.steps.ridge_trace import ridge_trace
+from workbench.steps.pursuit import trace_views
+from workbench.steps.pursuit.traces import ridge_trace
 
 MOST_TRACE_MEGABYTES = 200
 
 
 def _to_levels(gamma: Any, panel: "RidgePanel") -> list[int]:
-    return along_trace.levels_of(panel.trace, gamma)
+    return trace_views.levels_of(panel.trace, gamma)
 
 
 def _to_gamma(levels: list[int], panel: "RidgePanel") -> Any:
@@ -38,11 +38,11 @@ class RidgePanel(ViewPanel):
     _trace = traitlets.Dict().tag(sync=True, to_json=lambda tree, _: payload.encode(tree))
 
     def __init__(self, trace: xr.Dataset, **settings: Any) -> None:
-        along_trace.check_whole(trace)
+        trace_views.check_whole(trace)
         _check_size(trace)
         self.trace, self._view = trace, (None, trace)
         wanted = settings.pop("gamma", trace["chosen_gamma"].values)
-        self.trace = along_trace.following(trace, wanted)
+        self.trace = trace_views.following(trace, wanted)
         gamma = _to_gamma(_to_levels(wanted, self), self)
         names, leading = ridge_plots.feature_names(trace), ridge_plots.leading_features(trace)
         data = {
@@ -56,14 +56,14 @@ class RidgePanel(ViewPanel):
             "different": ridge_plots.DIFFERENT,
         }
         super().__init__(
-            along_trace.shown_at(self.trace, gamma), data=data, gamma=gamma, **settings
+            trace_views.shown_at(self.trace, gamma), data=data, gamma=gamma, **settings
         )
 
     @property
     def view(self) -> xr.Dataset:
         """The view on show, as a result of :func:`workbench.projection_pursuit`."""
         if self._view[0] != self.gamma:
-            self._view = self.gamma, along_trace.view_at(self.trace, self.gamma)
+            self._view = self.gamma, trace_views.view_at(self.trace, self.gamma)
         return self._view[1]
 
     @property
@@ -96,14 +96,14 @@ class RidgePanel(ViewPanel):
 
     @traitlets.observe("gamma")
     def _move(self, change: Any) -> None:
-        before, self.trace = self.trace, along_trace.following(self.trace, self.gamma)
+        before, self.trace = self.trace, trace_views.following(self.trace, self.gamma)
         if self.trace is not before or not self._trace:
             self._trace = _trace_payload(self.trace)
         if change.old is not None:
             own = {
                 name: self.dataset[name].variable for name in self.dataset if name == OWN_QUALITY
             }
-            self.dataset = along_trace.shown_at(self.trace, self.gamma).assign(own)
+            self.dataset = trace_views.shown_at(self.trace, self.gamma).assign(own)
             self.limits = None
 
 
@@ -115,7 +115,7 @@ def _trace_payload(trace: xr.Dataset) -> payload.Payload:
 
     levels = trace.sizes["gamma"]
     maps = trace["procrustes"].sel(gamma_=trace["gamma"].values).transpose(..., "gamma", "gamma_")
-    cov = along_trace.covariances(trace)
+    cov = trace_views.covariances(trace)
     return {
         "scores": payload.compact(trace["scores"].transpose("gamma", "sample", "component")),
         "cov": None if cov is None else payload.compact(cov),
@@ -134,8 +134,8 @@ def _trace_payload(trace: xr.Dataset) -> payload.Payload:
                 by_search("kurtosis"),
                 by_search("optima"),
                 maps.values.reshape(-1, levels, levels),
-                along_trace.levels_of(trace, trace["suggested_gamma"].values),
-                along_trace.levels_of(trace, trace["chosen_gamma"].values),
+                trace_views.levels_of(trace, trace["suggested_gamma"].values),
+                trace_views.levels_of(trace, trace["chosen_gamma"].values),
                 np.atleast_1d(trace["settled"]),
                 strict=True,
             )

@@ -6,11 +6,12 @@ import numpy as np
 import traitlets
 import xarray as xr
 
+from workbench.data.components import component_index
 from workbench.panels import payload
 from workbench.panels.points_panel import PointsPanel
 from workbench.plot import score_plot
-from workbench.steps.shown import component_index, component_positions, shown
-from workbench.steps.transparency import transparency
+from workbench.views.points import component_positions, shown
+from workbench.views.transparency import transparency
 
 
 def _to_positions(components: list[Any], panel: "ViewPanel") -> list[int]:

@@ -11,7 +11,7 @@ from workbench.plot.marks import name_points
 from workbench.plot.scales import feature_scale
 from workbench.plot.score_plot import checked_limits, first_limits, scores
 from workbench.plot.style import INK, styled
-from workbench.steps.shown import Array, check_view, component_positions
+from workbench.views.points import Array, check_view, component_positions
 
 SHORTEST_ARROW = 0.15  # as a share of the longest: shorter ones only pile up at the origin
 ARROW = {"arrowstyle": "-|>", "color": INK, "lw": 0.8, "shrinkA": 0, "shrinkB": 0}

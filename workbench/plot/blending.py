@@ -14,7 +14,7 @@ from mpl_toolkits.mplot3d.proj3d import proj_transform
 from numpy.typing import NDArray
 
 from workbench.plot.style import MARKERS
-from workbench.steps.shown import Array
+from workbench.views.points import Array
 
 SUBPIXELS = 4
 

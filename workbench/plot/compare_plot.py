@@ -10,13 +10,13 @@ from matplotlib.figure import Figure
 
 from workbench.metrics import fisher_ratio
 from workbench.plot import points, score_plot
-from workbench.plot.labels import color_and_marker, read_label
 from workbench.plot.legend import draw_legend
 from workbench.plot.style import MUTED, new_figure, styled
-from workbench.plot.wording import brief, plain
-from workbench.steps import comparison
-from workbench.steps import transparency as fading
-from workbench.steps.shown import component_positions, shown
+from workbench.views import comparison
+from workbench.views import transparency as fading
+from workbench.views.labels import color_and_marker, read_label
+from workbench.views.points import component_positions, shown
+from workbench.views.wording import brief, plain
 
 MOST_FISHER_CLASSES = 100
 

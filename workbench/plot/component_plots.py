@@ -9,15 +9,16 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from workbench.plot import component_parts as parts
+from workbench.data.components import component_index
 from workbench.plot import points
 from workbench.plot.legend import draw_legend
 from workbench.plot.marks import BAND, Series, color_bar, draw_cells, draw_series
 from workbench.plot.scales import feature_scale, label_axis
 from workbench.plot.style import INK, MUTED, PALETTE, RAMP, new_figure, styled
-from workbench.plot.wording import brief, caption, component_titles, p_value_note, plain
-from workbench.steps.shown import Array, component_index, component_positions, shown
-from workbench.steps.transparency import transparency
+from workbench.views import components as parts
+from workbench.views.points import Array, component_positions, shown
+from workbench.views.transparency import transparency
+from workbench.views.wording import brief, caption, component_titles, p_value_note, plain
 
 # Colours that show on a page and on a landscape, for the library's match and the other result's.
 OVERLAY_COLORS = ("#d55e00", "#cc79a7")

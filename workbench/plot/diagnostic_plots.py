@@ -15,9 +15,9 @@ from workbench.plot.legend import draw_legend
 from workbench.plot.marks import FEW_FEATURES, Series, color_bar, draw_series, name_points
 from workbench.plot.scales import Scale, feature_scale, label_axis, named_scale
 from workbench.plot.style import DIVERGING, MUTED, RULE, new_figure, styled
-from workbench.plot.wording import axis_title, brief, caption
-from workbench.steps import distances as measuring
-from workbench.steps.shown import Array, sample_positions
+from workbench.steps.validation import distances as measuring
+from workbench.views.points import Array, sample_positions
+from workbench.views.wording import axis_title, brief, caption
 
 LIMIT_LINE: dict[str, Any] = {"color": MUTED, "linewidth": 0.8, "linestyle": "--"}
 MOST_MAP_ROWS = 1000

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from workbench.plot.marks import color_bar, draw_cells
 from workbench.plot.scales import feature_scale, log_ticks, named_scale
 from workbench.plot.style import DIVERGING, MUTED, PALETTE, RAMP, new_figure, styled
-from workbench.plot.wording import axis_title, caption, plain
-from workbench.steps.error_structure import ErrorStructure, error_structure
+from workbench.views.error_structure import ErrorStructure, error_structure
+from workbench.views.wording import axis_title, caption, plain
 
 INDEPENDENT = "The errors are independent: every correlation is 0."
 MOST_POINTS = 20_000

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from workbench.plot.marks import color_bar
 from workbench.plot.style import INK, RAMP, new_figure, styled
-from workbench.plot.wording import plain
+from workbench.views.wording import plain
 
 
 @styled

@@ -8,11 +8,11 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from workbench.plot.labels import MISSING_CLASS, Label
 from workbench.plot.marks import color_bar
 from workbench.plot.points import Styling, color_scale
 from workbench.plot.style import MARKERS, MISSING, MUTED, PALETTE, RAMP
-from workbench.plot.wording import brief
+from workbench.views.labels import MISSING_CLASS, Label
+from workbench.views.wording import brief
 
 MOST_CLASSES = 40
 # In inches: a row's height, the width of a marker and of a letter, and what every figure allows.

@@ -9,8 +9,8 @@ from workbench.data.layout import verify
 from workbench.plot.marks import FEW_FEATURES, Series, draw_series
 from workbench.plot.scales import feature_scale
 from workbench.plot.style import PALETTE, new_figure, styled
-from workbench.plot.wording import brief, caption, component_titles
-from workbench.steps.shown import component_positions
+from workbench.views.points import component_positions
+from workbench.views.wording import brief, caption, component_titles
 
 
 @styled

@@ -11,8 +11,8 @@ from matplotlib.colors import LogNorm
 
 from workbench.plot.scales import Scale, label_axis, log_ticks
 from workbench.plot.style import INK, MUTED, PALETTE, RoundTicks
-from workbench.plot.wording import brief, caption
-from workbench.steps.shown import Array
+from workbench.views.points import Array
+from workbench.views.wording import brief, caption
 
 # Half the width, in standard deviations, of the interval that holds 95% of a Gaussian.
 BAND = 1.96

@@ -14,9 +14,9 @@ from mpl_toolkits.mplot3d.art3d import Line3DCollection
 from numpy.typing import NDArray
 
 from workbench.plot.blending import BlendedPoints, marker_outline
-from workbench.plot.labels import MISSING_CLASS, Label, checked_hidden, color_and_marker
 from workbench.plot.style import INK, MARKERS, MISSING, MUTED, PALETTE, RAMP
-from workbench.steps.shown import Array, Shown
+from workbench.views.labels import MISSING_CLASS, Label, checked_hidden, color_and_marker
+from workbench.views.points import Array, Shown
 
 POINTS_PER_PIXEL = 0.72
 MOST_STRAYS = 30

@@ -8,12 +8,13 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from workbench.data.components import component_names
 from workbench.data.layout import to_table
 from workbench.plot import points
 from workbench.plot.legend import draw_legend
 from workbench.plot.scales import number_ticks
 from workbench.plot.style import INK, MUTED, PALETTE, RoundTicks, new_figure, styled
-from workbench.plot.wording import caption, component_names, p_value_note
+from workbench.views.wording import caption, p_value_note
 
 BINS = 60
 

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from workbench.plot.scales import log_ticks, number_ticks
 from workbench.plot.style import MUTED, PALETTE, RULE, new_figure, styled
-from workbench.plot.wording import axis_title, caption
+from workbench.views.wording import axis_title, caption
 
 
 @styled

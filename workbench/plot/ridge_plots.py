@@ -9,10 +9,11 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
+from workbench.data.components import component_names
 from workbench.plot.marks import color_bar, draw_cells
 from workbench.plot.scales import Scale, feature_scale, label_axis, number_ticks
 from workbench.plot.style import INK, MUTED, PALETTE, RAMP, new_figure, styled
-from workbench.plot.wording import axis_title, brief, component_names
+from workbench.views.wording import axis_title, brief
 
 ALL_NAMED, LEADING = 10, 6  # features: up to the first, each has a colour; beyond, the leading do
 DIFFERENT = 0.1  # the Procrustes distance at which the map's colours end

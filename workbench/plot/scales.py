@@ -9,8 +9,8 @@ from matplotlib.axis import Axis
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from workbench.plot.style import TICK_INTERVALS, RoundTicks
-from workbench.plot.wording import LONGEST_NAME, axis_title, brief, caption
-from workbench.steps.shown import Array
+from workbench.views.points import Array
+from workbench.views.wording import LONGEST_NAME, axis_title, brief, caption
 
 # The letters that fit side by side under an axis, for each name that it has room for.
 LETTERS_PER_NAME = 1.7

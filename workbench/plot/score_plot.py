@@ -17,9 +17,8 @@ from workbench.plot.legend import draw_legend
 from workbench.plot.marks import BAND
 from workbench.plot.scales import number_ticks
 from workbench.plot.style import MUTED, RULE, new_figure, styled
-from workbench.plot.wording import caption, component_titles, p_value_note, plain
-from workbench.steps import transparency as fading
-from workbench.steps.shown import (
+from workbench.views import transparency as fading
+from workbench.views.points import (
     Array,
     Shown,
     check_view,
@@ -27,6 +26,7 @@ from workbench.steps.shown import (
     sample_positions,
     shown,
 )
+from workbench.views.wording import caption, component_titles, p_value_note, plain
 
 ELLIPSES = ("none", "hovered", "selected", "all")
 ROTATION = (-55.0, 22.0)

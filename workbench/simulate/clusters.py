@@ -4,9 +4,9 @@ import numpy as np
 import xarray as xr
 from scipy.stats import special_ortho_group
 
+from workbench.data.arrays import Array
 from workbench.data.build import dataset
 from workbench.data.checks import one_of, whole_number
-from workbench.data.factors import Array
 
 
 def hidden_clusters(

@@ -9,9 +9,9 @@ import numpy as np
 import xarray as xr
 from scipy.special import ndtri
 
+from workbench.data.arrays import Array
 from workbench.data.build import dataset
 from workbench.data.checks import one_of, whole_number
-from workbench.data.factors import Array
 
 TRIANGLE_CORNERS = np.array([(-0.5, -1 / 12**0.5), (0.5, -1 / 12**0.5), (0.0, 1 / 3**0.5)])
 HARD_CENTRES = np.array([(-3, -3, 0, 0, 3, 3), (0, 3, -3, 3, 0, -3), (3, 0, 3, -3, -3, 0)])

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from workbench.kernels.alignment import procrustes
 from workbench.kernels.arrays import Matrix, Stack
 
 STABLE = 0.01  # the Procrustes distance within which two views count as the same
@@ -35,6 +36,5 @@ def alignments(scores: Stack, anchor: int) -> Stack:
     turns = np.tile(np.eye(scores.shape[2]), (len(scores), 1, 1))
     for level in (*range(anchor + 1, len(scores)), *range(anchor - 1, -1, -1)):
         near = level - 1 if level > anchor else level + 1
-        left, _, right = np.linalg.svd(scores[level].T @ scores[near] @ turns[near])
-        turns[level] = left @ right
+        turns[level] = procrustes(scores[level], scores[near] @ turns[near])
     return turns

@@ -1,0 +1,103 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from mlpca_studies import INTERCEPTS, gaussian
+
+import workbench as wb
+from workbench.steps.decomposition import rank_scan as scanning
+
+
+def scaled(ds, factor):
+    return wb.dataset(ds["value"].values, sd=factor * ds["value_sd"].values)
+
+
+@pytest.mark.parametrize("factor", [0.2, 1, 5])
+@pytest.mark.parametrize(
+    ("ds", "ranks", "truth"),
+    [
+        (wb.simulate.triangle(), None, 2),
+        (gaussian(60, 15, 4), 6, 4),
+        (wb.simulate.hard(), [5, 6, 7], 6),
+    ],
+    ids=["triangle", "gaussian", "hard"],
+)
+def test_the_true_rank_is_suggested_whatever_the_factor_in_the_errors(ds, ranks, truth, factor):
+    assert wb.rank_scan(scaled(ds, factor), ranks)["suggested_rank"] == truth
+
+
+@pytest.mark.parametrize("factor", [1, 3])
+def test_st_louis(factor):
+    scan = wb.rank_scan(scaled(wb.examples.load("st_louis"), factor))
+    assert scan["suggested_rank"] == 7
+    np.testing.assert_allclose(
+        scan["chi2"].sel(rank=[4, 7]) * factor**2, [20641.097, 2138.435], 1e-6
+    )
+
+
+def test_noise_gains_about_one():
+    scan = wb.rank_scan(wb.dataset(np.random.default_rng(0).normal(size=(80, 30))))
+    assert scan["suggested_rank"] == 1
+    np.testing.assert_allclose(scan["gain"][1:], 0.9, atol=0.15)
+    assert "chi2_p_value" not in scan
+
+
+def test_the_default_goes_past_ten_while_ranks_gain_much():
+    rng = np.random.default_rng(0)
+    truth = rng.normal(size=(80, 14)) * 0.6 ** np.arange(14) @ rng.normal(size=(14, 40))
+    assert wb.rank_scan(wb.dataset(rng.normal(truth, 1e-5), sd=1e-5))["suggested_rank"] == 14
+
+
+def test_exact_data_and_skipped_ranks():
+    rng = np.random.default_rng(0)
+    ds = wb.dataset(rng.normal(size=(30, 4)) @ rng.normal(size=(4, 12)), sd=1)
+    assert wb.rank_scan(ds)["suggested_rank"] == 4
+    assert wb.rank_scan(gaussian(60, 20, 4), [6, 2, 4])["suggested_rank"] == 4
+
+
+@settings(max_examples=8)
+@given(st.integers(6, 12), st.integers(6, 12), st.sampled_from(INTERCEPTS), st.integers(0, 99))
+def test_chi2_never_rises_with_the_rank(rows, columns, intercept, seed):
+    scan = wb.rank_scan(gaussian(rows, columns, 2, seed=seed), 4, intercept=intercept, starts=1)
+    assert (np.diff(scan["chi2"]) <= 0).all()
+
+
+@pytest.mark.parametrize("shape", [(20, 8), (8, 20)])
+def test_a_local_optimum_is_repaired_from_the_rank_below(monkeypatch, shape):
+    fit_rank = scanning._fit_rank
+
+    def unlucky(*arguments):
+        found = fit_rank(*arguments)
+        stuck = arguments[4] == 3 and len(arguments) == 6
+        return type(found)(**vars(found) | {"chi2": 1e9}) if stuck else found
+
+    monkeypatch.setattr(scanning, "_fit_rank", unlucky)
+    scan = wb.rank_scan(gaussian(*shape, 3), 3, intercept="column")
+    assert (np.diff(scan["chi2"]) < 0).all()
+
+
+@pytest.mark.parametrize(
+    ("ranks", "message"), [([], "empty"), ([0, 1], "Each rank"), (9, "largest possible is 5")]
+)
+def test_bad_ranks_are_explained(ranks, message):
+    with pytest.raises(ValueError, match=message):
+        wb.rank_scan(wb.simulate.tiny(), ranks)
+
+
+@pytest.mark.parametrize("ranks", [None, [2]])
+@pytest.mark.parametrize("sd", [0.1, None])
+def test_the_figure_shows_the_scan(ranks, sd):
+    scan = wb.rank_scan(wb.dataset(wb.simulate.triangle()["value"].values, sd=sd), ranks)
+    figure = wb.plot.rank_scan(scan)
+    figure.draw_without_rendering()
+    curve = scan["reduced_chi2" if sd else "residual_sd"]
+    np.testing.assert_array_equal(figure.axes[0].lines[0].get_ydata(), curve)
+    assert f"rank: {int(scan['suggested_rank'])}" in figure.get_suptitle()
+
+
+@pytest.mark.parametrize(("rank", "last"), [(2, 4), (5, 8), (12, 15)])
+def test_a_large_table_is_scanned_until_ranks_gain_nothing(rank, last):
+    rng = np.random.default_rng(0)
+    left, right = (np.linalg.qr(rng.normal(size=(size, rank))).Q for size in (90, 60))
+    scan = wb.rank_scan(wb.dataset(rng.normal(100 * left @ right.T), sd=1))
+    assert scan["suggested_rank"] == rank and scan["rank"][-1] == last

@@ -1,0 +1,1 @@
+"""The whole workbench in one cell."""

@@ -1,0 +1,103 @@
+"""Follow recipes on one dataset, refitting only from the first step that changed."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import xarray as xr
+
+import workbench as wb
+from workbench.app.explorer.first_view import first_recipe
+from workbench.app.explorer.recipe import Call, Recipe
+from workbench.data import threads
+from workbench.data.checks import quoted
+from workbench.data.repeats import progress
+
+PLAIN = "Plain PCA"
+SCAN_STARTS = 3  # enough to choose a rank, which is then fitted with the full search
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A recipe with its rank settled, and what it gave."""
+
+    recipe: Recipe
+    title: str
+    measured: xr.Dataset
+    view: xr.Dataset
+    plain: dict[str, xr.Dataset]  # by title, PCA that ignores the errors, if there are any
+    advice: str  # why this rank, if it was just suggested
+
+
+@dataclass
+class Pipeline:
+    """A dataset, and the result of each step of the last recipe."""
+
+    data: xr.Dataset
+    _done: list[tuple[Call, xr.Dataset]] = field(default_factory=list)
+    _plain: tuple[xr.Dataset, dict[str, xr.Dataset]] | None = None  # of what, and the result
+
+    def first_recipe(self, **choices: Any) -> tuple[Recipe, str]:
+        """Return the user's choices, with the rest to suit the data that those leave."""
+        recipe, note = first_recipe(self._through(Recipe().changed(**choices).measuring()))
+        return recipe.changed(**choices), note
+
+    def follow(self, recipe: Recipe) -> Outcome:
+        with threads.suited_to(self.data["value"].size):
+            measuring, advice = recipe.measuring(), ""
+            measured = self._through(measuring)
+            known = "value_sd" in measured
+            if recipe.mlpca and recipe.rank is None:
+                calls = [*measuring, *recipe.viewing(errors_known=known).values()]
+                before = calls[: [name for name, _ in calls].index("mlpca")]
+                recipe, advice = _with_rank(recipe, self._through(before))
+            viewing = recipe.viewing(errors_known=known)
+            testing: list[Call] = [("significance", {})] if recipe.tested else []
+            view = self._through([*measuring, *viewing.values(), *testing])
+            if self._plain is None or self._plain[0] is not measured:
+                self._plain = measured, _plain_pca(measured) if known else {}
+            return Outcome(recipe, " → ".join(viewing), measured, view, self._plain[1], advice)
+
+    def _through(self, calls: list[Call]) -> xr.Dataset:
+        ds = self.data
+        for place, call in enumerate(calls):
+            if place >= len(self._done) or self._done[place][0] != call:
+                name, options = call
+                with progress(name) as advance:
+                    advance(0)  # a quick step is a place to cancel too
+                function = _without if name == "drop_sel" else getattr(wb, name)
+                self._done[place:] = [(call, function(ds, **options))]
+            ds = self._done[place][1]
+        return ds
+
+
+def _plain_pca(ds: xr.Dataset) -> dict[str, xr.Dataset]:
+    """Do what ordinary software would: ignore the errors, and leave out whatever has gaps."""
+    missing, title = ds["value"].isnull().variable, PLAIN
+    gaps = missing & ~missing.all("sample") & ~missing.all("feature")
+    if gaps.any():
+        whole = {"sample": ~gaps.any("feature").values, "feature": ~gaps.any("sample").values}
+        dim = max(whole, key=lambda dim: whole[dim].mean())
+        ds, title = ds.isel({dim: whole[dim]}), f"{PLAIN} of complete {dim}s"
+    try:
+        return {title: wb.pca(ds)}
+    except ValueError:
+        return {}  # too little is left for two axes
+
+
+def _with_rank(recipe: Recipe, ds: xr.Dataset) -> tuple[Recipe, str]:
+    suggested = wb.rank_scan(ds, intercept=recipe.intercept, starts=SCAN_STARTS)["suggested_rank"]
+    rank = max(int(suggested), recipe.components)
+    advice = f"A scan suggests MLPCA of rank {int(suggested)}. {suggested.comment}"
+    if rank > suggested:
+        advice += f" The view's {rank} axes need rank {rank}, so they partly show noise."
+    return replace(recipe, rank=rank), advice
+
+
+def _without(ds: xr.Dataset, **dropped: list[Any]) -> xr.Dataset:
+    for dim, names in dropped.items():
+        index = ds.get_index(dim)
+        if unknown := [name for name in names if name not in index]:
+            raise ValueError(
+                f"There is no {dim} {quoted(unknown)} to exclude. The {dim}s are {quoted(index)}."
+            )
+    return ds.drop_sel(dropped)

@@ -1,0 +1,100 @@
+"""A check number for each cell, which tells selection from corruption.
+
+xarray arithmetic and averaging treat ``value_sd`` like any other variable, and so get it wrong
+without a word. A cell's seal moves with it through every valid operation. Its upper 16 bits hash
+the value, the sd and the fit; its lower 16 bits say which cell of which table it was.
+"""
+
+import zlib
+from enum import Enum, auto
+
+import numpy as np
+
+from workbench.data.arrays import Array, blocks
+from workbench.data.uncertainty.errors import Errors
+from workbench.data.uncertainty.linear_maps import Shared
+
+NAME = "_seal"
+_VALUE_MIX, _SD_MIX = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xC2B2AE3D27D4EB4F)
+_FITTED = 256  # the upper half of a key is below this only for raw data
+
+
+class Finding(Enum):
+    """What has happened to a dataset since it was sealed."""
+
+    INTACT = auto()
+    MOVED = auto()  # every cell is whole, but not where its labels say: joined or relabelled
+    JOINED_ERRORS = auto()  # raw tables whose error structures differ
+    JOINED_FITS = auto()
+    EDITED = auto()
+
+
+def _cell_hashes(values: Array, sd: Array | None) -> Array:
+    hashes = np.empty(values.shape, np.uint32)
+    for rows in blocks(len(values), values.shape[1], 2**15):
+        mixed = values[rows].view(np.uint64) * _VALUE_MIX
+        if sd is not None:
+            mixed += sd[rows].view(np.uint64) * _SD_MIX
+        mixed >>= np.uint64(32)
+        np.bitwise_and(mixed, np.uint64(0xFFFF0000), out=hashes[rows], casting="unsafe")
+    return hashes
+
+
+def _add_places(hashes: Array, key: int, samples: Array, features: Array) -> Array:
+    hashes ^= (samples * 40503 % 65536 ^ key).astype(np.uint32)[:, None]
+    hashes ^= (features * 28411 % 65536).astype(np.uint32)
+    return hashes
+
+
+def make(
+    values: Array, sd: Array | None, errors: Errors | None, calls: list[str]
+) -> tuple[Array, int]:
+    """Return the seal (n, p) and its key, for a table that came out of ``calls``."""
+    hashes = _cell_hashes(values, sd)
+    content = zlib.crc32(np.einsum("ij->i", hashes))
+    if calls:
+        fit = _FITTED + zlib.crc32(repr(calls).encode(), content) % (65536 - _FITTED)
+    elif errors is None or errors.independent:
+        fit = 0
+    else:
+        first = errors.root[0]
+        shared = first.matrix.tobytes() if isinstance(first, Shared) and not first.sparse else b""
+        fit = 1 + zlib.crc32(shared) % (_FITTED - 1)
+    key = fit << 16 | content % 65536
+    return _add_places(hashes, key, *map(np.arange, values.shape)), key
+
+
+def examine(
+    seal: Array, values: Array, sd: Array | None, key: int, samples: Array, features: Array
+) -> tuple[Finding, Array | None]:
+    """Return what happened to the cells, and which ones were masked since, if any.
+
+    ``samples`` and ``features`` are the positions that the labels had at sealing.
+    """
+    expected = _add_places(_cell_hashes(values, sd), key, samples, features)
+    if np.array_equal(seal, expected):
+        return Finding.INTACT, None
+    present = ~np.isnan(values)
+    whole = (seal >= 0) & (seal < 2**32)
+    difference = np.where(whole, seal, 0).astype(np.uint32) ^ expected
+    if (present & ~(whole & (seal == np.floor(seal)))).any():
+        return Finding.EDITED, None
+    if not difference[present].any():
+        return Finding.INTACT, ~present & (difference != 0)
+    fits = (difference ^ np.uint32(key)) >> 16
+    own = fits[present] == key >> 16
+    if own.all():
+        return Finding.MOVED, None
+    row_fits = fits.max(axis=1, where=present, initial=0, keepdims=True)
+    if (fits == row_fits)[present].all() and values.shape[1] > 1 and own.any():
+        return Finding.JOINED_FITS if row_fits.max() >= _FITTED else Finding.JOINED_ERRORS, None
+    return Finding.EDITED, None
+
+
+def holds_without_key(seal: Array, values: Array, sd: Array) -> bool:
+    """Say whether the cells are whole and of one fit, where the record with the key is lost."""
+    present = ~np.isnan(values)
+    numbers = seal[present]
+    if not ((numbers >= 0) & (numbers < 2**32) & (numbers == np.floor(numbers))).all():
+        return False
+    return len(np.unique((numbers.astype(np.uint32) ^ _cell_hashes(values, sd)[present]) >> 16)) < 2

@@ -1,0 +1,1 @@
+"""Measurement errors: their compact form, their checks and their propagation."""

@@ -1,0 +1,97 @@
+"""Where the correlated part of the errors lives in a dataset.
+
+Each factor is a non-index coordinate, which arithmetic, ``where`` and ``concat`` leave in shape.
+Only the outer axis is called ``feature``, so selecting features needs no repair.
+"""
+
+from collections.abc import Hashable, Mapping
+
+import numpy as np
+import xarray as xr
+
+from workbench.data.arrays import Array
+from workbench.data.uncertainty.errors import Errors
+from workbench.data.uncertainty.linear_maps import Diagonal, PerSample, Root, Shared
+
+PREFIX = "_error"
+BASIS, CORE = f"{PREFIX}_basis", f"{PREFIX}_core"
+BASIS_DIMS, CORE_DIMS = ("sample", "feature", "_term"), ("sample", "_term", "_term_")
+
+
+def to_variables(errors: Errors) -> dict[Hashable, xr.Variable]:
+    """Return the variables that say what ``value_sd`` cannot."""
+    if errors.independent:
+        return {}
+    variables: dict[Hashable, xr.Variable] = {}
+    axis = "feature"
+    for place, factor in enumerate(errors.root):
+        name, inner = f"{PREFIX}_{place}", f"_source_{place}"
+        match factor:
+            case Diagonal(scale):
+                # The spare axis keeps this coordinate from tagging along with ``value``.
+                full = np.broadcast_to(scale, (errors.shape[0], scale.shape[1]))[:, :, None]
+                variables[name] = xr.Variable(("sample", axis, "_one"), full, {"kind": "diagonal"})
+                continue
+            case Shared(matrix) if factor.sparse:
+                weights, columns = _bands(matrix.indptr, matrix.data, matrix.indices)
+                attrs = {"kind": "sparse", "width": matrix.shape[1]}
+                variables[name] = xr.Variable((axis, f"_band_{place}"), weights, attrs)
+                variables[f"{name}_columns"] = xr.Variable((axis, f"_band_{place}"), columns)
+            case Shared(matrix):
+                variables[name] = xr.Variable((axis, inner), matrix, {"kind": "dense"})
+            case PerSample(matrices):
+                attrs = {"kind": "coupled" if errors.coupled else "dense"}
+                variables[name] = xr.Variable(("sample", axis, inner), matrices, attrs)
+        axis = inner
+    if errors.basis is not None:
+        variables[BASIS] = xr.Variable(BASIS_DIMS, errors.basis)
+        variables[CORE] = xr.Variable(CORE_DIMS, errors.core)
+    return variables
+
+
+def from_variables(variables: Mapping[Hashable, xr.Variable], sd: Array) -> Errors:
+    """Undo :func:`to_variables`, after any selection or transposition."""
+    root: Root = ()
+    axis, kind = "feature", None
+    while (name := f"{PREFIX}_{len(root)}") in variables:
+        variable, inner, band = variables[name], f"_source_{len(root)}", f"_band_{len(root)}"
+        kind = variable.attrs["kind"]
+        if kind == "diagonal":
+            root += (Diagonal(_laid(variable, "sample", axis, "_one")[:, :, 0]),)
+            continue
+        if kind == "sparse":
+            columns = _laid(variables[f"{name}_columns"], axis, band)
+            root += (_sparse(_laid(variable, axis, band), columns, variable.attrs["width"]),)
+        elif "sample" in variable.dims:
+            root += (PerSample(_laid(variable, "sample", axis, inner)),)
+        else:
+            root += (Shared(_laid(variable, axis, inner)),)
+        axis = inner
+    if not root:
+        return Errors.from_sd(sd)
+    if BASIS not in variables:
+        return Errors(sd.shape, root, coupled=kind == "coupled" and len(sd) > 1)
+    basis = variables[BASIS].set_dims(BASIS_DIMS).values
+    return Errors(sd.shape, root, basis, _laid(variables[CORE], *CORE_DIMS))
+
+
+def _laid(variable: xr.Variable, *dims: str) -> Array:
+    return np.ascontiguousarray(variable.set_dims(dims).values)
+
+
+def _bands(starts: Array, *entries: Array) -> list[Array]:
+    """Pad the rows of a CSR matrix to one length."""
+    lengths = np.diff(starts)
+    filled = np.arange(max(1, lengths.max())) < lengths[:, None]
+    padded = [np.zeros(filled.shape, entry.dtype) for entry in entries]
+    for band, entry in zip(padded, entries, strict=True):
+        band[filled] = entry
+    return padded
+
+
+def _sparse(weights: Array, columns: Array, width: int) -> Shared:
+    from scipy.sparse import csr_array  # slow to import, and only filters need it
+
+    rows, places = np.nonzero(weights)
+    entries = (weights[rows, places], (rows, columns[rows, places]))
+    return Shared(csr_array(entries, shape=(len(weights), width)))

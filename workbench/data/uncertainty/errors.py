@@ -1,0 +1,213 @@
+"""Error covariances in one compact form, and their propagation."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from workbench.data.arrays import ALL, Array, Positions, blocks
+from workbench.data.uncertainty import covariance_parts, linear_maps
+from workbench.data.uncertainty.linear_maps import (
+    Diagonal,
+    Jacobian,
+    PerSample,
+    RankOne,
+    Root,
+    Shared,
+)
+
+
+@dataclass(frozen=True)
+class Errors:
+    """The error covariance of each sample, Σᵢ = Gᵢ Gᵢᵀ + Uᵢ Cᵢ Uᵢᵀ.
+
+    The form is closed under every step and never needs a dense (n, p, p) array.
+    Entries that belong to a missing cell are finite and mean nothing.
+    """
+
+    shape: tuple[int, int]
+    root: Root  # G
+    basis: Array | None = None  # U, (n, p, k)
+    core: Array | None = None  # C, (n, k, k)
+    coupled: bool = False  # the samples share their error sources: Σᵢⱼ = Gᵢ Gⱼᵀ
+
+    def __post_init__(self) -> None:
+        if self.basis is not None:
+            # The k terms are few, so passes run along the features. One order also means that
+            # a replay sums in the same order, and agrees to the last bit.
+            object.__setattr__(self, "basis", np.ascontiguousarray(self.basis.mT).mT)
+
+    @classmethod
+    def from_sd(cls, sd: Array) -> Errors:
+        """Independent errors, from standard deviations (n, p)."""
+        alike = np.array_equal(sd[0], sd[-1]) and (sd == sd[0]).all()
+        return cls(sd.shape, (Diagonal(_finite(sd[:1] if alike else sd)),))
+
+    @classmethod
+    def from_covariance(cls, covariance: Array, samples: int) -> Errors:
+        """Correlated errors, from a covariance (p, p), (n, p, p) or (n, p, n, p)."""
+        shape = (samples, covariance.shape[1])
+        if covariance.ndim == 4:
+            root = square_root(covariance.reshape(np.prod(shape), -1))
+            return cls(shape, (PerSample(root.reshape(*shape, -1)),), coupled=True)
+        root = square_root(covariance)
+        return cls(shape, (Shared(root) if root.ndim == 2 else PerSample(root),))
+
+    @property
+    def independent(self) -> bool:
+        """Whether :attr:`sd` says everything."""
+        return self.basis is None and len(self.root) == 1 and isinstance(self.root[0], Diagonal)
+
+    @property
+    def shared(self) -> bool:
+        """Whether all samples have one covariance, ``take(slice(1)).dense()[0]``."""
+        return self.basis is None and all(map(linear_maps.is_shared, self.root))
+
+    @cached_property
+    def sd(self) -> Array:
+        """The standard deviation of each cell, (n, p), read-only."""
+        if self.independent and isinstance(self.root[0], Diagonal):
+            scale = self.root[0].scale
+            return np.broadcast_to(np.abs(scale) if np.signbit(scale).any() else scale, self.shape)
+        variance = covariance_parts.row_squares(self.root, self.shape)
+        if self.basis is not None:
+            variance = np.broadcast_to(variance, self.shape).copy()
+            for rows in blocks(self.shape[0], self.basis[0].size, 2**16):
+                basis, core = self._correction(rows)
+                variance[rows] += np.einsum("ikj,ikj->ij", core @ basis.mT, basis.mT)
+            np.maximum(variance, 0, out=variance)
+        return np.broadcast_to(np.sqrt(variance, out=variance), self.shape)
+
+    @cached_property
+    def added(self) -> Array | None:
+        """F (n, p, k) with F Fᵀ = U C Uᵀ, unless that subtracts variance, as normalising does."""
+        if self.core is None or np.linalg.eigvalsh(correlation(self.core)[0]).min() < -1e-12:
+            return None
+        return self.basis @ square_root(self.core)
+
+    def remember_sd(self, sd: Array) -> None:
+        """Take :attr:`sd` as it was worked out before, to spare doing so again."""
+        vars(self)["sd"] = np.broadcast_to(sd, self.shape)
+
+    def _correction(self, rows: Positions = ALL) -> tuple[Array, Array]:
+        assert self.basis is not None and self.core is not None
+        return self.basis[rows], self.core[rows]
+
+    def take(self, samples: Positions = ALL, features: Positions = ALL) -> Errors:
+        """Return the errors of some samples and features."""
+        rows, columns = np.arange(self.shape[0])[samples], np.arange(self.shape[1])[features]
+        root = linear_maps.take(self.root, samples, features)
+        taken = replace(self, shape=(len(rows), len(columns)), root=root)
+        if self.basis is None:
+            return taken
+        basis, core = self._correction(samples)
+        return replace(taken, basis=basis[:, features], core=core)
+
+    def times(self, vectors: Array) -> Array:
+        """Return Σᵢ vᵢ, (n, p), for vectors (n or 1, p)."""
+        columns = vectors[:, :, None]
+        product = linear_maps.times(self.root, linear_maps.transposed_times(self.root, columns))
+        if self.basis is not None:
+            basis, core = self._correction()
+            product = product + basis @ (core @ (basis.mT @ columns))
+        return np.broadcast_to(product[:, :, 0], self.shape)
+
+    def project(self, projection: Array) -> Array:
+        """Return Qᵀ Σᵢ Q, (n, q, q), for Q (p, q)."""
+        count = projection.shape[1]
+        result = np.empty((self.shape[0], count, count))
+        if self.shared:
+            result[:] = covariance_parts.grams(self.root, projection)
+            return result
+        width = max(self.shape[1], linear_maps.inner_width(self.root))
+        for rows in blocks(self.shape[0], width * count):
+            result[rows] = covariance_parts.grams(linear_maps.take(self.root, rows), projection)
+        if self.basis is None:
+            return result
+        basis, core = self._correction()
+        shadow = (basis.mT @ projection).mT
+        # C is indefinite, so rounding can leave a variance just below 0.
+        root = square_root(result + shadow @ core @ shadow.mT, rescale=False)
+        return root @ root.mT
+
+    def dense(self) -> Array:
+        """Return every Σᵢ, (n, p, p)."""
+        count, width = self.shape
+        result = np.empty((count, width, width))
+        for rows in blocks(count, width * max(width, linear_maps.inner_width(self.root))):
+            root = linear_maps.expanded(linear_maps.take(self.root, rows))
+            result[rows] = root @ root.mT
+            if self.basis is not None:
+                basis, core = self._correction(rows)
+                correction = basis @ core @ basis.mT
+                result[rows] += (correction + correction.mT) / 2
+        return result
+
+    def joint(self) -> Array:
+        """Return the covariance (n·p, n·p) of all cells of coupled samples, row by row."""
+        root = linear_maps.expanded(self.root).reshape(np.prod(self.shape), -1)
+        return root @ root.T
+
+    def draw(self, rng: np.random.Generator) -> Array:
+        """Return one Gaussian draw of the errors, (n, p)."""
+        count, width = self.shape
+        if self.basis is not None and self.added is None:
+            parts = (self.take(rows) for rows in blocks(count, width**2))
+            return np.vstack([self.from_covariance(e.dense(), e.shape[0]).draw(rng) for e in parts])
+        sources = (1 if self.coupled else count, linear_maps.inner_width(self.root), 1)
+        drawn = linear_maps.times(self.root, rng.standard_normal(sources))
+        if self.added is not None:
+            drawn = drawn + self.added @ rng.standard_normal((count, self.added.shape[2], 1))
+        return drawn[:, :, 0]
+
+    def propagate(self, jacobian: Jacobian) -> Errors:
+        """Return J Σ Jᵀ."""
+        errors = self
+        for factor in jacobian:
+            if isinstance(factor, RankOne):
+                errors = errors._after_rank_one(factor)
+                continue
+            if isinstance(factor, Diagonal):
+                factor = Diagonal(_finite(factor.scale))
+            basis = None if errors.basis is None else factor.times(errors.basis)
+            errors = replace(errors, root=linear_maps.multiply(factor, errors.root), basis=basis)
+        return errors
+
+    def _after_rank_one(self, factor: RankOne) -> Errors:
+        if isinstance(self.root[0], PerSample):
+            return replace(self, root=(PerSample(factor.times(self.root[0].matrices)),))
+        # J Σ Jᵀ = Σ + (vᵀs) u uᵀ + u sᵀ + s uᵀ, with s = Σ v.
+        spread = self.times(factor.v)
+        known = 0 if self.basis is None else self.basis.shape[2]
+        basis = np.empty((self.shape[0], known + 2, self.shape[1])).mT
+        core = np.zeros((self.shape[0], known + 2, known + 2))
+        if known:
+            basis[:, :, :known], core[:, :known, :known] = self._correction()
+        basis[:, :, -2], basis[:, :, -1] = factor.u, spread
+        core[:, -2, -2] = np.vecdot(factor.v, spread)
+        core[:, -2, -1] = core[:, -1, -2] = 1
+        return replace(self, basis=basis, core=core)
+
+
+def correlation(covariance: Array) -> tuple[Array, Array]:
+    """Return the correlation matrices (..., p, p) and the scales (..., p, 1) divided out."""
+    scales = np.sqrt(np.abs(np.diagonal(covariance, axis1=-2, axis2=-1)))[..., None]
+    divisor = np.where(scales > 0, scales, 1.0)
+    return covariance / divisor / divisor.mT, scales
+
+
+def square_root(covariance: Array, *, rescale: bool = True) -> Array:
+    """Return G with G Gᵀ = Σ for each semi-definite Σ.
+
+    Rescaling keeps the digits of features in small units.
+    """
+    scaled, scales = correlation(covariance) if rescale else (covariance, 1.0)
+    variances, axes = np.linalg.eigh(scaled)
+    return scales * axes * np.sqrt(np.maximum(variances, 0))[..., None, :]
+
+
+def _finite(array: Array) -> Array:
+    finite = np.isfinite(array)
+    return array.copy() if finite.all() else np.where(finite, array, 0.0)

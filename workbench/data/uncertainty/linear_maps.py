@@ -1,0 +1,168 @@
+"""The linear maps that Jacobians and error roots are made of.
+
+Each acts on every sample's row of features. A step states its Jacobian as a list of
+:class:`Diagonal`, :class:`Shared` and :class:`RankOne` maps, in the order that they apply.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from workbench.data.arrays import ALL, Array, Positions, blocks
+
+
+@dataclass(frozen=True)
+class Diagonal:
+    """Multiplies each cell by ``scale``: (n, p), (n, 1) or (1, p)."""
+
+    scale: Array
+
+    def times(self, columns: Array) -> Array:
+        return self.scale[:, :, None] * columns
+
+    def transposed(self) -> Diagonal:
+        return self
+
+
+@dataclass(frozen=True)
+class Shared:
+    """One matrix for all samples, dense or a scipy sparse array."""
+
+    matrix: Any
+
+    @property
+    def sparse(self) -> bool:
+        return not isinstance(self.matrix, np.ndarray)
+
+    def times(self, columns: Array) -> Array:
+        count, width, depth = columns.shape
+        # Laid side by side, all samples' columns take one product.
+        product = self.matrix @ columns.transpose(1, 0, 2).reshape(width, -1)
+        return product.reshape(-1, count, depth).transpose(1, 0, 2)
+
+    def of_rows(self, rows: Array) -> Array:
+        """Return the matrix applied to each row of a table."""
+        if not self.sparse:
+            return rows @ self.matrix.T
+        product = np.empty((len(rows), self.matrix.shape[0]))
+        # scipy turns the table on its side, which is cheap only while it fits in the cache.
+        for part in blocks(len(rows), product.shape[1], 2**16):
+            product[part] = (self.matrix @ rows[part].T).T
+        return product
+
+    def transposed(self) -> Shared:
+        return Shared(self.matrix.T)
+
+
+@dataclass(frozen=True)
+class PerSample:
+    """A matrix for each sample, (n, m, k)."""
+
+    matrices: Array
+
+    def times(self, columns: Array) -> Array:
+        return self.matrices @ columns
+
+    def transposed(self) -> PerSample:
+        return PerSample(self.matrices.mT)
+
+
+@dataclass(frozen=True)
+class RankOne:
+    """I + u vᵀ, with ``u`` and ``v`` each (n, p) or (1, p)."""
+
+    u: Array
+    v: Array
+
+    @classmethod
+    def centring(cls, width: int) -> RankOne:
+        """The map that subtracts each sample's mean."""
+        return cls(np.full((1, width), -1 / width), np.ones((1, width)))
+
+    def times(self, columns: Array) -> Array:
+        return columns + self.u[:, :, None] * (self.v[:, None, :] @ columns)
+
+
+Jacobian: TypeAlias = list[Diagonal | Shared | RankOne]
+Root: TypeAlias = tuple[Diagonal | Shared | PerSample, ...]  # a product, outermost factor first
+
+
+def multiply(outer: Diagonal | Shared, root: Root) -> Root:
+    """Return ``outer`` times ``root``, merging factors wherever that costs no memory."""
+    first, rest = root[0], root[1:]
+    match outer, first:
+        case _, PerSample(matrices):
+            return (PerSample(outer.times(matrices)),)
+        case Diagonal(left), Diagonal(right):
+            return (Diagonal(left * right), *rest)
+        case Diagonal(scale), Shared(matrix) if len(scale) == 1:
+            return (Shared(_scaled(matrix, scale.T)), *rest)
+        case Diagonal(scale), Shared(matrix) if scale.shape[1] == 1:
+            # One number for each sample commutes with a shared matrix.
+            return (first, *multiply(outer, rest or (Diagonal(np.ones((1, matrix.shape[1]))),)))
+        case Shared(left), Shared(right):
+            return (Shared(left @ right), *rest)
+        case Shared(matrix), Diagonal(scale) if len(scale) == 1 and not rest:
+            return (Shared(_scaled(matrix, scale)),)
+    return (outer, *root)
+
+
+def _scaled(matrix: Any, scale: Array) -> Any:
+    product = matrix * scale
+    return product if isinstance(product, np.ndarray) else product.tocsr()
+
+
+def take(root: Root, samples: Positions, features: Positions = ALL) -> Root:
+    """Return the root of some samples and features."""
+    if not root:
+        return ()
+    match root[0]:
+        case Diagonal(scale):
+            rows = scale if len(scale) == 1 else scale[samples]
+            return (Diagonal(rows[:, features]), *take(root[1:], samples, features))
+        case Shared(matrix):
+            return (
+                Shared(matrix if features is ALL else matrix[features]),
+                *take(root[1:], samples),
+            )
+        case PerSample(matrices):
+            return (PerSample(matrices[samples][:, features]),)
+
+
+def inner_width(root: Root) -> int:
+    """Return the number of independent error sources in a sample."""
+    match root[-1]:
+        case Diagonal(array) | Shared(array) | PerSample(array):
+            return array.shape[-1]
+
+
+def times(root: Root, columns: Array) -> Array:
+    """Return G @ columns, for columns (n or 1, k, q)."""
+    for factor in reversed(root):
+        columns = factor.times(columns)
+    return columns
+
+
+def transposed_times(root: Root, columns: Array) -> Array:
+    """Return Gᵀ @ columns, for columns (n or 1, p, q)."""
+    for factor in root:
+        columns = factor.transposed().times(columns)
+    return columns
+
+
+def expanded(root: Root) -> Array:
+    """Return G itself, (n or 1, p, k)."""
+    match root[-1]:
+        case PerSample(matrices):
+            return times(root[:-1], matrices)
+        case Shared(np.ndarray() as matrix):
+            return times(root[:-1], matrix[None])
+    return times(root, np.eye(inner_width(root))[None])
+
+
+def is_shared(factor: Diagonal | Shared | PerSample) -> bool:
+    """Say whether a factor is the same for all samples."""
+    return isinstance(factor, Shared) or (isinstance(factor, Diagonal) and len(factor.scale) == 1)

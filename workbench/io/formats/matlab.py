@@ -1,0 +1,193 @@
+"""MATLAB files: plain arrays, structs and PLS_Toolbox DataSet objects."""
+
+import io
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from workbench.io.contents import Contents
+from workbench.io.formats.matlab_cells import as_vector, describe, is_dataset, sets_of
+from workbench.io.options import Options
+from workbench.io.source import Unreadable, check_cells, listed, parsing
+from workbench.io.table import vocabulary
+from workbench.io.table.axes import monotonic
+from workbench.io.table.grid import Array
+
+_MOST_LABEL_COLUMNS = 20  # a wider matrix with a row for each sample is data in its own right
+
+
+def read_matlab(data: bytes, sd: str | None, options: Options) -> Contents | xr.Dataset:
+    """Return a matrix's contents, or a cube."""
+    file = _File(data)
+    name = file.choose(options.variable, sd)
+    if file.array(name).ndim == 2:
+        return file.contents(name, sd, options)
+    return file.cube(name, sd, options)
+
+
+class _File:
+    """The variables of a file, with struct fields named ``s.field``."""
+
+    def __init__(self, data: bytes) -> None:
+        with parsing("a MATLAB file"):
+            loaded = _load_hdf5(data) if data.startswith(b"MATLAB 7.3") else _load(data)
+            self.variables = dict(_flattened(loaded))
+
+    def array(self, name: str) -> Array:
+        """The numbers of a variable or a DataSet."""
+        array = _numbers(self.variables.get(name))
+        if array is None:
+            raise Unreadable(f'It has no numeric variable "{name}". It has {self._tables()}.')
+        return array
+
+    def choose(self, name: str | None, besides: str | None) -> str:
+        """The variable asked for, else the one matrix that dwarfs the others."""
+        if name is not None:
+            return name
+        arrays = {n: a for n, v in self.variables.items() if (a := _numbers(v)) is not None}
+        sizes = {n: a.size for n, a in arrays.items() if n != besides and sorted(a.shape)[-2] > 1}
+        if not sizes:
+            raise Unreadable(
+                f"It holds no numeric matrix (variables: {listed(self.variables) or 'none'}). "
+                "Save a MATLAB table with writetable, or as a matrix."
+            )
+        large = sorted(
+            (n for n in sizes if sizes[n] * 3 > max(sizes.values())), key=lambda n: -sizes[n]
+        )
+        if len(large) > 1:
+            raise Unreadable(
+                f"It holds several arrays: {self._tables()}. Choose one, as in "
+                f'variable="{large[0]}", and name its uncertainties, if any, with sd="...".'
+            )
+        return large[0]
+
+    def contents(self, name: str, sd: str | None, options: Options) -> Contents:
+        """A matrix, with the axis and the labels that the file's other variables supply."""
+        values = self.array(name)
+        others = {k: v for k, v in self.variables.items() if k not in (name, sd)}
+        vectors = {k: vector for k, v in others.items() if (vector := as_vector(v)) is not None}
+        axes = {k: v for k, v in vectors.items() if v.dtype.kind in "fi" and monotonic(v)}
+        named = [len(v) for k, v in axes.items() if vocabulary.AXIS.search(vocabulary.plain(k))]
+        turn = options.samples == "columns" or (
+            options.samples == "auto" and len(values) in named and values.shape[1] not in named
+        )
+        contents = Contents(values.T if turn else values)
+        count, width = contents.values.shape
+        if sd is not None:
+            errors = self.array(sd)
+            if errors.shape == values.shape:
+                errors = errors.T if turn else errors
+            elif errors.size == 1 or (errors.size == width != count and 1 in errors.shape):
+                errors = np.broadcast_to(errors.ravel(), (count, width))
+            else:
+                raise Unreadable(f'"{sd}" is {_size(errors)}, but "{name}" is {_size(values)}.')
+            contents.state_errors(errors, options.coverage)
+        if is_dataset(self.variables[name]):
+            describe(contents, self.variables[name], turn)
+        fitting = [
+            k for k, v in vectors.items() if len(v) == width and (k in axes or v.dtype.kind == "U")
+        ]
+        if count == width:  # only a name can tell which way a vector runs
+            fitting = [k for k in fitting if vocabulary.AXIS.search(vocabulary.plain(k))]
+        fitting.sort(key=lambda k: not vocabulary.AXIS.search(vocabulary.plain(k)))
+        if contents.features is None and fitting and len(set(vectors[fitting[0]])) == width:
+            contents.features = vectors[fitting[0]]
+            contents.name_axis(fitting[0] if vectors[fitting[0]].dtype.kind != "U" else "")
+        for key, vector in vectors.items():
+            if len(vector) == count and vector is not contents.features:
+                contents.labels[key] = vector
+            elif key in fitting and vector is not contents.features:
+                contents.feature_labels[key] = vector
+        unused = []
+        for key, variable in others.items():
+            contents.labels |= (columns := _label_columns(key, variable, count, width))
+            if not (columns or key in contents.labels or key in fitting):
+                unused.append(key)
+        contents.notes += [f"variables {listed(unused)}"] if unused else []
+        return contents
+
+    def cube(self, name: str, sd: str | None, options: Options) -> xr.Dataset:
+        """An array of three modes or more, with the axes that a DataSet gives it."""
+        values, variable = self.array(name), self.variables[name]
+        dims = ["sample", *(f"mode_{k + 1}" for k in range(1, values.ndim))]
+        cube = xr.Dataset({"value": (dims, values)})
+        if sd is not None:
+            if (errors := self.array(sd)).shape != values.shape:
+                raise Unreadable(f'"{sd}" is {_size(errors)}, but "{name}" is {_size(values)}.')
+            cube["value_sd"] = dims, errors / (options.coverage or 1)
+        for mode, dim in enumerate(dims if is_dataset(variable) else []):
+            if axes := sets_of(variable, "axisscale", mode) or sets_of(variable, "label", mode):
+                cube.coords[dim] = axes[0][1]
+        return cube
+
+    def _tables(self) -> str:
+        arrays = {name: _numbers(variable) for name, variable in self.variables.items()}
+        found = [f'"{n}" ({_size(a)})' for n, a in arrays.items() if a is not None and a.size > 1]
+        return ", ".join(found[:20]) or "none"
+
+
+def _load(data: bytes) -> dict[str, Any]:
+    from scipy.io import loadmat, whosmat
+
+    for _, shape, kind in whosmat(io.BytesIO(data)):  # a compressed array can unpack to any size
+        check_cells(0 if kind == "sparse" else math.prod(shape))
+    return {k: v for k, v in loadmat(io.BytesIO(data)).items() if not k.startswith("__")}
+
+
+def _load_hdf5(data: bytes) -> dict[str, Any]:
+    """Version 7.3 is HDF5, with every array transposed. Only numeric arrays are taken."""
+    import h5py
+
+    found = {}
+
+    def visit(name: str, item: Any) -> None:
+        if isinstance(item, h5py.Dataset) and item.dtype.kind in "fiu" and name[0] != "#":
+            plain = (
+                item.attrs.get("MATLAB_class") != b"char"
+                and "MATLAB_object_decode" not in item.attrs
+            )
+            if plain and "MATLAB_empty" not in item.attrs:
+                check_cells(item.size)
+                found[name.replace("/", ".")] = np.atleast_2d(item[()].T)
+
+    with h5py.File(io.BytesIO(data)) as file:
+        file.visititems(visit)
+    return found
+
+
+def _flattened(variables: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    for name, variable in variables.items():
+        if not isinstance(variable, np.ndarray):
+            continue
+        if variable.dtype.names and variable.size == 1 and not is_dataset(variable):
+            fields = variable.ravel()[0]
+            yield from _flattened({f"{name}.{key}": fields[key] for key in variable.dtype.names})
+        else:
+            yield name, variable
+
+
+def _numbers(variable: Any) -> Array | None:
+    if variable is not None and is_dataset(variable):
+        variable = variable.ravel()[0]["data"]
+    if variable is None or variable.dtype.kind not in "fiub" or not variable.size:
+        return None
+    return np.asarray(variable, float)
+
+
+def _label_columns(name: str, variable: Any, count: int, width: int) -> dict[str, Array]:
+    """A narrow matrix with a row for each sample, such as concentrations, gives labels."""
+    array = _numbers(variable)
+    if array is None or array.ndim != 2 or len(array) != count:
+        return {}
+    if not 1 < array.shape[1] <= min(_MOST_LABEL_COLUMNS, width - 1):
+        return {}
+    titles = sets_of(variable, "label", 1) if is_dataset(variable) else []
+    names = titles[0][1].tolist() if titles else [f"{name}_{j + 1}" for j in range(array.shape[1])]
+    return dict(zip(names, array.T, strict=True))
+
+
+def _size(array: Array) -> str:
+    return " × ".join(map(str, array.shape))

@@ -1,0 +1,1 @@
+"""Models that split a table into scores and loadings."""

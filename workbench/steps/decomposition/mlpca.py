@@ -1,0 +1,141 @@
+"""Maximum likelihood principal component analysis."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import scipy.special
+import xarray as xr
+
+from workbench.data import checks
+from workbench.data.history.record import State
+from workbench.data.history.step import Step, run, view_results
+from workbench.data.repeats import progress
+from workbench.data.table import Results, Table
+from workbench.data.uncertainty.errors import Errors
+from workbench.data.uncertainty.linear_maps import PerSample, Shared
+from workbench.kernels.mlpca.filling import filled, fit_unweighted
+from workbench.kernels.mlpca.fitting import fit
+from workbench.kernels.mlpca.model import Model
+from workbench.kernels.mlpca.scoring import score
+from workbench.steps.decomposition.mlpca_input import (
+    check_rank,
+    noise_of,
+    plan_of,
+    search_options,
+    shape_of,
+)
+
+
+def mlpca(
+    ds: xr.Dataset, rank: int, *, intercept: str = "none", starts: int | str = "auto", seed: int = 0
+) -> xr.Dataset:
+    """Estimate the data by a model of low rank, trusting each cell by its uncertainty.
+
+    Minimises χ² under the dataset's own errors, independent or correlated. Missing cells have no
+    weight and are estimated like the rest. With no errors known, this is PCA with each missing cell
+    at its expected value, and no uncertainty or χ² test is claimed.
+
+    Parameters
+    ----------
+    ds
+        Raw data, or the result of any step.
+    rank
+        The number of components. :func:`rank_scan` suggests one; too high is safer than too low.
+    intercept
+        ``"column"`` fits a level for each feature (the counterpart of centring), ``"row"`` one for
+        each sample, ``"both"`` both, ``"none"`` neither.
+    starts
+        How many random starts to try. ``"auto"`` goes on while they disagree.
+    seed
+        Fixes the starts.
+
+    Returns
+    -------
+    xarray.Dataset
+        ``value`` is the estimate, with its own errors; a sample or feature with too few cells for
+        the rank is NaN. Also ``scores``, ``scores_cov``, ``loadings``, ``offset`` (the column
+        intercept), ``row_offset``, ``chi2``, ``dof``, ``chi2_p_value``, ``sample_chi2``,
+        ``sample_dof``, ``start_chi2``, ``starts_agreed`` and ``converged``. With no errors known,
+        ``residual_sd`` stands in for everything about χ².
+    """
+    return run(
+        MLPCA(checks.whole_number("rank", rank), *search_options(intercept, starts, seed)), ds
+    )
+
+
+@dataclass(frozen=True)
+class MLPCA(Step):
+    call = "mlpca"
+    takes_missing = weighs_by_errors = True
+    rank: int
+    intercept: str
+    starts: int | str
+    seed: int
+
+    def fit(self, table: Table) -> State:
+        check_rank(table, self.rank, self.intercept)
+        state = self._fit(table, None)
+        if not state["converged"]:
+            checks.warn(
+                f"MLPCA at rank {self.rank} did not converge: χ² was still falling. This happens "
+                "when the rank is more than the precise cells can determine; try a lower one.",
+                checks.ConvergenceWarning,
+            )
+        return state
+
+    def refit(self, table: Table, state: State) -> State:
+        return self._fit(table, Model(**state["model"]))
+
+    def _fit(self, table: Table, warm: Model | None) -> State:
+        shape = shape_of(self.rank, self.intercept)
+        state: State
+        with progress("MLPCA", 1.0) as advance:
+            if table.errors is None:
+                found, ridge = fit_unweighted(table.values, shape, advance)
+                state = {"ridge": ridge, "residual_sd": np.sqrt(found.chi2 / max(found.dof, 1))}
+            else:
+                # Before a refit the errors are redrawn, which swamps the model's last digits.
+                plan = plan_of(self.starts, self.seed, rough=warm is not None)
+                found = fit(table.values, noise_of(table), shape, plan, warm=warm, progress=advance)
+                state = {"chi2": found.chi2, "start_chi2": found.start_chi2}
+                state["starts_agreed"] = found.agreed
+        return state | {"model": vars(found.model), "dof": found.dof, "converged": found.converged}
+
+    def apply(self, table: Table, state: State) -> Table:
+        model, shape = Model(**state["model"]), shape_of(self.rank, self.intercept)
+        values = table.values
+        if table.errors is None:
+            values = filled(values, shape, model, state["ridge"])
+        scored = score(values, noise_of(table), shape, model)
+        estimate = scored.coefficients @ scored.basis.T
+        if shape.column:
+            estimate += model.offset
+        errors = covariances = None
+        results: dict[str, Any] = {}
+        if table.errors is not None:
+            root = (Shared(np.nan_to_num(scored.basis)), PerSample(scored.roots))
+            errors = Errors(table.errors.shape, root)
+            covariances = scored.roots[:, : self.rank] @ scored.roots[:, : self.rank].mT
+            covariances[np.isnan(scored.chi2)] = np.nan
+            results["sample_chi2"] = ("sample", scored.chi2, {"long_name": "χ² of the sample"})
+            results["sample_dof"] = ("sample", scored.dof)
+        scores = scored.coefficients[:, : self.rank]
+        results |= view_results("MLPC", scores, covariances, model.loadings)
+        results["projection"] = (("feature", "component"), model.loadings)
+        results["offset"] = ("feature", model.offset)
+        if shape.row:
+            results["row_offset"] = ("sample", scored.coefficients[:, -1])
+        return replace(table, values=estimate, errors=errors).with_results(results)
+
+    def describe(self, table: Table, state: State) -> Results:
+        results = {name: value for name, value in state.items() if name not in ("model", "ridge")}
+        if "chi2" in state:
+            results["chi2_p_value"] = chi2_p_value(state["chi2"], state["dof"])
+            results["start_chi2"] = ("start", state["start_chi2"])
+        return results
+
+
+def chi2_p_value(chi2: Any, dof: Any) -> Any:
+    """Return the chance of so large a χ², or NaN where there are no degrees of freedom."""
+    return np.where(dof > 0, scipy.special.chdtrc(np.maximum(dof, 1), chi2), np.nan)

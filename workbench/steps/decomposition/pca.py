@@ -1,0 +1,54 @@
+"""Principal component analysis."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import xarray as xr
+
+from workbench.data.checks import one_of, whole_number, within_rank
+from workbench.data.history.record import State
+from workbench.data.history.step import LinearView, run
+from workbench.data.table import Table
+from workbench.data.uncertainty.sample_weights import sample_weights
+from workbench.kernels.principal import centred, principal_axes
+
+
+def pca(ds: xr.Dataset, n_components: int = 2, *, weighted: bool = False) -> xr.Dataset:
+    """Project the centred data onto the directions of greatest variance.
+
+    Parameters
+    ----------
+    ds
+        Raw data or the result of any step.
+    n_components
+        The number of axes.
+    weighted
+        Let uncertain samples count for less, so that they cannot steer the axes. With no
+        uncertainties this is plain PCA.
+
+    Returns
+    -------
+    xarray.Dataset
+        ``scores``, ``loadings``, ``projection``, ``offset``, each axis's ``explained`` share of
+        the total (weighted) variance and, with errors, ``scores_cov``.
+    """
+    count = whole_number("n_components", n_components)
+    return run(PCA(count, bool(one_of("weighted", weighted, (False, True)))), ds)
+
+
+@dataclass(frozen=True)
+class PCA(LinearView):
+    call = "pca"
+    prefix = "PC"
+    n_components: int
+    weighted: bool
+
+    def fit(self, table: Table) -> State:
+        weights = sample_weights(table) if self.weighted else None
+        deviations, mean, noise = centred(table.values, weights)
+        if weights is not None:
+            deviations *= np.sqrt(weights)[:, None]
+        singular, axes = principal_axes(deviations, self.n_components, noise=noise)
+        within_rank("n_components", self.n_components, min(len(singular), len(deviations) - 1))
+        explained = (singular / np.linalg.norm(deviations)) ** 2
+        return {"projection": axes, "offset": mean, "explained": explained}

@@ -1,0 +1,1 @@
+"""Steps that declare or estimate the measurement errors."""

@@ -1,0 +1,210 @@
+"""Estimate a dataset's errors from replicate measurements."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from workbench.data.arrays import Array
+from workbench.data.checks import one_of, quoted, warn
+from workbench.data.history.record import State
+from workbench.data.history.step import Step, run
+from workbench.data.labels import free_name
+from workbench.data.layout import CELLS, to_table
+from workbench.data.table import Results, Table
+from workbench.data.uncertainty.errors import Errors
+from workbench.data.uncertainty.linear_maps import Diagonal, Shared
+from workbench.kernels import replicates
+from workbench.steps.errors.with_errors import below_limit
+from workbench.steps.validation.specimens import sharing
+
+MODELS = ("covariance", "feature", "cell", "parametric")
+MAX_COVARIANCE_FEATURES = 5_000
+
+
+def errors_from_replicates(
+    ds: xr.Dataset, by: str | Sequence[str], *, model: str = "covariance", average: bool = False
+) -> xr.Dataset:
+    """Estimate the errors from the scatter of replicates, in place of any that were stated.
+
+    Groups may differ in size and have missing cells. A sample that was measured once adds nothing
+    to the estimate, and gets the errors that the others show.
+
+    Parameters
+    ----------
+    ds
+        A dataset with a row for each replicate.
+    by
+        The label that replicates of one sample share, or a list of labels that they share.
+    model
+        ``"covariance"``: one covariance for all samples (up to 5,000 features), with drifts
+        kept whole and other correlations shrunk, so that it is safe to invert. ``"feature"``: one
+        sd for each feature. ``"cell"``: an sd for each sample and feature, steadied by the trend
+        of all the others. ``"parametric"``: an independent part for each feature, plus an offset,
+        a multiplicative and a proportional part, as in spectra.
+    average
+        Return one row for each sample: the mean of its replicates, with the error of that mean.
+
+    Returns
+    -------
+    xarray.Dataset
+        With ``value_sd`` and ``replicate_dof``; ``shrinkage`` for a covariance; ``sd_independent``,
+        ``sd_offset``, ``sd_multiplicative`` and ``sd_proportional`` for the parametric model.
+    """
+    one_of("model", model, MODELS)
+    one_of("average", average, (False, True))
+    names = [by] if isinstance(by, str) else by
+    if (
+        not isinstance(names, list | tuple)
+        or not names
+        or not all(isinstance(n, str) for n in names)
+    ):
+        raise ValueError(
+            "by is the name of the label that replicates share, or a list of such names. Add one "
+            'with ds.assign_coords(batch=("sample", [...])).'
+        )
+    step = ErrorsFromReplicates(by if isinstance(by, str) else list(by), model, bool(average))
+    return run(step, to_table(ds, trust_errors=False))
+
+
+@dataclass(frozen=True)
+class ErrorsFromReplicates(Step):
+    call = "errors_from_replicates"
+    declares_errors = True
+    by: str | list[str]
+    model: str
+    average: bool
+
+    def labels_read(self, table: Table) -> list[str]:
+        names = [self.by] if isinstance(self.by, str) else self.by
+        # Reading moves repeated sample names to "name".
+        return ["name" if n == "sample" and "name" in table.labels else n for n in names]
+
+    def suits_new_samples(self, table: Table, state: State) -> bool:
+        return self.model != "cell" and not self.average
+
+    def fit(self, table: Table) -> State:
+        groups = self._groups(table)
+        # A substitute for a cell below its limit would pass for perfect repeatability.
+        below = below_limit(table)
+        values = np.where(below, np.nan, table.values)
+        found = replicates.scatter(values, groups)
+        self._check(table, groups, found)
+        state: State = {"replicate_dof": len(groups) - len(found.counts)}
+        if self.model == "parametric":
+            errors = replicates.residuals(values, groups, found)
+            parts = replicates.fit_parts(errors, _pooled_sd(table, found))
+            return state | {f"sd_{name}": sd for name, sd in parts._asdict().items()}
+        state["sd"] = _pooled_sd(table, found)
+        if self.model == "cell":
+            state["sd"], state["trend_dof"] = replicates.steadied_sd(found, state["sd"])
+        elif self.model == "covariance":
+            errors = replicates.residuals(values, groups, found)
+            state["factor"], state["shrinkage"] = replicates.shrunk_correlation(errors)
+        return state
+
+    def apply(self, table: Table, state: State) -> Table:
+        sd, scale = state.get("sd"), np.ones((1, 1))
+        if self.average:
+            groups = self._groups(table)
+            found = replicates.scatter(table.values, groups)
+            labels = _merged(table, groups, self.labels_read(table))
+            table = replace(table, values=found.means, labels=labels)
+            counts = np.where(found.counts > 0, found.counts, np.bincount(groups)[:, None])
+            counts = counts[:1] if (counts == counts[0]).all() else counts
+            scale = 1 / np.sqrt(counts[:, :1] if (counts == counts[:, :1]).all() else counts)
+        elif self.model == "cell":
+            sd = state["sd"][self._groups(table)]
+        errors = _parametric(table.values, state) if sd is None else _pooled(table, sd, state)
+        if (below := below_limit(table)).any():  # L/2 is uncertain by 5L/6, however often measured
+            scale = np.where(below, np.fmax(scale, table.values * 5 / 3 / errors.sd), scale)
+        if (scale != 1).any():
+            errors = errors.propagate([Diagonal(scale)])
+        return replace(table, errors=errors)
+
+    def describe(self, table: Table, state: State) -> Results:
+        results = {name: value for name, value in state.items() if np.ndim(value) == 0}
+        if self.model == "parametric":
+            results["sd_independent"] = "feature", state["sd_independent"]
+        return results
+
+    def _groups(self, table: Table) -> Array:
+        return sharing(table, self.labels_read(table))
+
+    def _check(self, table: Table, groups: Array, found: replicates.Scatter) -> None:
+        if len(found.counts) == len(groups):
+            repeating = [
+                name
+                for name, label in table.labels.variables.items()
+                if label.dims == ("sample",) and not label.to_index().dropna().is_unique
+            ]
+            hint = (
+                f"The labels that repeat are {quoted(repeating)}."
+                if repeating
+                else "No label repeats."
+            )
+            raise ValueError(
+                f"No two samples share by={self.by!r}, so there are no replicates. {hint}"
+            )
+        if not found.squares.any():
+            raise ValueError(
+                "The replicates never differ, so they show no error. If they are copies or were "
+                "rounded, state the errors with wb.with_errors."
+            )
+        if self.model == "covariance" and len(table.features) > MAX_COVARIANCE_FEATURES:
+            raise ValueError(
+                f"A covariance can cover {MAX_COVARIANCE_FEATURES:,} features, and there are "
+                f'{len(table.features):,}. Select a range, or use model="feature" or "cell".'
+            )
+
+
+def _pooled_sd(table: Table, found: replicates.Scatter) -> Array:
+    """A feature that shows no scatter borrows the others' relative sd, not an infinite weight."""
+    sd = replicates.pooled_sd(found)
+    if (silent := sd == 0).any():
+        present = np.isfinite(table.values).sum(axis=0)
+        size = np.sqrt(np.nansum(table.values**2, axis=0) / np.maximum(present, 1))
+        relative = np.median(sd[~silent] / size[~silent])
+        sd[silent] = np.where(size[silent] > 0, relative * size[silent], np.median(sd[~silent]))
+        if (named := silent & found.counts.any(axis=0) & (size > 0)).any():
+            warn(
+                f"The replicates of {quoted(table.features[named])} show no scatter. They get the "
+                f"median relative sd of the other features, {relative:.2%}."
+            )
+    return sd
+
+
+def _pooled(table: Table, sd: Array, state: State) -> Errors:
+    if state.get("shrinkage", 1) == 1:
+        return Errors.from_sd(np.broadcast_to(sd, table.values.shape))
+    root = sd[:, None] * replicates.correlation_root(state["factor"], state["shrinkage"])
+    return Errors(table.values.shape, (Shared(root),))
+
+
+def _parametric(values: Array, state: State) -> Errors:
+    a, b, c, d = (state[f"sd_{name}"] for name in replicates.Parts._fields)
+    signal = np.nan_to_num(values)
+    basis = np.stack([np.ones_like(signal), signal], axis=2)
+    core = np.tile(np.diag([b**2, c**2]), (len(signal), 1, 1))
+    return Errors(signal.shape, (Diagonal(np.hypot(a, d * signal)),), basis, core)
+
+
+def _merged(table: Table, groups: Array, by: list[str]) -> xr.Dataset:
+    """One row of labels for each group: those that its replicates agree on, and their number."""
+    labels, first = table.labels, np.unique(groups, return_index=True)[1]
+    varying = [
+        name
+        for name, label in labels.variables.items()
+        if "sample" in label.dims and not label.equals(label.isel(sample=first[groups]))
+    ]
+    merged = labels.drop_vars(varying).isel(sample=first, missing_dims="ignore")
+    if "below_limit" in varying:
+        flags = labels["below_limit"].transpose(*CELLS).to_numpy().astype(float)
+        merged["below_limit"] = CELLS, replicates.scatter(flags, groups).means == 1
+    shared = pd.DataFrame({name: table.label(name).to_index()[first] for name in by})
+    keys = pd.Index(shared[by[0]] if len(by) == 1 else shared.map(str).agg(", ".join, axis=1))
+    names = np.asarray(keys) if keys.is_unique and not keys.hasnans else np.arange(len(keys))
+    count = free_name("replicates", merged.variables)
+    return merged.assign_coords({"sample": names, count: ("sample", np.bincount(groups))})

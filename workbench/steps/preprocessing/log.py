@@ -1,0 +1,69 @@
+"""Logarithms, plain and as centred log-ratios."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import xarray as xr
+
+from workbench.data.arrays import Array
+from workbench.data.checks import name_cells
+from workbench.data.history.record import State
+from workbench.data.history.step import Transform, run
+from workbench.data.table import Table
+from workbench.data.uncertainty.linear_maps import Diagonal, Jacobian, RankOne
+
+
+def log(ds: xr.Dataset, *, base: float = math.e, shift: float = 0.0) -> xr.Dataset:
+    """Take the logarithm of ``value + shift``, which turns proportional errors into equal ones.
+
+    The errors follow to first order, which holds while they are well below the values.
+    Missing cells stay missing.
+    """
+    if not base > 0 or base == 1:
+        raise ValueError(f"base must be positive and not 1, not {base!r}.")
+    return run(Log(float(base), float(shift)), ds)
+
+
+def clr(ds: xr.Dataset, *, shift: float = 0.0) -> xr.Dataset:
+    """Take centred log-ratios: ln(value + shift), less each sample's mean of them.
+
+    This suits compositions, where only the ratios between the parts mean anything.
+    """
+    return run(CentredLogRatio(float(shift)), ds)
+
+
+def _positive(table: Table, shift: float) -> Array:
+    if not np.isfinite(shift):
+        raise ValueError(f"shift must be a finite number, not {shift}.")
+    values = table.values + shift
+    if (bad := values <= 0).any():
+        raise ValueError(
+            f"Cannot take the logarithm of 0 or less, as in {name_cells(table, bad)}. "
+            f"Drop them, or pass a shift above {0 - np.nanmin(table.values):.4g}."
+        )
+    return values
+
+
+@dataclass(frozen=True)
+class Log(Transform):
+    call = "log"
+    takes_missing = True
+    base: float
+    shift: float
+
+    def transform(self, table: Table, state: State) -> tuple[Array, Jacobian]:
+        values, unit = _positive(table, self.shift), np.log(self.base)
+        return np.log(values) / unit, [Diagonal(1 / (values * unit))]
+
+
+@dataclass(frozen=True)
+class CentredLogRatio(Transform):
+    call = "clr"
+    shift: float
+
+    def transform(self, table: Table, state: State) -> tuple[Array, Jacobian]:
+        values = _positive(table, self.shift)
+        logs = np.log(values)
+        jacobian: Jacobian = [Diagonal(1 / values), RankOne.centring(values.shape[1])]
+        return logs - logs.mean(axis=1, keepdims=True), jacobian

@@ -1,0 +1,1 @@
+"""Projection pursuit, its traces and its test."""

@@ -1,0 +1,192 @@
+"""The options that projection pursuit, its traces and its test share."""
+
+import math
+import numbers
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
+
+import numpy as np
+import xarray as xr
+
+from workbench.data.arrays import Array
+from workbench.data.checks import ConvergenceWarning, one_of, warn, whole_number, within_rank
+from workbench.data.history.step import Step
+from workbench.data.repeats import progress
+from workbench.data.table import Table
+from workbench.data.uncertainty.sample_weights import sample_weights
+from workbench.kernels.pursuit.cloud import Cloud, reduce
+from workbench.kernels.pursuit.indices import INDICES
+from workbench.kernels.pursuit.pursue import pursue
+from workbench.kernels.pursuit.search import SOLVERS
+from workbench.kernels.pursuit.terms import Goal, Method, Outcome
+
+MOST_GAMMAS = 201
+LARGEST_GAMMA = 1000
+MOST_STARTS = 1_000_000
+MOST_START_CELLS = 100_000_000  # starts × γ values × rank × axes, all held while they are merged
+
+
+@dataclass(frozen=True)
+class PursuitOptions(Step):
+    """The arguments of :func:`workbench.projection_pursuit`, in the terms of the kernels."""
+
+    n_components: int = 2
+    seek: Any = "clusters"
+    mode: str = "joint"
+    gamma: Any = "auto"
+    compress: Any = None
+    index: str = "kurtosis"
+    deflation: str = "scores"
+    weighted: bool = False
+    starts: Any = "auto"
+    solver: str = "gradient"
+    gammas: Any = None
+    optimum: Any = 0
+    seed: int = 0
+
+    @classmethod
+    def checked(cls, **options: Any) -> Self:
+        """Return the step with these options as plain values, or say what is wrong with them."""
+        for name in options:
+            one_of("An option", name, [field.name for field in fields(cls)])
+        given = cls(**options)
+        count = whole_number("n_components", given.n_components)
+        one_of("mode", given.mode, ("joint", "stepwise"))
+        one_of("index", given.index, INDICES)
+        one_of("deflation", given.deflation, ("scores", "vectors"))
+        one_of("solver", given.solver, SOLVERS)
+        if given.index == "skewness" and given.joint and count > 1:
+            raise ValueError('Skewness is defined for one axis at a time: add mode="stepwise".')
+        if given.solver != "gradient" and given.index != "kurtosis":
+            raise ValueError('The quasi-power iteration takes only index="kurtosis".')
+        gamma = given._by_axis("gamma", _gamma_or_auto)
+        return replace(
+            given,
+            n_components=count,
+            seek=given._by_axis(
+                "seek", lambda seek: one_of("seek", seek, ("clusters", "outliers"))
+            ),
+            gamma=gamma,
+            compress=None if given.compress is None else checked_compress(given.compress, count),
+            weighted=bool(one_of("weighted", given.weighted, (False, True))),
+            starts=_starts(given.starts),
+            gammas=None if given.gammas is None else _grid(given.gammas, gamma),
+            optimum=given._by_axis("optimum", lambda one: whole_number("optimum", one, least=0)),
+            seed=whole_number("seed", given.seed, least=0),
+        )
+
+    def _by_axis(self, name: str, check: Callable[[Any], Any]) -> Any:
+        value = getattr(self, name)
+        value = value.values if isinstance(value, xr.DataArray) else value
+        value = value.tolist() if isinstance(value, np.ndarray) else value
+        if not isinstance(value, list | tuple):
+            return check(value)
+        if self.joint:
+            raise ValueError(
+                f'Give one {name} for a joint view, or one for each axis with mode="stepwise".'
+            )
+        if len(value) != self.n_components:
+            raise ValueError(f"{name} has {len(value)} entries for {self.n_components} axes.")
+        return [check(each) for each in value]
+
+    @property
+    def joint(self) -> bool:
+        return self.mode == "joint"
+
+    @property
+    def goals(self) -> list[Goal]:
+        """One search for a joint view, or one for each axis."""
+        searches = 1 if self.joint else self.n_components
+        # A single optimum is the first axis's: the later axes then have lists of their own.
+        optima = self.optimum if isinstance(self.optimum, list) else [self.optimum]
+        seeks, gammas = (
+            value if isinstance(value, list) else [value] * searches
+            for value in (self.seek, self.gamma)
+        )
+        return [
+            Goal(
+                count=self.n_components // searches,
+                maximise=seek == "outliers" or self.index == "skewness",
+                gamma=None if gamma == "auto" else gamma,
+                optimum=optimum,
+            )
+            for seek, gamma, optimum in zip(seeks, gammas, optima + [0] * searches, strict=False)
+        ]
+
+    @property
+    def method(self) -> Method:
+        starts = None if self.starts == "auto" else self.starts
+        gammas = None if self.gammas is None else tuple(self.gammas)
+        return Method(self.index, self.deflation, self.solver, starts, gammas)
+
+    def cloud(self, table: Table) -> tuple[Cloud, Array]:
+        """Return the cloud to search, and its centre."""
+        # Kurtosis is a fourth moment, so it takes the squares of the weights that PCA does.
+        weights = sample_weights(table) ** 2 if self.weighted else None
+        cloud, mean = reduce(table.values, weights, self.compress)
+        within_rank("n_components", self.n_components, cloud.rank)
+        cells = len(self.gammas or [0]) * cloud.rank * self.goals[0].count
+        if self.starts != "auto" and self.starts * cells > MOST_START_CELLS:
+            raise ValueError(
+                f"starts={self.starts:,} would not fit in memory: the most for this search is "
+                f"{MOST_START_CELLS // cells:,}. Use fewer, or lower the rank with compress=."
+            )
+        return cloud, mean
+
+    def search(self, cloud: Cloud) -> list[Outcome]:
+        """Run the searches, with a progress bar if they last."""
+        with progress(self.call.replace("_", " ")) as advance:
+            random = np.random.default_rng(self.seed)
+            outcomes = pursue(cloud, self.goals, self.method, random, report=advance)
+        warn_if_unconverged(outcomes, self.solver)
+        return outcomes
+
+    def by_search(self, values: Sequence[Any]) -> Array:
+        """Stack one value for each search: the value itself if joint, else by component."""
+        return np.asarray(values[0] if self.joint else values)
+
+    @property
+    def search_dims(self) -> tuple[str, ...]:
+        return () if self.joint else ("component",)
+
+    @property
+    def objective_name(self) -> str:
+        names = {"recentered": "re-centred kurtosis", "skewness": "squared skewness"}
+        return names.get(self.index, self.index)
+
+
+def warn_if_unconverged(outcomes: Sequence[Outcome], solver: str) -> None:
+    if not all(outcome.converged for outcome in outcomes):
+        advice = "a larger gamma, or compress=" if solver == "gradient" else 'solver="gradient"'
+        warn(f"The pursuit stopped before its view had settled. Try {advice}.", ConvergenceWarning)
+
+
+def checked_compress(compress: Any, count: int) -> int:
+    if whole_number("compress", compress) < count:
+        raise ValueError(f"compress={compress} leaves too few dimensions for {count} axes.")
+    return int(compress)
+
+
+def _gamma_or_auto(gamma: Any) -> Any:
+    return gamma if isinstance(gamma, str) and gamma == "auto" else _gamma(gamma, '"auto" or a')
+
+
+def _gamma(gamma: Any, kind: str = "a") -> float:
+    real = isinstance(gamma, numbers.Real) and not isinstance(gamma, bool)
+    if not (real and math.isfinite(gamma) and 0 <= gamma <= LARGEST_GAMMA):
+        raise ValueError(f"gamma must be {kind} number from 0 to {LARGEST_GAMMA}, not {gamma!r}.")
+    return round(float(gamma), 12)  # so that 3 × 0.05 is the 0.15 that users select
+
+
+def _grid(gammas: Any, wanted: Any) -> list[float]:
+    if np.ndim(gammas) != 1 or not 1 <= len(gammas) <= MOST_GAMMAS:
+        raise ValueError(f"gammas must list 1 to {MOST_GAMMAS} values, as in [0, 0.1, 0.2].")
+    extra = wanted if isinstance(wanted, list) else [wanted]
+    return sorted({*map(_gamma, np.asarray(gammas).tolist()), *extra} - {"auto"})
+
+
+def _starts(starts: Any) -> Any:
+    if isinstance(starts, str):
+        return one_of("starts, if not a number,", starts, ["auto"])
+    return whole_number("starts", starts, most=MOST_STARTS)

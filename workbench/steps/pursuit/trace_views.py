@@ -1,0 +1,100 @@
+"""Choosing a view from a ridge trace, by one γ or by one for each stepwise axis."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from workbench.data.arrays import Array
+from workbench.data.checks import quoted
+from workbench.data.history.step import run
+from workbench.data.layout import to_table
+from workbench.steps.pursuit.options import PursuitOptions
+from workbench.steps.pursuit.projection_pursuit import Pursuit
+from workbench.steps.pursuit.traces import RidgeTrace
+from workbench.steps.validation.unfitted import fitted_input
+
+
+def check_whole(trace: xr.Dataset) -> None:
+    """Refuse a trace that has been cut, since choosing from it repeats the search."""
+    entry = fitted_input(trace, RidgeTrace.call, "Choosing γ")[1]
+    if not np.array_equal(trace["gamma"], entry.options["gammas"]):
+        raise ValueError(
+            "Choosing γ needs the whole grid. For another, use wb.ridge_trace(ds, gammas=...)."
+        )
+
+
+def levels_of(trace: xr.Dataset, gamma: Any) -> list[int]:
+    """Find ``gamma`` on the trace's grid: one position, or one for each stepwise axis."""
+    grid, wanted, searches = trace["gamma"].values, np.ravel(gamma), trace["chosen_gamma"].size
+    if wanted.dtype.kind in "iuf" and len(wanted) in (1, searches):
+        close = np.isclose(np.broadcast_to(wanted, searches)[:, None], grid, rtol=0, atol=1e-11)
+        if close.any(axis=1).all():
+            return close.argmax(axis=1).tolist()
+    each = f", or one for each of the {searches} axes" if searches > 1 else ""
+    raise ValueError(
+        f"gamma must be a value of the trace ({quoted(grid)}){each}, not {gamma!r}. "
+        "For others, use wb.ridge_trace(ds, gammas=...)."
+    )
+
+
+def view_at(trace: xr.Dataset, gamma: Any) -> xr.Dataset:
+    """Return the view that the trace shows at ``gamma``, as a pursuit result of its own."""
+    return _rerun(Pursuit, trace, gamma)
+
+
+def following(trace: xr.Dataset, gamma: Any) -> xr.Dataset:
+    """Return the trace, with its later axes refitted if ``gamma`` changes an earlier one."""
+    levels = levels_of(trace, gamma)
+    if levels[:-1] == levels_of(trace, trace["chosen_gamma"].values)[:-1]:
+        return trace
+    return _rerun(RidgeTrace, trace, trace["gamma"].values[levels])
+
+
+def _rerun(step: type[PursuitOptions], trace: xr.Dataset, gamma: Any) -> xr.Dataset:
+    table, entry = fitted_input(trace, RidgeTrace.call, "Choosing γ")
+    return run(step.checked(**entry.options | {"gamma": gamma}), table)
+
+
+def shown_at(trace: xr.Dataset, gamma: Any) -> xr.Dataset:
+    """Return the scores at ``gamma`` with the samples' labels, at once: all that a plot needs."""
+    levels = np.broadcast_to(levels_of(trace, gamma), trace.sizes["component"])
+    picked = trace[["scores", "explained", "projection"]].isel(
+        gamma=xr.Variable("component", levels)
+    )
+    view = to_table(trace).labels.drop_dims("feature")
+    view["scores"] = picked["scores"].variable.transpose("sample", "component")
+    view = view.assign_coords(
+        component=trace["component"].variable, explained=picked["explained"].variable
+    )
+    if "scores_cov" in trace:
+        projection = picked["projection"].transpose("feature", "component").values
+        view["scores_cov"] = (
+            ("sample", "component", "component_"),
+            _project(trace, [projection])[0],
+        )
+    return view
+
+
+def covariances(trace: xr.Dataset) -> Array | None:
+    """Return (γ, n, q, q): row j, up to its diagonal, holds for axis j at that γ.
+
+    The earlier axes of a stepwise trace stay at their chosen γ.
+    """
+    if "scores_cov" not in trace:
+        return None
+    if not trace["chosen_gamma"].ndim:
+        return trace["scores_cov"].transpose("gamma", "sample", "component", "component_").values
+    projections = trace["projection"].transpose("gamma", "feature", "component").values
+    count = projections.shape[2]
+    chosen = projections[levels_of(trace, trace["chosen_gamma"].values), :, range(count)].T
+    both = np.array(_project(trace, [np.hstack([each, chosen]) for each in projections]))
+    return np.where(np.eye(count, dtype=bool), both[..., :count, :count], both[..., :count, count:])
+
+
+def _project(trace: xr.Dataset, projections: list[Array]) -> list[Array]:
+    table = to_table(trace)
+    assert table.errors is not None
+    used = np.flatnonzero(np.isfinite(projections[0]).all(axis=1))  # not the empty features
+    errors = table.errors.take(slice(None), used)
+    return [errors.project(projection[used]) for projection in projections]

@@ -1,0 +1,1 @@
+"""Models of known classes or concentrations."""

@@ -1,0 +1,1 @@
+"""What a panel and a figure both show, with no matplotlib and no widgets."""

@@ -1,0 +1,155 @@
+"""Views made ready to stand side by side: on the same samples, and turned to match."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from workbench.data.arrays import Array
+from workbench.data.components import component_index
+from workbench.data.layout import record_of, to_table
+from workbench.data.uncertainty.sample_weights import sample_weights
+from workbench.kernels.alignment import procrustes
+from workbench.kernels.pursuit.indices import plain_kurtosis
+from workbench.steps.pursuit.projection_pursuit import choose_optimum
+from workbench.views.points import check_view, component_positions, shown
+from workbench.views.transparency import transparency
+
+MOST_VIEWS = 6
+
+Views = Mapping[str, xr.Dataset] | Sequence[xr.Dataset] | xr.Dataset
+
+
+def named(views: Any) -> dict[str, xr.Dataset]:
+    """Return the views by name. A list is named by its methods; one pursuit, by its optima."""
+    if isinstance(views, xr.Dataset):
+        return _gallery(views)
+    if not isinstance(views, Mapping | list | tuple) or not 1 <= len(views) <= MOST_VIEWS:
+        raise ValueError(
+            f'Compare up to {MOST_VIEWS} results, as in {{"PCA": first, "Pursuit": second}}.'
+        )
+    for view in views.values() if isinstance(views, Mapping) else views:
+        check_view(view)
+    if isinstance(views, Mapping):
+        return {str(name): view for name, view in views.items()}
+    return {
+        f"{number}. {view.attrs.get('steps', 'view')}": view for number, view in enumerate(views, 1)
+    }
+
+
+def _gallery(result: xr.Dataset) -> dict[str, xr.Dataset]:
+    if "optimum_hits" not in result.variables:
+        raise ValueError(
+            "One result can be compared only with its own local optima, which needs "
+            'wb.projection_pursuit. Name two or more: {"PCA": first, "Pursuit": second}.'
+        )
+    fit = [entry for entry in record_of(result).entries if "optimum" in entry.options][-1]
+    first = result.isel(component=0)  # a stepwise view branches at its first axis
+    hits = first["optimum_hits"].values[first["optimum_objective"].notnull()]
+    return {
+        f"Optimum {number} ({count:,} of {hits.sum():,} starts)": (
+            result if fit.options["optimum"] == number else choose_optimum(result, number)
+        )
+        for number, count in enumerate(hits[:MOST_VIEWS])
+    }
+
+
+def aligned(views: Mapping[str, xr.Dataset]) -> tuple[xr.Dataset, dict[str, xr.Dataset]]:
+    """Return the labels of all the views' samples, and each view's first two axes on them.
+
+    A sample that a view lacks has no scores there. ``_kurtosis`` is that of those two axes.
+    """
+    indexes = {name: view.get_index("sample") for name, view in views.items()}
+    first_name, first = next(iter(indexes.items()))
+    for name, index in indexes.items():
+        if not index.is_unique:
+            raise ValueError(f'"{name}" repeats the sample "{index[index.duplicated()][0]}".')
+        if not index.isin(first).any():
+            raise ValueError(
+                f'"{name}" has no sample in common with "{first_name}". Views are linked by their '
+                f'"sample" values, such as "{index[0]}" and "{first[0]}".'
+            )
+    samples = first.append(list(indexes.values())).unique().rename("sample")
+    labels = _labels(list(views.values()), samples)
+    return labels, {name: _plane(view, samples).merge(labels) for name, view in views.items()}
+
+
+def _labels(views: Sequence[xr.Dataset], samples: pd.Index) -> xr.Dataset:
+    labels = xr.Dataset(coords={"sample": samples})
+    along = [
+        (name, view) for view in views for name in view.variables if view[name].dims == ("sample",)
+    ]
+    for name in dict.fromkeys(name for name, _ in along if name != "sample"):
+        holders = [view for held, view in along if held == name]
+        known = pd.concat(
+            [pd.Series(view[name].variable.data, view.get_index("sample")) for view in holders]
+        ).dropna()
+        merged = known[~known.index.duplicated()].reindex(samples)
+        place = labels.coords if name in holders[0].coords else labels
+        place[name] = xr.Variable("sample", merged, holders[0][name].attrs)
+    return labels
+
+
+def _plane(view: xr.Dataset, samples: pd.Index) -> xr.Dataset:
+    positions = component_positions(view, None)
+    cloud, components = shown(view, positions), component_index(view)[positions].values
+    plane = xr.Dataset(
+        {"scores": (("sample", "component"), cloud.scores, view["scores"].attrs)},
+        {"sample": view.get_index("sample").rename("sample"), "component": components},
+    )
+    if cloud.cov is not None:
+        plane["scores_cov"] = (("sample", "component", "component_"), cloud.cov)
+    if "explained" in view and view["explained"].dims == ("component",):
+        plane["explained"] = ("component", view["explained"].values[positions])
+    plane["_kurtosis"] = _kurtosis(view, cloud.scores)
+    if "p_value" in view:
+        plane["p_value"] = view["p_value"].variable
+    return plane.reindex(sample=samples)
+
+
+def turned(view: xr.Dataset, target: xr.Dataset) -> xr.Dataset:
+    """Return an aligned view, rotated or mirrored to look as much like ``target`` as it can.
+
+    A plot stretches each axis to fill its frame, so it is the standardised axes that are turned.
+    Faded samples count for less.
+    """
+    if view is target:
+        return view
+    weights = (1 - transparency(view).values) * (1 - transparency(target).values)
+    known = weights > 0
+    if known.sum() < 2:
+        return view
+    shares = weights[known] / weights.sum()
+    own, other = (each["scores"].values[known] for each in (view, target))
+    own, other = own - shares @ own, other - shares @ other
+    own_sd, other_sd = (np.where(sd := np.sqrt(shares @ each**2), sd, 1) for each in (own, other))
+    width = len(own_sd)
+    other = np.pad(other / other_sd, ((0, 0), (0, 1)))[:, :width]
+    turn = procrustes(own / own_sd * shares[:, None], other) / own_sd[:, None]
+    prefix = f"Turned {view['scores'].attrs.get('prefix', 'axis')}"
+    result = view.drop_vars("explained", errors="ignore").assign_coords(
+        component=range(1, width + 1)
+    )
+    result["scores"] = (view["scores"].dims, view["scores"].values @ turn, {"prefix": prefix})
+    if "scores_cov" in view:
+        result["scores_cov"] = (view["scores_cov"].dims, turn.T @ view["scores_cov"].values @ turn)
+    return result
+
+
+def _kurtosis(view: xr.Dataset, scores: Array) -> xr.Variable:
+    """Return Mardia's kurtosis of the scores, weighted if the view's own fit was."""
+    known = np.flatnonzero(np.isfinite(scores).all(axis=1))
+    weights, name = np.ones(len(known)), "Kurtosis"
+    if len(known) < 2:
+        return xr.Variable((), np.nan, {"long_name": name})
+    if "value" in view and "value_sd" in view:
+        table = to_table(view)
+        fits = [entry.options for entry in table.record.entries if "n_components" in entry.options]
+        if fits and fits[-1].get("weighted"):
+            features = np.flatnonzero(np.isfinite(table.values).any(axis=0))
+            weights, name = sample_weights(table.take(known, features)) ** 2, "Weighted kurtosis"
+    shares = weights / weights.sum()
+    value = plain_kurtosis(scores[known] - shares @ scores[known], shares)
+    return xr.Variable((), value, {"long_name": name})

@@ -1,0 +1,62 @@
+"""The words that figures and panels share, and users' text made fit for a figure."""
+
+import textwrap
+
+import xarray as xr
+
+from workbench.data.components import component_names
+
+LONGEST_NAME = 24
+TITLE_WIDTH = 40
+
+
+def plain(text: object) -> str:
+    """Keep a user's text from being read as a formula."""
+    return str(text).replace("$", r"\$")
+
+
+def brief(text: object, most: int = LONGEST_NAME) -> str:
+    """Fit a user's name to a tick or a legend."""
+    return plain(_shortened(str(text), most))
+
+
+def caption(text: str) -> str:
+    """Fit a user's title to an axis, in a line or two."""
+    return plain(textwrap.fill(_shortened(text, 2 * TITLE_WIDTH - 10), TITLE_WIDTH))
+
+
+def _shortened(text: str, most: int) -> str:
+    """Cut out the middle, since the end holds a name's number or a title's units."""
+    end = most // 3
+    return text if len(text) <= most else f"{text[: most - end - 1]}…{text[-end:]}"
+
+
+def axis_title(array: xr.DataArray) -> str:
+    """Name a variable by its long name and units, as in ``Wavenumber (cm⁻¹)``."""
+    name = str(array.attrs.get("long_name") or array.name)
+    name = name.capitalize() if name in ("sample", "feature", "value") else name
+    units = array.attrs.get("units")
+    return f"{name} ({units})" if units else name
+
+
+def component_titles(view: xr.Dataset) -> list[str]:
+    """Title each component's axis, with its share of the variance where that is known."""
+    names = component_names(view)
+    if "explained" in view and view["explained"].dims == ("component",):
+        shares = view["explained"].values
+        return [f"{name} ({share:.1%})" for name, share in zip(names, shares, strict=True)]
+    units = view["scores"].attrs.get("units") if "scores" in view else None
+    return [f"{name} ({units})" if units else name for name in names]
+
+
+def p_value_note(view: xr.Dataset) -> str:
+    """Word the view's p-value and what it tests; empty if it has none."""
+    if "p_value" not in view:
+        return ""
+    p_value = view["p_value"]
+    note = f"p = {float(p_value):.2g}"
+    if name := p_value.attrs.get("long_name"):
+        note += f" ({name})"
+    if comment := p_value.attrs.get("comment"):
+        note += f". {comment}"
+    return note
