@@ -90,7 +90,7 @@ def test_score_weights_follow_their_formulas():
 def test_substitution_ends_where_the_general_search_does(rows, monkeypatch):
     data = common_factors.correlations(sample(np.random.default_rng(rows), rows, 120), 2)
     with monkeypatch.context() as patch:
-        patch.delattr(factors, "_search_logarithms")
+        patch.delattr(common_factors, "_search_logarithms")
         quick = common_factors.fit_factors(data, "ml")
     monkeypatch.setattr(common_factors, "_substitute", lambda *_: None)
     np.testing.assert_allclose(
