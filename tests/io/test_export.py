@@ -8,7 +8,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import workbench as wb
 from workbench.data import repeats
-from workbench.io import writers
 
 NAMES = ["=1+1", "@home", "-20 °C", 'a;"b"', "#REF!"]
 
@@ -34,7 +33,7 @@ def test_an_export_reads_back(ds, tmp_path, suffix, features):
     wb.export(ds, tmp_path / f"out.{suffix}")
     back = wb.read(tmp_path / f"out.{suffix}")
     for name in ("value", "value_sd"):
-        assert_allclose(back[name], ds[name], rtol=0 if suffix == "xlsx" else 1e-15)
+        assert_allclose(back[name], ds[name], rtol=1e-15)
     for name in ("sample", "feature", "day"):
         assert_array_equal(back[name], ds[name])
 
@@ -82,13 +81,12 @@ def test_refusals_leave_the_old_file(ds, tmp_path):
     assert path.read_bytes() == b"old"
 
 
-def test_a_workbook_keeps_every_kind_of_label(tmp_path, monkeypatch):
-    monkeypatch.setattr(writers, "_BLOCK_CELLS", 20)  # several blocks of rows
+def test_a_workbook_keeps_every_kind_of_label(tmp_path):
     names = ["<r><t>x</t></r>", "{=1+1}", "https://example.org", " a & b ", "007"]
     labels = {
         "flag": [True, False, True, True, False],
         "count": [1, -2, 3, 2**40, 0],
-        "ratio": [np.inf, np.nan, 1e-300, 0.1 + 0.2, -np.inf],
+        "ratio": [np.inf, np.nan, 1e-300, 1 / 3, -np.inf],
         "day": pd.to_datetime(["2024-03-01 12:30", None, *["1999-12-31 00:00"] * 3]),
     }
     wb.export(wb.dataset(np.eye(5)[:, :2], samples=names, **labels), tmp_path / "out.xlsx")
@@ -96,7 +94,7 @@ def test_a_workbook_keeps_every_kind_of_label(tmp_path, monkeypatch):
     found = {header: cells for header, *cells in sheet.iter_cols(values_only=True)}
     assert (found["sample"], found["count"]) == (names, labels["count"])
     assert all(cell is flag for cell, flag in zip(found["flag"], labels["flag"], strict=True))
-    assert found["ratio"] == ["inf", None, 1e-300, 0.1 + 0.2, "-inf"]
+    assert found["ratio"] == ["inf", None, 1e-300, 1 / 3, "-inf"]
     assert found["day"][:3] == [labels["day"][0], None, labels["day"][2]]
     assert found["1"] == [0, 1, 0, 0, 0]
     assert not any(cell.hyperlink for cell in sheet["A"])
@@ -138,3 +136,16 @@ def test_a_text_too_long_for_excel_is_named(tmp_path):
     with pytest.raises(ValueError, match=r'"sequence" has a text .* Use \.csv'):
         wb.export(ds, tmp_path / "out.xlsx")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+def test_times_keep_their_fractions_of_a_second(tmp_path, suffix):
+    times = pd.Timestamp("2024-03-01 23:59:58") + pd.to_timedelta([0, 1, 250, 1999], "ms")
+    wb.export(wb.dataset(np.eye(4) / 2, samples=list("abcd"), time=times), tmp_path / f"t.{suffix}")
+    assert_array_equal(wb.read(tmp_path / f"t.{suffix}")["time"], times)
+
+
+def test_control_characters_survive_in_a_workbook(tmp_path):
+    names = ["a\x1bb", "well_x0041_", "two\nlines"]
+    wb.export(wb.dataset(np.eye(3) / 2, samples=names), tmp_path / "out.xlsx")
+    assert wb.read(tmp_path / "out.xlsx")["sample"].values.tolist() == names

@@ -1,8 +1,10 @@
-"""Named columns into a text file or a workbook, a block of rows in memory at a time."""
+"""Named columns into a text file or a workbook, one row in memory at a time."""
 
 import csv
 import datetime
-from collections.abc import Callable, Iterator, Sequence
+import re
+from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +17,25 @@ from workbench.data.repeats import progress
 Columns = list[tuple[Any, Any]]  # header and cells; headers may repeat
 
 _EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_LETTERS = 1_048_576, 16_384, 32_767
-_BLOCK_CELLS = 200_000
-_ZIP_SHARE = 0.6  # of the time goes into compressing a workbook, after its last row
+# What XML cannot hold is written as _x001B_, and so is the start of a text that looks like that.
+_ESCAPED = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
 
 def write_workbook(path: Path, sheets: dict[str, Columns]) -> None:
     """Write a sheet for each table. Text is never taken for a formula or a link."""
-    from rustpy_xlsxwriter import write_worksheets
+    from openpyxl import Workbook
+    from openpyxl.cell import WriteOnlyCell
+
+    def typed(sheet: Any, value: Any) -> Any:
+        if isinstance(value, datetime.datetime):
+            cell = WriteOnlyCell(sheet, value)
+            cell.number_format = "yyyy-mm-dd h:mm:ss" + ".000" * bool(value.microsecond)
+        elif isinstance(value, str) or value in (np.inf, -np.inf):
+            cell = WriteOnlyCell(sheet, _ESCAPED.sub(lambda c: f"_x{ord(c[0]):04X}_", str(value)))
+            cell.data_type = "s"
+        else:
+            return value
+        return cell
 
     for name, columns in sheets.items():
         if len(columns) > _EXCEL_COLUMNS or len(columns[0][1]) >= _EXCEL_ROWS:
@@ -37,21 +51,17 @@ def write_workbook(path: Path, sheets: dict[str, Columns]) -> None:
                     "Excel cell holds. Use .csv."
                 )
     total = sum(len(columns) * len(columns[0][1]) for columns in sheets.values())
-    with progress("Exporting", total / (1 - _ZIP_SHARE)) as advance:
-        write_worksheets(
-            [(name, _records(columns, advance)) for name, columns in sheets.items()],
-            path,
-            freeze_panes={"general": {"row": 1, "col": 1}},
-            datetime_format="yyyy-mm-dd h:mm:ss",
-            inf_value="inf",
-        )
-
-
-def _records(columns: Columns, advance: Callable[[float], None]) -> Iterator[dict[str, Any]]:
-    headers = numbered([str(_plain(header)) for header, _ in columns])
-    for row in _rows(columns):
-        yield dict(zip(headers, row, strict=True))
-        advance(len(row))
+    book = Workbook(write_only=True)
+    with progress("Exporting", total) as advance:
+        for name, columns in sheets.items():
+            with closing(book.create_sheet(name)) as sheet:
+                sheet.freeze_panes = "B2"
+                headers = numbered([str(_plain(header)) for header, _ in columns])
+                sheet.append([typed(sheet, header) for header in headers])
+                for row in _rows(columns):
+                    sheet.append([typed(sheet, value) for value in row])
+                    advance(len(row))
+        book.save(path)
 
 
 def write_text(path: Path, columns: Columns, separator: str) -> None:
@@ -74,18 +84,9 @@ def _guarded(cell: Any) -> Any:
     return f"'{cell}" if risky else cell
 
 
-def _rows(columns: Columns) -> Iterator[Sequence[Any]]:
+def _rows(columns: Columns) -> Iterator[list[Any]]:
     """Each row as plain Python values with None where missing."""
-    step = max(1, _BLOCK_CELLS // len(columns))
-    for start in range(0, len(columns[0][1]), step):
-        block = [_plain_cells(cells[start : start + step]) for _, cells in columns]
-        yield from zip(*block, strict=True)
-
-
-def _plain_cells(cells: Any) -> list[Any]:
-    if isinstance(cells, np.ndarray) and cells.dtype.kind == "f":
-        return np.where(np.isnan(cells), np.array(None), cells).tolist()
-    return [_plain(cell) for cell in cells]
+    return (list(map(_plain, row)) for row in zip(*(cells for _, cells in columns), strict=True))
 
 
 def _plain(cell: Any) -> Any:
