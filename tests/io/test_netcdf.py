@@ -126,3 +126,24 @@ def test_damaged_and_foreign_files_are_named(path):
     xr.Dataset({"a": 1}).to_netcdf(path)
     with pytest.raises(ValueError, match=r"not written by wb.save"):
         wb.load(path)
+
+
+def test_no_altered_byte_of_text_loads_as_other_text(path):
+    ds = wb.dataset(np.eye(2), samples=["Åsa", "Bo"], diagnosis=["cancer", "healthy"])
+    ds = ds.assign(note="fasting", dose=0.123).assign_attrs(ward="oncology")
+    wb.save(ds, path)
+    whole = path.read_bytes()
+    with h5py.File(path) as file:
+        layout = file.attrs["workbench_layout"].encode()
+    # Only the bytes of the contents: damage to HDF5's own structures can hang its library.
+    texts = [text.encode() for text in ("Åsa", "cancer", "healthy", "fasting", "oncology")]
+    spans = [(text, 1) for text in (*texts, np.float64(0.123).tobytes())]
+    for text, step in [*spans, (layout, 5)]:
+        start = whole.index(text)
+        for place in range(start, start + len(text), step):
+            with pytest.raises(ValueError, match="damaged"):
+                wb.load(whole[:place] + bytes([whole[place] ^ 1]) + whole[place + 1 :])
+    path.write_bytes(whole.replace(b"cancer", b"cances"))
+    for opener in (wb.load, wb.read):
+        with pytest.raises(ValueError, match='checksum of "diagnosis"'):
+            opener(path)

@@ -45,6 +45,25 @@ def dataset(
     -------
     xarray.Dataset
         ``value`` and, with errors, ``value_sd``. It shares no memory with the arguments.
+
+    See Also
+    --------
+    read : Builds a dataset from a file.
+    with_errors : Adds errors to a dataset that has none.
+    unfold : Turns a cube into a table.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> soil = wb.dataset(
+    ...     [[12.1, 0.25], [23.4, 0.31], [9.8, 0.12]],
+    ...     sd=[0.5, 0.02],
+    ...     samples=["A1", "A2", "A3"],
+    ...     features=["Fe", "Cu"],
+    ...     site=["north", "south", "north"],
+    ... )
+    >>> soil["value_sd"].sel(sample="A2", feature="Cu").item()
+    0.02
     """
     return labelled(values, sd=sd, cov=cov, samples=samples, features=features, labels=labels)
 

@@ -83,6 +83,21 @@ def read(
         ``value``; ``value_sd`` if errors are given; ``below_limit`` if a cell is under a detection
         limit. Its attributes say what was read and what was ignored. An array of three dimensions
         or more, or several EEMs, come back as a cube for :func:`unfold`.
+
+    See Also
+    --------
+    dataset : Builds a dataset from an array or a DataFrame.
+    load : Opens a file that :func:`save` wrote.
+    with_errors, errors_from_replicates : Add errors where the file has none.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> from pathlib import Path
+    >>> _ = Path("soil.csv").write_text("Sample;Fe;Fe 2SE\\nA1;12,5;0,4\\nA2;23,1;0,6\\n")
+    >>> soil = wb.read("soil.csv")
+    >>> soil["value"].values.ravel(), soil["value_sd"].values.ravel()
+    (array([12.5, 23.1]), array([0.2, 0.3]))
     """
     options = Options(
         labels=_texts(labels),

@@ -3,6 +3,7 @@
 import io
 import os
 import re
+import zlib
 from collections.abc import Hashable, Iterable
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from workbench.io.atomic import replacing
 
 FORMAT_VERSION = 1
 VERSION, LAYOUT, ARRAYS = "workbench_format", "workbench_layout", "workbench_arrays"
+LAYOUT_CHECKSUM = "workbench_checksum"
 _READABLE_ATTRIBUTES = ("units", "long_name", "comment", "ancillary_variables", "steps")
 _TIME_UNITS = {"s": "seconds", "ms": "milliseconds", "us": "microseconds", "ns": "nanoseconds"}
 
@@ -24,6 +26,26 @@ def save(ds: xr.Dataset, path: str | os.PathLike[str]) -> None:
     """Write a dataset or result to a NetCDF file, with its errors, labels and record.
 
     If the save fails or is interrupted, an existing file at ``path`` stays as it was.
+
+    Parameters
+    ----------
+    ds
+        Any dataset or result.
+    path
+        The file to write. Its name usually ends in ``.nc``.
+
+    See Also
+    --------
+    load : Opens the file again.
+    export : Writes tables for a spreadsheet.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> view = wb.pca(wb.examples.load("wine"))
+    >>> wb.save(view, "wine.nc")
+    >>> wb.load("wine.nc").identical(view)
+    True
     """
     if not isinstance(ds, xr.Dataset):
         raise ValueError(f"save takes a dataset and then a path, not a {type(ds).__name__}.")
@@ -41,24 +63,44 @@ def save(ds: xr.Dataset, path: str | os.PathLike[str]) -> None:
         dims = [stored_as[dim] for dim in variable.dims]
         plain[stored_as[name]] = xr.Variable(dims, array, _readable(variable.attrs, note))
         entry = {"name": name, "stored": stored_as[name], "dims": variable.dims, "note": note}
+        entry["checksum"] = None if _hdf5_checks(array) else _checksum(array)
         entries.append(entry | {"attrs": variable.attrs, "coord": name in ds.coords})
     layout, arrays = pack({"variables": entries, "attrs": ds.attrs, "levels": list(levels.items())})
     plain[ARRAYS] = xr.Variable("workbench_byte", arrays)
-    attrs = {**_readable(ds.attrs), VERSION: FORMAT_VERSION, LAYOUT: layout}
-    # Checksums turn a damaged file into an error, not into other numbers.
-    encoding = {
-        name: {"fletcher32": True, "_FillValue": None}
-        for name, variable in plain.items()
-        if variable.ndim and variable.size and variable.dtype.kind in "fiu"
-    }
+    attrs = {VERSION: FORMAT_VERSION, LAYOUT: layout, LAYOUT_CHECKSUM: _checksum(layout)}
+    checked = {"fletcher32": True, "_FillValue": None}
+    encoding = {name: checked for name, variable in plain.items() if _hdf5_checks(variable)}
+    stored = xr.Dataset(plain, attrs=_readable(ds.attrs) | attrs)
     with replacing(path) as scratch:
-        xr.Dataset(plain, attrs=attrs).to_netcdf(scratch, engine="h5netcdf", encoding=encoding)
+        stored.to_netcdf(scratch, engine="h5netcdf", encoding=encoding)
 
 
 def load(path: Any) -> xr.Dataset:
     """Read a file that :func:`save` wrote. No code in the file is run.
 
-    ``path`` may also be an open binary file.
+    Checksums cover the numbers, labels and attributes, so a damaged file gives an error.
+
+    Parameters
+    ----------
+    path
+        A path, bytes or an open binary file.
+
+    Returns
+    -------
+    xarray.Dataset
+        The dataset or result as it was saved, with its errors, labels and record of steps.
+
+    See Also
+    --------
+    save : Writes the file.
+    read : Opens files from instruments and other programs.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> wb.save(wb.dataset([[1.0, 2.0]], sd=0.1, features=["Fe", "Cu"]), "soil.nc")
+    >>> wb.load("soil.nc")["value_sd"].values
+    array([[0.1, 0.1]])
     """
     import h5py  # xarray would spend ten times as long on dimensions that the layout gives
 
@@ -86,16 +128,33 @@ def load(path: Any) -> xr.Dataset:
 
 
 def _restored(file: Any) -> xr.Dataset:
+    _verify(file.attrs[LAYOUT], file.attrs.get(LAYOUT_CHECKSUM), "its layout")
     layout = unpack(file.attrs[LAYOUT], file[ARRAYS][()])
     coords: dict[Hashable, xr.Variable] = {}
     data: dict[Hashable, xr.Variable] = {}
     for entry in layout["variables"]:
         stored = file[entry["stored"]]
-        plain = stored.asstr()[...] if stored.dtype == object else stored[...]
-        array = unflatten(np.asarray(plain, stored.dtype), entry["note"])
-        variable = xr.Variable(entry["dims"], array, entry["attrs"])
+        plain = np.asarray(
+            (stored.asstr() if stored.dtype == object else stored)[...], stored.dtype
+        )
+        _verify(plain, entry.get("checksum"), f'"{entry["name"]}"')
+        variable = xr.Variable(entry["dims"], unflatten(plain, entry["note"]), entry["attrs"])
         (coords if entry["coord"] else data)[entry["name"]] = variable
     return xr.Dataset(data, coords, layout["attrs"]).set_index(dict(layout["levels"]))
+
+
+def _hdf5_checks(array: Any) -> bool:
+    """HDF5 has checksums for arrays of numbers. Text and single numbers need ours."""
+    return bool(array.ndim and array.size and array.dtype.kind in "fiu")
+
+
+def _checksum(content: Any) -> int:
+    return zlib.crc32(ascii(np.asarray(content, object).tolist()).encode())
+
+
+def _verify(content: Any, checksum: int | None, what: str) -> None:
+    if checksum is not None and checksum != _checksum(content):  # version 0.1.0 wrote none
+        raise ValueError(f"the checksum of {what} is wrong")
 
 
 def _safe_names(names: Iterable[Hashable]) -> dict[Hashable, str]:
