@@ -4,7 +4,7 @@ import scipy.optimize
 from hypothesis import given
 from hypothesis import strategies as st
 
-from workbench.kernels import common_factors, factor_axes
+from workbench.kernels import common_factors
 
 CRITERIA = {
     "ml": lambda s, model: np.trace(np.linalg.solve(model, s)) + np.linalg.slogdet(model)[1],
@@ -68,7 +68,7 @@ def test_varimax_finds_a_simple_structure_from_any_rotation(seed, count):
     rng = np.random.default_rng(seed)
     simple = np.repeat(np.eye(count), 3, axis=0) * rng.uniform(0.5, 2, (3 * count, 1))
     blended = simple @ np.linalg.qr(rng.normal(size=(count, count)))[0]
-    turned = np.abs(blended @ factor_axes.varimax(blended))
+    turned = np.abs(blended @ common_factors.varimax(blended))
     np.testing.assert_allclose(turned.sum(axis=1), simple.sum(axis=1), atol=1e-7)
 
 
@@ -77,11 +77,11 @@ def test_score_weights_follow_their_formulas():
     loadings, unique = rng.normal(size=(6, 2)), rng.uniform(0.2, 1, 6)
     weighted = loadings / unique[:, None]
     np.testing.assert_allclose(
-        factor_axes.score_weights(loadings, unique, "bartlett"),
+        common_factors.score_weights(loadings, unique, "bartlett"),
         weighted @ np.linalg.inv(loadings.T @ weighted),
     )
     np.testing.assert_allclose(
-        factor_axes.score_weights(loadings, unique, "regression"),
+        common_factors.score_weights(loadings, unique, "regression"),
         np.linalg.solve(loadings @ loadings.T + np.diag(unique), loadings),
     )
 

@@ -11,7 +11,7 @@ from workbench.data.history.step import LinearView, run
 from workbench.data.table import Results, Table
 from workbench.kernels import common_factors
 from workbench.kernels.arrays import fixed_signs
-from workbench.kernels.factor_axes import score_weights, varimax
+from workbench.kernels.common_factors import score_weights, varimax
 from workbench.kernels.principal import centred
 
 # Generalised least squares takes all eigenvectors of a p × p matrix at every step.
