@@ -13,7 +13,7 @@ from sklearn import decomposition
 
 import workbench as wb
 from workbench.app.cli import main as command
-from workbench.plot.style import png
+from workbench.plot.drawing.style import png
 
 RANK = 4
 

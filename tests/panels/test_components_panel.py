@@ -7,7 +7,7 @@ from PIL import Image
 from view_support import grid_view
 
 import workbench as wb
-from workbench.plot.style import RAMP, png
+from workbench.plot.drawing.style import RAMP, png
 from workbench.views import components as parts
 
 ROWS, COLUMNS = 9, 12

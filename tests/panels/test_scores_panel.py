@@ -181,7 +181,7 @@ def test_two_views_share_a_model_and_closing_leaves_no_listener(grid):
     grid.page.evaluate("""() => {
       window.first = document.querySelector("[data-panel]");
       const el = document.body.appendChild(document.createElement("div"));
-      window.closeSecond = modules["scores.js"].render({ model: first.model, el });
+      window.closeSecond = modules["panels/scores.js"].render({ model: first.model, el });
     }""")
     grid.click([0, 0])
     grid.page.locator(".wb-census", has_text="1 selected").nth(1).wait_for()

@@ -30,11 +30,11 @@ CASES = [
     if case[1] == "eigenvalue" or case[2:4] in [("log", "ramp"), ("rank", "sigmoid")]
 ]
 IN_BROWSER = """(root, cases) => {
-  const { view, samples } = modules["panel.js"].decode(root.parentNode.model.get("data"));
+  const { view, samples } = modules["core/panel.js"].decode(root.parentNode.model.get("data"));
   return cases.map((settings) => {
-    const cloud = modules["cloud.js"].cloudOf(view, settings.components.map((c) => c - 1));
+    const cloud = modules["scatter/cloud.js"].cloudOf(view, settings.components.map((c) => c - 1));
     const panel = { get: (name) => ({ fade: true, ...settings })[name] };
-    return new modules["fading.js"].Fading(panel, cloud, samples).tau.join(" ");
+    return new modules["scatter/fading/fading.js"].Fading(panel, cloud, samples).tau.join(" ");
   });
 }"""
 

@@ -4,7 +4,7 @@ import pytest
 import xarray as xr
 
 import workbench as wb
-from workbench.plot.style import png
+from workbench.plot.drawing.style import png
 from workbench.views import components as parts
 
 
@@ -57,7 +57,7 @@ def test_landscapes_and_maps_are_the_refolded_arrays():
 def test_further_axes_are_averaged():
     values = np.random.default_rng(0).exponential(size=(6, 4, 5, 3))
     view = wb.pca(wb.unfold(xr.DataArray(values, dims=("sample", "em", "ex", "time"))))
-    grid = parts.grid_of(view, "feature")
+    grid = parts.unfolded_plane(view, "feature")
     assert grid.note == "mean over time"
     np.testing.assert_allclose(grid.mean(view["value"].values[0]), values[0].mean(axis=2))
 
@@ -108,7 +108,7 @@ def test_the_scan_shows_its_agreement_and_verdict(noise):
 
 
 def test_points_too_many_to_draw_one_by_one_are_still_framed(result, monkeypatch):
-    monkeypatch.setattr("workbench.plot.points.MOST_VECTOR_POINTS", 10)
+    monkeypatch.setattr("workbench.plot.drawing.points.MOST_VECTOR_POINTS", 10)
     view = result.drop_vars("scores_cov", errors="ignore")
     axes = wb.plot.proportions(view, components=[1], by="sample").axes[0]
     assert axes.get_xlim()[1] >= 39 and axes.get_ylim()[1] >= view["scores"][:, 0].max()

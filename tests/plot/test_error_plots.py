@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import workbench as wb
-from workbench.plot.style import png
+from workbench.plot.drawing.style import png
 
 X = np.exp(np.random.default_rng(0).normal(size=(12, 3)))
 FIGURES = ["sd_against_signal", "sd_map", "error_correlation"]

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import workbench as wb
-from workbench.plot.style import png
+from workbench.plot.drawing.style import png
 
 LONG = "A name with $money^$ in it that goes on and on and on, well past any axis, number "
 

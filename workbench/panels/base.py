@@ -10,10 +10,9 @@ import traitlets
 import xarray as xr
 from matplotlib.figure import Figure
 
-from workbench.data import threads
 from workbench.data.checks import one_of
 from workbench.panels import bundle, payload
-from workbench.plot.style import png
+from workbench.plot.drawing.style import png
 
 PICTURE_DPI = 80
 
@@ -43,7 +42,7 @@ def _literal(value: Any) -> str:
 
 
 class Panel(anywidget.AnyWidget):
-    """A widget drawn by ``js/<entry>.js``, and styled by ``js/<entry>.css`` if that exists.
+    """A widget drawn by ``js/panels/<entry>.js``, and styled by ``<entry>.css`` if there is one.
 
     A subclass names its ``entry``, passes what it shows as ``data``, declares each setting as a
     synced trait and implements ``figure``. The browser's ``panel.ask("name", {...})`` is answered
@@ -88,7 +87,6 @@ class Panel(anywidget.AnyWidget):
         """Draw the present view as a matplotlib figure."""
         raise NotImplementedError
 
-    @threads.suited_to()
     def picture(self) -> str:
         """Return a small PNG of the present view, in base 64."""
         return base64.b64encode(png(self.figure(), dpi=PICTURE_DPI)).decode("ascii")

@@ -45,11 +45,15 @@ def link(entries: Iterable[str]) -> str:
 
 @functools.cache
 def widget_module(entry: str) -> str:
-    """Return the anywidget module of the panel in ``js/<entry>.js``."""
-    return f'{link([f"{entry}.js"])}export default {{ render: modules["{entry}.js"].render }};\n'
+    """Return the anywidget module of the panel in ``js/panels/<entry>.js``."""
+    name = f"panels/{entry}.js"
+    return f'{link([name])}export default {{ render: modules["{name}"].render }};\n'
 
 
 def stylesheet(entries: Iterable[str]) -> str:
-    """Return the shared CSS, and that of each panel that has a ``js/<entry>.css``."""
-    paths = (FOLDER / f"{name}.css" for name in dict.fromkeys(["panel", *entries]))
+    """Return the shared CSS, and that of each panel that has a ``js/panels/<entry>.css``."""
+    paths = [
+        FOLDER / "core/panel.css",
+        *(FOLDER / f"panels/{e}.css" for e in dict.fromkeys(entries)),
+    ]
     return "".join(path.read_text(encoding="utf-8") for path in paths if path.exists())

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from workbench.panels import payload
 from workbench.panels.points_panel import OWN_QUALITY, PointsPanel
-from workbench.plot import compare_plot
+from workbench.plot import score_plots
 from workbench.views import comparison
 from workbench.views.labels import label_names
 
@@ -21,7 +21,7 @@ class ComparePanel(PointsPanel):
     match = traitlets.Bool(False).tag(sync=True)
 
     def __init__(self, views: comparison.Views, **settings: Any) -> None:
-        self.views = comparison.named(views)
+        self.views = comparison.named_views(views)
         labels, planes = self._aligned = comparison.aligned(self.views)
         first = next(iter(planes.values()))
         cells = [
@@ -29,16 +29,16 @@ class ComparePanel(PointsPanel):
                 "name": name,
                 "view": payload.view_payload(plane),
                 "turned": payload.view_payload(comparison.turned(plane, first)),
-                "merits": list(compare_plot.merits(plane).items()),
+                "merits": list(comparison.merits(plane).items()),
                 "separation": [
-                    list(compare_plot.separation(plane, label).items())
+                    list(comparison.separation(plane, label).items())
                     for label in label_names(labels)
                 ],
             }
             for name, plane in planes.items()
         ]
-        note, columns = compare_plot.p_value_notes(planes), compare_plot.columns(len(cells))
-        settings.setdefault("point_size", compare_plot.point_size(labels.sizes["sample"]))
+        note, columns = comparison.p_value_notes(planes), comparison.views_per_row(len(cells))
+        settings.setdefault("point_size", comparison.small_point_size(labels.sizes["sample"]))
         super().__init__(
             labels, data={"cells": cells, "note": note, "columns": columns}, **settings
         )
@@ -61,7 +61,7 @@ class ComparePanel(PointsPanel):
         settings = self.figure_settings
         if self.quality == OWN_QUALITY:
             settings["quality"] = self.dataset[OWN_QUALITY]
-        return compare_plot.draw_aligned(*self._aligned, match=self.match, **settings)
+        return score_plots.draw_aligned(*self._aligned, match=self.match, **settings)
 
 
 def compare(views: comparison.Views | None = None, /, **settings: Any) -> ComparePanel:

@@ -10,8 +10,8 @@ from workbench.data.components import component_index
 from workbench.panels import payload
 from workbench.panels.points_panel import PointsPanel
 from workbench.plot import component_plots as plots
-from workbench.plot import points
-from workbench.plot.style import new_figure, styled
+from workbench.plot.drawing import points
+from workbench.plot.drawing.style import new_figure, styled
 from workbench.views import components as parts
 from workbench.views.labels import label_names
 from workbench.views.points import component_positions, sample_positions
@@ -40,10 +40,10 @@ class ComponentsPanel(PointsPanel):
     ) -> None:
         signals = parts.signals_of(view)
         self._overlays = parts.overlays(view, library, beside)
-        shown = payload.view_payload(view)
-        grids = {along: parts.grid_of(view, along) for along in ("sample", "feature")}
+        cloud = payload.view_payload(view)
+        grids = {along: parts.unfolded_plane(view, along) for along in ("sample", "feature")}
         data = {
-            "view": shown,
+            "view": cloud,
             "titles": parts.titles_of(view),
             "signals": payload.compact(signals),
             "histograms": [parts.histogram(signal) for signal in signals],
@@ -51,10 +51,10 @@ class ComponentsPanel(PointsPanel):
                 overlay._asdict() | {"values": payload.compact(overlay.values), "color": color}
                 for overlay, color in zip(self._overlays, plots.OVERLAY_COLORS, strict=False)
             ],
-            "contours": plots.CONTOUR_SHARES,
+            "contours": parts.CONTOUR_SHARES,
             "landscape": grids["feature"] and vars(grids["feature"]),
             "map": grids["sample"] and vars(grids["sample"]),
-            "ranges": [parts.map_range(scores) for scores in shown["scores"].T],
+            "ranges": [parts.map_range(scores) for scores in cloud["scores"].T],
             "abscissas": {by: parts.abscissa(view, by) for by in label_names(view)},
         }
         settings.setdefault("component", component_index(view).tolist()[0])
@@ -99,7 +99,7 @@ class ComponentsPanel(PointsPanel):
             below[1].set_title(brief(f"Sample {self.selection[-1]}", 45))
             values = view["value"].isel(sample=rows[-1]).values
             plots.draw_signal(below[1], view, values, variable="value", room=24)
-        plots.explain(figure, below[0], view, self.by, look)
+        plots.draw_key(figure, below[0], view, self.by, look)
         return figure
 
     def code(self, variable: str) -> str:

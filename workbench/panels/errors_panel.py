@@ -10,8 +10,15 @@ from matplotlib.figure import Figure
 from workbench.panels import payload
 from workbench.panels.base import Panel
 from workbench.plot import error_plots
-from workbench.plot.scales import feature_scale, named_scale
-from workbench.views.error_structure import ErrorStructure, error_structure
+from workbench.views.axes import feature_axis, named_axis
+from workbench.views.error_structure import (
+    ErrorStructure,
+    color_range,
+    error_structure,
+    plotted_sd,
+    signal_points,
+    signal_title,
+)
 
 
 class ErrorsPanel(Panel):
@@ -56,8 +63,8 @@ def errors(ds: xr.Dataset, **settings: Any) -> ErrorsPanel:
 def _data(ds: xr.Dataset, structure: ErrorStructure) -> payload.Payload:
     cells, scales = structure.cells, {}
     for name, relative in (("absolute", False), ("relative", True)):
-        sd, title = error_plots.shown_sd(structure, relative)
-        scales[name] = {"title": title, "domain": np.log10(error_plots.color_range(sd)).tolist()}
+        sd, title = plotted_sd(structure, relative)
+        scales[name] = {"title": title, "domain": np.log10(color_range(sd)).tolist()}
     thinned = [
         f"{cells.sizes[dim]:,} of {ds.sizes[dim]:,} {dim}s"
         for dim in ("sample", "feature")
@@ -68,14 +75,14 @@ def _data(ds: xr.Dataset, structure: ErrorStructure) -> payload.Payload:
         "verdict": structure.verdict,
         "thinned": f"Showing {' and '.join(thinned)}, evenly spaced." if thinned else "",
         "scales": scales,
-        "signal_title": error_plots.signal_title(structure),
+        "signal_title": signal_title(structure),
         "correlation": _correlation(structure),
         "cells": {
-            "samples": named_scale(cells, "sample"),
-            "features": feature_scale(cells),
+            "samples": named_axis(cells, "sample"),
+            "features": feature_axis(cells),
             "value": payload.compact(cells["value"]),
             "sd": payload.compact(cells["value_sd"]),
-            "points": error_plots.signal_points(structure),
+            "points": signal_points(structure),
             "trend": structure.trend,
         },
     }
@@ -85,6 +92,6 @@ def _correlation(structure: ErrorStructure) -> payload.Payload | None:
     if structure.correlation is None:
         return None
     return {
-        "features": feature_scale(structure.correlation.to_dataset(name="correlation")),
+        "features": feature_axis(structure.correlation.to_dataset(name="correlation")),
         "values": structure.correlation.to_numpy().astype(np.float32),
     }

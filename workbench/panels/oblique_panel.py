@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from workbench.panels.base import Panel
-from workbench.plot.score_plot import check_range
-from workbench.plot.style import INK, MUTED, PALETTE, new_figure, styled
+from workbench.plot.drawing.style import INK, MUTED, PALETTE, new_figure, styled
+from workbench.views.framing import check_range
 
 RANGES = {
     "x": (-3.0, 5.0),

@@ -23,8 +23,8 @@ def mount_point(panel: Panel, *, profiles: bool = True) -> str:
 
 def script(panels: Sequence[Panel]) -> str:
     """Return the module that brings every mount point of a page to life."""
-    entries = ["stand_in.js", *(f"{panel.entry}.js" for panel in panels)]
-    return f'{bundle.link(entries)}modules["stand_in.js"].mountPanels(modules);\n'
+    entries = ["core/stand_in.js", *(f"panels/{panel.entry}.js" for panel in panels)]
+    return f'{bundle.link(entries)}modules["core/stand_in.js"].mountPanels(modules);\n'
 
 
 def stylesheet(panels: Sequence[Panel]) -> str:

@@ -10,10 +10,10 @@ from matplotlib.colors import to_hex
 from numpy.typing import ArrayLike, NDArray
 
 from workbench.data.components import component_names
-from workbench.plot import style
+from workbench.plot.drawing import style
 from workbench.views import wording
 from workbench.views.labels import label_names, read_label
-from workbench.views.points import check_view, shown
+from workbench.views.points import check_view, cloud_of
 
 Payload = dict[str, Any]
 
@@ -87,7 +87,7 @@ def view_payload(view: xr.Dataset) -> Payload:
             f"{rank} components of {count:,} samples take {megabytes:,.0f} MB, and a panel holds "
             f"{MOST_VIEW_MEGABYTES} MB. Keep fewer, as in view.isel(component=slice(3))."
         )
-    cloud = shown(view, range(rank))
+    cloud = cloud_of(view, range(rank))
     return {
         "scores": cloud.scores,
         "cov": cloud.cov,

@@ -9,10 +9,9 @@ import xarray as xr
 
 from workbench.panels import payload
 from workbench.panels.base import Choice, Panel
-from workbench.plot import points
-from workbench.plot.scales import feature_scale
-from workbench.plot.score_plot import ELLIPSES, check_range
 from workbench.views import transparency as fading
+from workbench.views.axes import feature_axis
+from workbench.views.framing import ELLIPSES, check_range, default_opacity, default_point_size
 from workbench.views.labels import automatic_color, checked_hidden, read_label
 from workbench.views.points import sample_positions
 from workbench.views.wording import axis_title
@@ -67,9 +66,9 @@ class PointsPanel(Panel):
         if settings.get("color", "auto") == "auto":
             settings["color"] = automatic_color(dataset)
         if settings.get("point_size") is None:
-            settings["point_size"] = points.default_point_size(count)
+            settings["point_size"] = default_point_size(count)
         if settings.get("opacity") is None:
-            settings["opacity"] = points.default_opacity(count)
+            settings["opacity"] = default_opacity(count)
         super().__init__(data=self.samples_data() | data, **{"selection": [], **settings})
 
     @property
@@ -87,7 +86,7 @@ class PointsPanel(Panel):
         ds = self.dataset
         data: payload.Payload = {"samples": payload.samples_payload(ds)}
         if "feature" in ds.dims:
-            data["features"] = feature_scale(ds)
+            data["features"] = feature_axis(ds)
         if "value" in ds:
             data |= {
                 "profiles": payload.profiles_payload(ds),

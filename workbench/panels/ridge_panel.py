@@ -11,11 +11,13 @@ from workbench.data.components import component_names
 from workbench.panels import payload
 from workbench.panels.points_panel import OWN_QUALITY
 from workbench.panels.view_panel import ViewPanel
-from workbench.plot import points, ridge_plots, score_plot
-from workbench.plot.legend import draw_legend
-from workbench.plot.style import new_figure, styled
+from workbench.plot import ridge_plots, score_plots
+from workbench.plot.drawing import points
+from workbench.plot.drawing.legend import draw_legend
+from workbench.plot.drawing.style import new_figure, styled
 from workbench.steps.pursuit import trace_views
 from workbench.steps.pursuit.traces import ridge_trace
+from workbench.views.traces import LARGEST_DISTANCE, crowd_opacity, feature_names, leading_features
 
 MOST_TRACE_MEGABYTES = 200
 
@@ -44,16 +46,16 @@ class RidgePanel(ViewPanel):
         wanted = settings.pop("gamma", trace["chosen_gamma"].values)
         self.trace = trace_views.following(trace, wanted)
         gamma = _to_gamma(_to_levels(wanted, self), self)
-        names, leading = ridge_plots.feature_names(trace), ridge_plots.leading_features(trace)
+        names, leading = feature_names(trace), leading_features(trace)
         data = {
             "gammas": trace["gamma"].values,
             "names": component_names(trace),
             "curves": {
                 "names": names,
                 "leading": leading,
-                "opacity": ridge_plots.crowd_opacity(len(names)),
+                "opacity": crowd_opacity(len(names)),
             },
-            "different": ridge_plots.DIFFERENT,
+            "different": LARGEST_DISTANCE,
         }
         super().__init__(
             trace_views.shown_at(self.trace, gamma), data=data, gamma=gamma, **settings
@@ -83,7 +85,7 @@ class RidgePanel(ViewPanel):
         axes = figure.add_subplot(
             grid[:, 1], projection="3d" if len(self.components) == 3 else None
         )
-        score_plot.scores(self.dataset, ax=axes, **self.figure_settings)
+        score_plots.scores(self.dataset, ax=axes, **self.figure_settings)
         axes.set_title(f"γ = {', '.join(f'{each:g}' for each in np.atleast_1d(self.gamma))}")
         draw_legend(
             figure, axes, points.styling(self.dataset, self.color, self.marker, self.hidden)

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from workbench.panels import payload
 from workbench.panels.base import Choice
 from workbench.panels.view_panel import ViewPanel
-from workbench.plot import loading_plot, score_plot
+from workbench.plot import component_plots, score_plots
 
 
 class ScoresPanel(ViewPanel):
@@ -27,11 +27,11 @@ class ScoresPanel(ViewPanel):
 
     def figure(self) -> Figure:
         """Draw the present view of the scores as a matplotlib figure."""
-        return score_plot.scores(self.dataset, **self.figure_settings)
+        return score_plots.scores(self.dataset, **self.figure_settings)
 
     def loadings_figure(self) -> Figure:
         """Draw the loadings of the components on show as a matplotlib figure."""
-        return loading_plot.loadings(self.dataset, components=self.components)
+        return component_plots.loadings(self.dataset, components=self.components)
 
 
 def _loadings(view: xr.Dataset) -> payload.Payload | None:

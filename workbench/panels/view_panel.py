@@ -9,8 +9,8 @@ import xarray as xr
 from workbench.data.components import component_index
 from workbench.panels import payload
 from workbench.panels.points_panel import PointsPanel
-from workbench.plot import score_plot
-from workbench.views.points import component_positions, shown
+from workbench.views.framing import ROTATION, checked_axes, checked_limits
+from workbench.views.points import cloud_of, component_positions
 from workbench.views.transparency import transparency
 
 
@@ -27,10 +27,10 @@ class ViewPanel(PointsPanel):
 
     components = traitlets.Any().tag(sync=True, to_json=_to_positions, from_json=_to_components)
     limits = traitlets.Any(None).tag(sync=True)
-    rotation = traitlets.Any(list(score_plot.ROTATION)).tag(sync=True)
+    rotation = traitlets.Any(list(ROTATION)).tag(sync=True)
 
     def __init__(self, view: xr.Dataset, *, data: payload.Payload, **settings: Any) -> None:
-        positions = score_plot.checked_axes(view, settings.get("components"))
+        positions = checked_axes(view, settings.get("components"))
         settings["components"] = component_index(view)[positions].tolist()
         settings.setdefault("tool", "pan" if len(positions) == 3 else "lasso")
         super().__init__(view, data=data, **settings)
@@ -46,12 +46,12 @@ class ViewPanel(PointsPanel):
         """τ of each sample, under the present settings."""
         names = ("components", "quality", "transform", "mapping", "cutoffs")
         tau = transparency(self.dataset, **{name: getattr(self, name) for name in names})
-        placed = shown(self.dataset, _to_positions(self.components, self)).placed
+        placed = cloud_of(self.dataset, _to_positions(self.components, self)).placed
         return tau if self.fade else tau.copy(data=1.0 - placed)
 
     @traitlets.validate("components")
     def _known_components(self, proposal: Any) -> list[Any]:
-        return _to_components(score_plot.checked_axes(self.dataset, proposal.value), self)
+        return _to_components(checked_axes(self.dataset, proposal.value), self)
 
     @traitlets.observe("components")
     def _reframe(self, change: Any) -> None:
@@ -63,7 +63,7 @@ class ViewPanel(PointsPanel):
         if proposal.value is None:
             return None
         axes = max(2, len(self.components))
-        return [list(pair) for pair in score_plot.checked_limits(proposal.value, axes)]
+        return [list(pair) for pair in checked_limits(proposal.value, axes)]
 
     @traitlets.validate("rotation")
     def _two_angles(self, proposal: Any) -> list[float]:

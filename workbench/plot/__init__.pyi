@@ -1,5 +1,4 @@
-from .biplot_plot import biplot as biplot
-from .compare_plot import compare as compare
+from .component_plots import loadings as loadings
 from .component_plots import proportions as proportions
 from .component_plots import source_histograms as source_histograms
 from .component_plots import sources as sources
@@ -10,13 +9,14 @@ from .diagnostic_plots import residuals as residuals
 from .error_plots import error_correlation as error_correlation
 from .error_plots import sd_against_signal as sd_against_signal
 from .error_plots import sd_map as sd_map
-from .grid_plot import grid_maps as grid_maps
-from .ica_scan_plot import ica_scan as ica_scan
-from .loading_plot import loadings as loadings
 from .pursuit_plots import null_distribution as null_distribution
 from .pursuit_plots import optima as optima
 from .pursuit_plots import polar as polar
-from .rank_plot import rank_scan as rank_scan
+from .rank_plots import ica_scan as ica_scan
+from .rank_plots import rank_scan as rank_scan
 from .ridge_plots import ridge_trace as ridge_trace
 from .ridge_plots import stability as stability
-from .score_plot import scores as scores
+from .score_plots import biplot as biplot
+from .score_plots import compare as compare
+from .score_plots import scores as scores
+from .simulation_plots import grid_maps as grid_maps

@@ -1,4 +1,4 @@
-"""Figures of a result's components: their signals, their histograms and their proportions."""
+"""Figures of a result's components: loadings or sources, their histograms, and proportions."""
 
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
@@ -9,21 +9,31 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from workbench.data.arrays import Array
 from workbench.data.components import component_index
-from workbench.plot import points
-from workbench.plot.legend import draw_legend
-from workbench.plot.marks import BAND, Series, color_bar, draw_cells, draw_series
-from workbench.plot.scales import feature_scale, label_axis
-from workbench.plot.style import INK, MUTED, PALETTE, RAMP, new_figure, styled
+from workbench.data.layout import verify
+from workbench.plot.drawing import points
+from workbench.plot.drawing.legend import draw_legend
+from workbench.plot.drawing.marks import (
+    BAND,
+    FEW_FEATURES,
+    FeatureValues,
+    color_bar,
+    draw_cells,
+    draw_series,
+)
+from workbench.plot.drawing.style import INK, MUTED, PALETTE, RAMP, new_figure, styled
+from workbench.plot.drawing.ticks import label_axis
 from workbench.views import components as parts
-from workbench.views.points import Array, component_positions, shown
+from workbench.views.axes import feature_axis
+from workbench.views.framing import default_opacity, default_point_size
+from workbench.views.points import cloud_of, component_positions
 from workbench.views.transparency import transparency
 from workbench.views.wording import brief, caption, component_titles, p_value_note, plain
 
 # Colours that show on a page and on a landscape, for the library's match and the other result's.
 OVERLAY_COLORS = ("#d55e00", "#cc79a7")
 OVERLAY_DASHES = ("-", "--")
-CONTOUR_SHARES = (0.25, 0.5, 0.75)
 MOST_ERROR_BARS = 100
 
 
@@ -49,7 +59,7 @@ def sources(
         Another result, whose closest loading is drawn over each component.
     """
     signals, overlays = parts.signals_of(view), parts.overlays(view, library, beside)
-    flat = parts.grid_of(view, "feature") is None
+    flat = parts.unfolded_plane(view, "feature") is None
     figure = new_figure()
     for at, axes in _tiles(figure, view, components, (6.4, 1.9) if flat else (3.4, 2.9)):
         draw_signal(axes, view, signals[at], [(o.names[at], o.values[at]) for o in overlays])
@@ -100,7 +110,7 @@ def proportions(
     by, figure, look = parts.arrangement(view, by), new_figure(), points.styling(view, color)
     for at, axes in _tiles(figure, view, components, (3.4, 2.9 + room_for_classes(view, by))):
         draw_proportions(axes, view, at, by, look)
-    explain(figure, figure.axes, view, by, look)
+    draw_key(figure, figure.axes, view, by, look)
     return figure
 
 
@@ -125,7 +135,7 @@ def _tiles(
 
 def room_for_names(view: xr.Dataset) -> float:
     """Return the height in inches that the features' slanted names take."""
-    return 0.0 if parts.grid_of(view, "feature") else feature_scale(view).depth
+    return 0.0 if parts.unfolded_plane(view, "feature") else feature_axis(view).depth
 
 
 def room_for_classes(view: xr.Dataset, by: str) -> float:
@@ -143,20 +153,22 @@ def draw_signal(
     room: int = 40,
 ) -> None:
     """Draw values along the features, with named curves over them."""
-    title, grid = parts.titles_of(view)[variable], parts.grid_of(view, "feature")
+    title, grid = parts.titles_of(view)[variable], parts.unfolded_plane(view, "feature")
     curves = [
-        Series(values, color, width=0.9, dash=dash)
+        FeatureValues(values, color, width=0.9, dash=dash)
         for (_, values), color, dash in zip(overlays, OVERLAY_COLORS, OVERLAY_DASHES, strict=False)
     ]
     if grid is None:
-        scale = feature_scale(view)
-        draw_series(axes, scale, [Series(signal), *curves], bars=bool(scale.names), room=room)
+        scale = feature_axis(view)
+        draw_series(
+            axes, scale, [FeatureValues(signal), *curves], bars=bool(scale.names), room=room
+        )
         axes.set_ylabel(caption(title))
     else:
         _draw_grid(axes, grid, signal, title)
         for values, color, *_ in curves:
             low, high = np.nanmin(values), np.nanmax(values)
-            levels = np.unique(low + np.multiply(CONTOUR_SHARES, high - low))
+            levels = np.unique(low + np.multiply(parts.CONTOUR_SHARES, high - low))
             surface = (grid.x.positions, grid.y.positions, grid.mean(values))
             axes.contour(*surface, levels, colors=color, linestyles="-", linewidths=1)
     if overlays:
@@ -192,16 +204,16 @@ def draw_proportions(
     opacity: float | None = None,
 ) -> None:
     """Draw the scores of the component at a position, and ring the selected rows."""
-    cloud, title = shown(view, [at]), parts.titles_of(view)["scores"]
+    cloud, title = cloud_of(view, [at]), parts.titles_of(view)["scores"]
     scores, rows = cloud.scores[:, 0], list(selected)
-    if by == parts.MAP and (grid := parts.grid_of(view, "sample")):
+    if by == parts.MAP and (grid := parts.unfolded_plane(view, "sample")):
         _draw_grid(axes, grid, scores, title, parts.map_range(scores))
         down, across = np.divmod(grid.cells[rows], len(grid.x.positions))
         ring: dict[str, Any] = {"ls": "", "marker": "o", "mfc": "none", "mec": "white", "mew": 1.3}
         axes.plot(grid.x.positions[across], grid.y.positions[down], **ring)
         return
-    scale, size = parts.abscissa(view, by), size or min(points.default_point_size(len(scores)), 7)
-    opacity = points.default_opacity(len(scores)) if opacity is None else opacity
+    scale, size = parts.abscissa(view, by), size or min(default_point_size(len(scores)), 7)
+    opacity = default_opacity(len(scores)) if opacity is None else opacity
     if tau is None:
         tau = transparency(view, components=[component_index(view)[at]]).values
     placed = np.column_stack([scale.positions, scores])
@@ -221,7 +233,7 @@ def draw_proportions(
     axes.set_ylabel(caption(title))
 
 
-def explain(figure: Figure, axes: Any, view: xr.Dataset, by: str, look: points.Styling) -> None:
+def draw_key(figure: Figure, axes: Any, view: xr.Dataset, by: str, look: points.Styling) -> None:
     """Add the key to the colours, unless the axis gives it, and the p-value if there is one."""
     keyed = [label for label in (look.color, look.marker) if label and label.name != by]
     if by != parts.MAP and keyed:
@@ -232,7 +244,7 @@ def explain(figure: Figure, axes: Any, view: xr.Dataset, by: str, look: points.S
 
 def _draw_grid(
     axes: Axes,
-    grid: parts.Grid,
+    grid: parts.UnfoldedPlane,
     values: Array,
     title: str,
     limits: tuple[float, float] | None = None,
@@ -243,3 +255,36 @@ def _draw_grid(
         axes.set(aspect="equal")
     words = ", ".join(filter(None, [title, grid.note]))
     color_bar(axes, mesh, words, cax=axes.inset_axes((1.03, 0, 0.04, 1)))
+
+
+@styled
+def loadings(view: xr.Dataset, *, components: Sequence[Hashable] | None = None) -> Figure:
+    """Plot the loadings against the features: curves for a spectrum, bars for named features.
+
+    Parameters
+    ----------
+    view
+        Any result with ``loadings``. If it has ``loadings_sd``, 95% intervals are drawn too.
+    components
+        The components to draw; the first two by default.
+    """
+    if not isinstance(view, xr.Dataset) or "loadings" not in view:
+        raise ValueError('There are no "loadings" to show. Project the data first: wb.pca(ds).')
+    verify(view)
+    positions, scale = component_positions(view, components), feature_axis(view)
+    series = [
+        FeatureValues(
+            view["loadings"].isel(component=at).values,
+            PALETTE[slot % len(PALETTE)],
+            view["loadings_sd"].isel(component=at).values if "loadings_sd" in view else None,
+        )
+        for slot, at in enumerate(positions)
+    ]
+    figure = new_figure(6.4, max(3.4, 3 + scale.depth))
+    axes = figure.add_subplot()
+    bars = scale.names is not None and len(scale.names) <= FEW_FEATURES
+    handles = draw_series(axes, scale, series, bars=bars)
+    axes.set_ylabel(caption(view["loadings"].attrs.get("long_name", "Loading")))
+    names = [brief(component_titles(view)[at]) for at in positions]
+    figure.legend(handles, names, loc="outside upper left", ncols=min(len(positions), 4))
+    return figure

@@ -9,14 +9,23 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from workbench.data.arrays import Array
 from workbench.data.layout import verify
-from workbench.plot import points
-from workbench.plot.legend import draw_legend
-from workbench.plot.marks import FEW_FEATURES, Series, color_bar, draw_series, name_points
-from workbench.plot.scales import Scale, feature_scale, label_axis, named_scale
-from workbench.plot.style import DIVERGING, MUTED, RULE, new_figure, styled
+from workbench.plot.drawing import points
+from workbench.plot.drawing.legend import draw_legend
+from workbench.plot.drawing.marks import (
+    FEW_FEATURES,
+    FeatureValues,
+    color_bar,
+    draw_series,
+    name_points,
+)
+from workbench.plot.drawing.style import DIVERGING, MUTED, RULE, new_figure, styled
+from workbench.plot.drawing.ticks import label_axis
 from workbench.steps.validation import distances as measuring
-from workbench.views.points import Array, sample_positions
+from workbench.views.axes import AxisLayout, feature_axis, named_axis
+from workbench.views.framing import default_opacity, default_point_size
+from workbench.views.points import sample_positions
 from workbench.views.wording import axis_title, brief, caption
 
 LIMIT_LINE: dict[str, Any] = {"color": MUTED, "linewidth": 0.8, "linestyle": "--"}
@@ -49,8 +58,8 @@ def distances(
     axes, style = figure.add_subplot(), points.styling(found, color, marker)
     where = np.column_stack([t2, misfit])
     placed = np.isfinite(where).all(axis=1)
-    opacity = points.default_opacity(len(t2)) * placed
-    points.draw_points(axes, where, style, opacity, points.default_point_size(len(t2)))
+    opacity = default_opacity(len(t2)) * placed
+    points.draw_points(axes, where, style, opacity, default_point_size(len(t2)))
     axes.axvline(t2_limit, **LIMIT_LINE)
     axes.axhline(limit, **LIMIT_LINE)
     reach = 1.08 * np.nan_to_num(np.vstack([where[placed], [t2_limit, limit]])).max(axis=0)
@@ -83,7 +92,7 @@ def contributions(result: xr.Dataset, sample: Hashable) -> Figure:
     misfit, name, residual = (
         ("q", "Q", "residual") if "q" in one else ("sample_chi2", "χ²", "weighted_residual")
     )
-    scale = feature_scale(found)
+    scale = feature_axis(found)
     figure = new_figure(6.4, 4.6 + scale.depth)
     parts = [("t2", "T²", "t2_contribution"), (misfit, name, residual)]
     for axes, (total, title, part) in zip(figure.subplots(2), parts, strict=True):
@@ -112,7 +121,7 @@ def residuals(result: xr.Dataset) -> Figure:
     cells = found["weighted_residual" if weighted else "residual"].transpose("sample", "feature")
     sizes = np.abs(cells.values[np.isfinite(cells.values)])
     reach = 3.0 if weighted or not sizes.any() else np.quantile(sizes[sizes > 0], 0.99)
-    scale = feature_scale(found)
+    scale = feature_axis(found)
     figure = new_figure(6.6, 5.2 + scale.depth)
     axes, below = figure.subplots(2, sharex=True, height_ratios=(3, 1))
     if weighted:
@@ -123,11 +132,11 @@ def residuals(result: xr.Dataset) -> Figure:
     else:
         _draw_profile(below, scale, np.sqrt((cells**2).mean("sample").values))
         below.set_ylabel("RMS residual")
-    rows, shown = _extremes_by_band(cells.values)
+    rows, extremes = _extremes_by_band(cells.values)
     colors: dict[str, Any] = {"cmap": DIVERGING.with_extremes(bad=MUTED), "clim": (-reach, reach)}
-    mesh = axes.pcolormesh(scale.edges, rows, shown, rasterized=True, **colors)
+    mesh = axes.pcolormesh(scale.edges, rows, extremes, rasterized=True, **colors)
     axes.set_ylim(rows[-1], rows[0])
-    label_axis(axes.yaxis, named_scale(found, "sample"), room=13)
+    label_axis(axes.yaxis, named_axis(found, "sample"), room=13)
     color_bar(axes, mesh, axis_title(cells), extend="both", aspect=25)
     return figure
 
@@ -172,8 +181,8 @@ def _measured(result: xr.Dataset) -> xr.Dataset:
     return measuring.distances(result)
 
 
-def _draw_profile(axes: Axes, scale: Scale, values: Array) -> None:
-    draw_series(axes, scale, [Series(values, width=1)], bars=len(values) <= FEW_FEATURES)
+def _draw_profile(axes: Axes, scale: AxisLayout, values: Array) -> None:
+    draw_series(axes, scale, [FeatureValues(values, width=1)], bars=len(values) <= FEW_FEATURES)
 
 
 def _extremes_by_band(cells: Array) -> tuple[Array, Array]:

@@ -11,14 +11,21 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from workbench.plot.marks import color_bar, draw_cells
-from workbench.plot.scales import feature_scale, log_ticks, named_scale
-from workbench.plot.style import DIVERGING, MUTED, PALETTE, RAMP, new_figure, styled
-from workbench.views.error_structure import ErrorStructure, error_structure
-from workbench.views.wording import axis_title, caption, plain
+from workbench.plot.drawing.marks import color_bar, draw_cells
+from workbench.plot.drawing.style import DIVERGING, MUTED, PALETTE, RAMP, new_figure, styled
+from workbench.plot.drawing.ticks import log_ticks
+from workbench.views.axes import feature_axis, named_axis
+from workbench.views.error_structure import (
+    ErrorStructure,
+    color_range,
+    error_structure,
+    plotted_sd,
+    signal_points,
+    signal_title,
+)
+from workbench.views.wording import caption, plain
 
 INDEPENDENT = "The errors are independent: every correlation is 0."
-MOST_POINTS = 20_000
 
 
 @styled
@@ -74,7 +81,7 @@ def error_correlation(ds: xr.Dataset, *, ax: Axes | None = None) -> Figure:
 def overview(structure: ErrorStructure, *, relative: bool = False) -> Figure:
     """Draw the pictures side by side under the verdict, as the errors panel does."""
     correlated = structure.correlation is not None
-    figure = new_figure(11.5 if correlated else 8.5, 4.0 + feature_scale(structure.cells).depth)
+    figure = new_figure(11.5 if correlated else 8.5, 4.0 + feature_axis(structure.cells).depth)
     axes = figure.subplots(1, 2 + correlated)
     _draw_signal(axes[0], structure, relative)
     _draw_map(axes[1], structure, relative)
@@ -87,35 +94,6 @@ def overview(structure: ErrorStructure, *, relative: bool = False) -> Figure:
     return figure
 
 
-def shown_sd(structure: ErrorStructure, relative: bool) -> tuple[NDArray[np.float64], str]:
-    """Return the sd or relative sd, NaN where a log scale has no place for it, and its title."""
-    value, sd = structure.cells["value"], structure.cells["value_sd"].to_numpy()
-    if relative:
-        sd = 100 * sd / np.abs(value.where(value != 0).to_numpy())
-    units = "% of the value" if relative else value.attrs.get("units")
-    return np.where(sd > 0, sd, np.nan), f"sd ({units})" if units else "sd"
-
-
-def color_range(sd: NDArray[np.float64]) -> tuple[float, float]:
-    """A few extreme cells must not wash out the map, nor rounding paint a pattern on equal ones."""
-    known = sd[np.isfinite(sd)]
-    low, high = np.quantile(known, [0.005, 0.995]) if known.size else (1.0, 1.0)
-    margin = max(1.0, np.sqrt(2 * low / high))
-    return float(low / margin), float(high * margin)
-
-
-def signal_points(structure: ErrorStructure) -> NDArray[np.intp]:
-    """Choose the cells to plot against the signal, by their flat positions."""
-    value, sd = (structure.cells[name].to_numpy().ravel() for name in ("value", "value_sd"))
-    usable = np.flatnonzero((np.abs(value) > 0) & (sd > 0))
-    return np.sort(np.random.default_rng(0).permutation(usable)[:MOST_POINTS])
-
-
-def signal_title(structure: ErrorStructure) -> str:
-    value = structure.cells["value"]
-    return axis_title(value) + (", unsigned" if (value < 0).any() else "")
-
-
 def _figure(ax: Axes | None, draw: Callable[..., None], ds: xr.Dataset, *options: Any) -> Any:
     structure = error_structure(ds)
     ax = ax or new_figure().subplots()
@@ -124,7 +102,7 @@ def _figure(ax: Axes | None, draw: Callable[..., None], ds: xr.Dataset, *options
 
 
 def _draw_signal(axes: Axes, structure: ErrorStructure, relative: bool) -> None:
-    sd, title = shown_sd(structure, relative)
+    sd, title = plotted_sd(structure, relative)
     chosen = signal_points(structure)
     signal = np.abs(structure.cells["value"].to_numpy().ravel()[chosen])
     alpha = float(np.clip(12 / np.sqrt(len(chosen) + 1), 0.12, 0.8))
@@ -149,8 +127,8 @@ def _span(values: NDArray[np.float64]) -> tuple[float, float]:
 
 
 def _draw_map(axes: Axes, structure: ErrorStructure, relative: bool) -> None:
-    sd, title = shown_sd(structure, relative)
-    x, y = feature_scale(structure.cells), named_scale(structure.cells, "sample")
+    sd, title = plotted_sd(structure, relative)
+    x, y = feature_axis(structure.cells), named_axis(structure.cells, "sample")
     mesh = draw_cells(axes, x, y, sd, downward=True, cmap=RAMP, norm=LogNorm(*color_range(sd)))
     color_bar(axes, mesh, title)
 
@@ -160,7 +138,7 @@ def _draw_correlation(axes: Axes, structure: ErrorStructure) -> None:
         axes.text(0.5, 0.5, INDEPENDENT, ha="center", color=MUTED, transform=axes.transAxes)
         axes.set_axis_off()
         return
-    scale = feature_scale(structure.correlation.to_dataset(name="correlation"))
+    scale = feature_axis(structure.correlation.to_dataset(name="correlation"))
     cells = structure.correlation.to_numpy()
     mesh = draw_cells(axes, scale, scale, cells, downward=True, cmap=DIVERGING, clim=(-1, 1))
     axes.set_box_aspect(1)

@@ -10,10 +10,11 @@ from matplotlib.figure import Figure
 
 from workbench.data.components import component_names
 from workbench.data.layout import to_table
-from workbench.plot import points
-from workbench.plot.legend import draw_legend
-from workbench.plot.scales import number_ticks
-from workbench.plot.style import INK, MUTED, PALETTE, RoundTicks, new_figure, styled
+from workbench.plot.drawing import points
+from workbench.plot.drawing.legend import draw_legend
+from workbench.plot.drawing.style import INK, MUTED, PALETTE, RoundTicks, new_figure, styled
+from workbench.plot.drawing.ticks import number_ticks
+from workbench.views.framing import default_point_size
 from workbench.views.wording import caption, p_value_note
 
 BINS = 60
@@ -105,7 +106,7 @@ def polar(ds: xr.Dataset, *, color: str | None = "auto") -> Figure:
     plane = figure.add_subplot(1, 2, 1, aspect="equal", adjustable="datalim")
     wheel: Any = figure.add_subplot(1, 2, 2, projection="polar")
     style = points.styling(ds, color)
-    size = points.default_point_size(len(whole))
+    size = default_point_size(len(whole))
     points.draw_points(plane, table.values, style, 0.8 * whole, size)
     across, up = (name if isinstance(name, str) else f"Feature {name}" for name in table.features)
     plane.set(xlabel=caption(across), ylabel=caption(up))

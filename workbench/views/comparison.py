@@ -13,16 +13,20 @@ from workbench.data.layout import record_of, to_table
 from workbench.data.uncertainty.sample_weights import sample_weights
 from workbench.kernels.alignment import procrustes
 from workbench.kernels.pursuit.indices import plain_kurtosis
+from workbench.metrics import fisher_ratio
 from workbench.steps.pursuit.projection_pursuit import choose_optimum
-from workbench.views.points import check_view, component_positions, shown
+from workbench.views.framing import default_point_size
+from workbench.views.labels import read_label
+from workbench.views.points import check_view, cloud_of, component_positions
 from workbench.views.transparency import transparency
 
 MOST_VIEWS = 6
 
 Views = Mapping[str, xr.Dataset] | Sequence[xr.Dataset] | xr.Dataset
+MOST_FISHER_CLASSES = 100
 
 
-def named(views: Any) -> dict[str, xr.Dataset]:
+def named_views(views: Any) -> dict[str, xr.Dataset]:
     """Return the views by name. A list is named by its methods; one pursuit, by its optima."""
     if isinstance(views, xr.Dataset):
         return _gallery(views)
@@ -94,7 +98,7 @@ def _labels(views: Sequence[xr.Dataset], samples: pd.Index) -> xr.Dataset:
 
 def _plane(view: xr.Dataset, samples: pd.Index) -> xr.Dataset:
     positions = component_positions(view, None)
-    cloud, components = shown(view, positions), component_index(view)[positions].values
+    cloud, components = cloud_of(view, positions), component_index(view)[positions].values
     plane = xr.Dataset(
         {"scores": (("sample", "component"), cloud.scores, view["scores"].attrs)},
         {"sample": view.get_index("sample").rename("sample"), "component": components},
@@ -153,3 +157,42 @@ def _kurtosis(view: xr.Dataset, scores: Array) -> xr.Variable:
     shares = weights / weights.sum()
     value = plain_kurtosis(scores[known] - shares @ scores[known], shares)
     return xr.Variable((), value, {"long_name": name})
+
+
+def views_per_row(count: int) -> int:
+    """Choose how many views stand in a row."""
+    return 2 if count == 4 else min(count, 3)
+
+
+def small_point_size(count: int) -> float:
+    """Choose a diameter in pixels that suits a small view."""
+    return max(2, default_point_size(count) - 1.5)
+
+
+def merits(plane: xr.Dataset) -> dict[str, str]:
+    """Word the figures of merit that need no classes, by name."""
+    figures = {}
+    if "explained" in plane:
+        figures["Variance"] = f"{float(plane['explained'].sum()):.1%}"
+    figures[plane["_kurtosis"].attrs["long_name"]] = f"{float(plane['_kurtosis']):.2f}"
+    if "p_value" in plane:
+        figures["p"] = f"{float(plane['p_value']):.2g}"
+    return figures
+
+
+def separation(plane: xr.Dataset, name: str) -> dict[str, str]:
+    """Word the Fisher ratio of a label's classes, if it has classes to separate."""
+    label = read_label(plane, name)
+    codes = label.codes[(label.codes >= 0) & np.isfinite(plane["scores"].values).all(axis=1)]
+    classes = len(np.unique(codes))
+    if label.kind != "class" or not 2 <= classes <= min(MOST_FISHER_CLASSES, len(codes) - 1):
+        return {}
+    ratio = fisher_ratio(plane["scores"], np.where(label.codes < 0, np.nan, label.codes))
+    return {"Fisher ratio": f"{ratio:.3g}" if ratio < 1000 else f"{ratio:,.0f}"}
+
+
+def p_value_notes(planes: Mapping[str, xr.Dataset]) -> str:
+    """Say what the p-values test, once for each kind."""
+    kinds = [plane["p_value"].attrs for plane in planes.values() if "p_value" in plane]
+    notes = (f"p: {kind.get('long_name', 'p-value')}. {kind.get('comment', '')}" for kind in kinds)
+    return " ".join(dict.fromkeys(notes)).strip()

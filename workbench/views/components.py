@@ -7,14 +7,15 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from workbench.data.arrays import Array
 from workbench.data.checks import one_of
 from workbench.data.components import component_names
-from workbench.plot.scales import Scale
 from workbench.steps.decomposition.ica import source_figures
 from workbench.steps.decomposition.match import match
 from workbench.steps.preprocessing.unfold import Axis, cube_axes
+from workbench.views.axes import AxisLayout
 from workbench.views.labels import MISSING_CLASS, automatic_color, label_names, read_label
-from workbench.views.points import Array, check_view
+from workbench.views.points import check_view
 from workbench.views.wording import axis_title
 
 MAP = "map"
@@ -23,14 +24,15 @@ MAP_QUANTILES = (0.005, 0.995)
 GOLDEN = (5**0.5 - 1) / 2
 RUNNERS_UP = 2
 MOST_CODED_CLASSES = 40
+CONTOUR_SHARES = (0.25, 0.5, 0.75)
 
 
 @dataclass(frozen=True)
-class Grid:
+class UnfoldedPlane:
     """The plane in which unfolded samples or features lie, and the cell of each."""
 
-    x: Scale
-    y: Scale
+    x: AxisLayout
+    y: AxisLayout
     cells: np.ndarray  # row * columns + column
     image: bool  # square pixels, with the first row at the top
     note: str  # names any further axes, which are averaged over
@@ -79,27 +81,29 @@ def titles_of(view: xr.Dataset) -> dict[str, str]:
     }
 
 
-def grid_of(view: xr.Dataset, along: str) -> Grid | None:
+def unfolded_plane(view: xr.Dataset, along: str) -> UnfoldedPlane | None:
     """Return the plane of the first two axes that were unfolded ``along`` a dimension, if any."""
     axes = [axis for axis in cube_axes(view, along) if np.ptp(axis.places) > 0]
     if len(axes) < 2:
         return None
     down, across = axes[:2] if axes[0].dim.lower() != "x" else axes[1::-1]
-    (y, rows), (x, columns) = _scale(down), _scale(across)
+    (y, rows), (x, columns) = _rising_axis(down), _rising_axis(across)
     pixels = {down.dim.lower(), across.dim.lower()} == {"x", "y"}
     pixels |= down.numbered and across.numbered
     rest = " and ".join(axis.dim for axis in axes[2:])
-    return Grid(x, y, rows * len(x.positions) + columns, pixels, rest and f"mean over {rest}")
+    return UnfoldedPlane(
+        x, y, rows * len(x.positions) + columns, pixels, rest and f"mean over {rest}"
+    )
 
 
-def _scale(axis: Axis) -> tuple[Scale, np.ndarray]:
+def _rising_axis(axis: Axis) -> tuple[AxisLayout, np.ndarray]:
     """Return an axis in rising order, and the place of each sample or feature on it."""
     ticks, title = axis.ticks.values, axis_title(axis.ticks)
     if ticks.dtype.kind not in "iuf":
         names = pd.Index(ticks).astype(str).tolist()
-        return Scale(np.arange(len(ticks), dtype=float), names, title), axis.places
+        return AxisLayout(np.arange(len(ticks), dtype=float), names, title), axis.places
     positions, ranks = np.unique(ticks.astype(float), return_inverse=True)
-    return Scale(positions, None, title), ranks[axis.places]
+    return AxisLayout(positions, None, title), ranks[axis.places]
 
 
 def map_range(scores: Array) -> tuple[float, float]:
@@ -113,7 +117,7 @@ def map_range(scores: Array) -> tuple[float, float]:
 
 def arrangements(view: xr.Dataset) -> list[str]:
     """List the ways to lay out the proportions: as a map, and against each label."""
-    return [MAP] * (grid_of(view, "sample") is not None) + label_names(view)
+    return [MAP] * (unfolded_plane(view, "sample") is not None) + label_names(view)
 
 
 def arrangement(view: xr.Dataset, by: str) -> str:
@@ -122,12 +126,12 @@ def arrangement(view: xr.Dataset, by: str) -> str:
     if by != "auto":
         one_of("by", by, choices)
         return by
-    if grid_of(view, "sample") is not None:
+    if unfolded_plane(view, "sample") is not None:
         return MAP
     return automatic_color(view) or "sample"
 
 
-def abscissa(view: xr.Dataset, by: str) -> Scale:
+def abscissa(view: xr.Dataset, by: str) -> AxisLayout:
     """Place each sample along a label; within a class, side by side."""
     label = read_label(view, by, option="by")
     rows = np.arange(len(label.codes), dtype=float)
@@ -135,20 +139,20 @@ def abscissa(view: xr.Dataset, by: str) -> Scale:
         first = np.nanmin(label.values, initial=np.inf)
         since = str(pd.Timestamp(first, unit="ms").round("s")) if first < np.inf else "the first"
         title = f"{label.title} (days from {since.removesuffix(' 00:00:00')})"
-        return Scale((label.values - first) / 86_400_000, None, title)
+        return AxisLayout((label.values - first) / 86_400_000, None, title)
     names, codes = [*label.classes, MISSING_CLASS], label.codes
     if label.values is not None:
         codes, numbers = pd.factorize(label.values, sort=True)
         # Consecutive whole numbers that many samples share are class codes, as in a ground truth.
         counted = (np.diff(numbers) == 1).all() and (numbers % 1 == 0).all()
         if not counted or len(numbers) > min(MOST_CODED_CLASSES, len(rows) / 2):
-            return Scale(label.values, None, label.title)
+            return AxisLayout(label.values, None, label.title)
         names = [*(f"{number:.0f}" for number in numbers), MISSING_CLASS]
     if by == "sample":
-        return Scale(rows, [names[code] for code in codes], label.title)
+        return AxisLayout(rows, [names[code] for code in codes], label.title)
     present, places = np.unique(codes % len(names), return_inverse=True)
     spread = 0.5 * (rows * GOLDEN % 1 - 0.5)
-    return Scale(places + spread, [names[code] for code in present], label.title)
+    return AxisLayout(places + spread, [names[code] for code in present], label.title)
 
 
 def histogram(signal: Array) -> Histogram:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import xarray as xr
+from numpy.typing import NDArray
 
 from workbench.data.arrays import Array
 from workbench.data.checks import require_errors
@@ -11,6 +12,7 @@ from workbench.data.layout import to_table
 from workbench.data.table import Table
 from workbench.data.uncertainty.errors import correlation
 from workbench.kernels.principal import centred, principal_axes
+from workbench.views.wording import axis_title
 
 # Larger tables are thinned evenly to these sizes for the pictures.
 MOST_ROWS, MOST_COLUMNS, MOST_CELLS, MOST_CORRELATED = 1_000, 300, 100_000, 200
@@ -22,6 +24,7 @@ _EVEN = 1.5  # sd within this factor count as equal
 _CORRELATED = 0.3
 _NOISY = 0.1  # the share of a component's variance from which errors steer it
 _MOST_COMPONENTS = 10
+MOST_POINTS = 20_000
 
 
 @dataclass(frozen=True)
@@ -44,11 +47,11 @@ def error_structure(ds: xr.Dataset) -> ErrorStructure:
     if not (table.sd > 0).any():
         raise ValueError("Every sd is 0 or missing. State the errors with wb.with_errors.")
     judged = _thinned(table, *_MOST_JUDGED)
-    shown = _thinned(table, MOST_ROWS, MOST_COLUMNS, MOST_CELLS)
-    coords = {dim: shown.labels[dim].variable for dim in ("sample", "feature")}
+    pictured = _thinned(table, MOST_ROWS, MOST_COLUMNS, MOST_CELLS)
+    coords = {dim: pictured.labels[dim].variable for dim in ("sample", "feature")}
     cells = {
-        "value": (tuple(coords), shown.values, shown.attrs),
-        "value_sd": (tuple(coords), shown.sd),
+        "value": (tuple(coords), pictured.values, pictured.attrs),
+        "value_sd": (tuple(coords), pictured.sd),
     }
     matrix = _mean_correlation(table)
     kind, description = _describe(judged, matrix)
@@ -57,7 +60,7 @@ def error_structure(ds: xr.Dataset) -> ErrorStructure:
             f" The sd is 0 in {zeros:,} cell{'s' * (zeros > 1)}, which MLPCA cannot take."
         )
     shares = _noise_shares(table.take(_evenly(len(table.values), 2_000)))
-    trend = _trend(shown.values, shown.sd)
+    trend = _trend(pictured.values, pictured.sd)
     verdict = _verdict(kind, shares)
     return ErrorStructure(
         xr.Dataset(cells, coords), matrix, trend, kind, shares, description, verdict
@@ -196,3 +199,32 @@ def _verdict(kind: str, shares: Array) -> str:
     return (
         f"MLPCA should change the first two components little, but the later ones more: {reason}."
     )
+
+
+def plotted_sd(structure: ErrorStructure, relative: bool) -> tuple[NDArray[np.float64], str]:
+    """Return the sd or relative sd, NaN where a log scale has no place for it, and its title."""
+    value, sd = structure.cells["value"], structure.cells["value_sd"].to_numpy()
+    if relative:
+        sd = 100 * sd / np.abs(value.where(value != 0).to_numpy())
+    units = "% of the value" if relative else value.attrs.get("units")
+    return np.where(sd > 0, sd, np.nan), f"sd ({units})" if units else "sd"
+
+
+def color_range(sd: NDArray[np.float64]) -> tuple[float, float]:
+    """A few extreme cells must not wash out the map, nor rounding paint a pattern on equal ones."""
+    known = sd[np.isfinite(sd)]
+    low, high = np.quantile(known, [0.005, 0.995]) if known.size else (1.0, 1.0)
+    margin = max(1.0, np.sqrt(2 * low / high))
+    return float(low / margin), float(high * margin)
+
+
+def signal_points(structure: ErrorStructure) -> NDArray[np.intp]:
+    """Choose the cells to plot against the signal, by their flat positions."""
+    value, sd = (structure.cells[name].to_numpy().ravel() for name in ("value", "value_sd"))
+    usable = np.flatnonzero((np.abs(value) > 0) & (sd > 0))
+    return np.sort(np.random.default_rng(0).permutation(usable)[:MOST_POINTS])
+
+
+def signal_title(structure: ErrorStructure) -> str:
+    value = structure.cells["value"]
+    return axis_title(value) + (", unsigned" if (value < 0).any() else "")

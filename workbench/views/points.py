@@ -8,16 +8,15 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
+from workbench.data.arrays import Array
 from workbench.data.components import component_index
 from workbench.data.layout import verify
-
-Array = NDArray[np.float64]
 
 # Covariances that passed through a text file are symmetric and positive only to a few digits.
 ROUNDING = 1e-4
 
 
-class Shown(NamedTuple):
+class Cloud(NamedTuple):
     """Scores (n, d) and their covariances (n, d, d), which are None if errors are unknown."""
 
     scores: Array
@@ -81,12 +80,12 @@ def sample_positions(ds: xr.Dataset, samples: Any) -> list[int]:
     return positions.tolist()
 
 
-def shown(view: xr.Dataset, positions: Sequence[int]) -> Shown:
+def cloud_of(view: xr.Dataset, positions: Sequence[int]) -> Cloud:
     """Take the scores and covariances of the components at the given positions."""
     chosen = view["scores"].isel(component=list(positions))
     scores = chosen.transpose("sample", "component").values.astype(float)
     if "scores_cov" not in view:
-        return Shown(scores, None)
+        return Cloud(scores, None)
     cov = view["scores_cov"]
     if set(cov.dims) - {"sample"} != {"component", "component_"}:
         raise ValueError(
@@ -98,7 +97,7 @@ def shown(view: xr.Dataset, positions: Sequence[int]) -> Shown:
         cov = cov.expand_dims(sample=len(scores))
     stack = cov.transpose("sample", "component", "component_").values.astype(float)
     _check_covariances(view, stack)
-    return Shown(scores, stack)
+    return Cloud(scores, stack)
 
 
 def _second_axis(view: xr.Dataset, positions: Sequence[int]) -> list[int]:

@@ -1,6 +1,6 @@
 """Fade each sample by its uncertainty: τ = g(f(Q)).
 
-The panels do the same in ``panels/js/transparency.js``; one table of cases tests both.
+The panels do the same in ``transparency.js``; one table of cases tests both.
 """
 
 import math
@@ -11,8 +11,9 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
+from workbench.data.arrays import Array
 from workbench.data.checks import one_of
-from workbench.views.points import Array, Shown, check_view, component_positions, shown
+from workbench.views.points import Cloud, check_view, cloud_of, component_positions
 
 QUALITIES = ("eigenvalue", "trace", "volume", "diagonal")
 TRANSFORMS = ("log", "identity", "square", "sqrt", "rank")
@@ -28,6 +29,7 @@ ALWAYS_OPAQUE_SHARE = 0.2
 SIGMOID_STEEPNESS = 4.0
 # Qualities that differ by less than this share are equal but for rounding.
 EQUAL = 1e-6
+INVISIBLE = 0.98  # a transparency
 
 
 class Assessment(NamedTuple):
@@ -75,7 +77,7 @@ def transparency(
         τ along ``sample``, with the cut-offs as an attribute. An undetermined sample has τ = 1.
     """
     check_view(view)
-    cloud = shown(view, component_positions(view, components))
+    cloud = cloud_of(view, component_positions(view, components))
     assessment = assess(view, cloud, quality)
     used = assessment.automatic if cutoffs is None else checked_cutoffs(cutoffs)
     labels = {name: c for name, c in view["scores"].coords.items() if c.dims == ("sample",)}
@@ -99,7 +101,7 @@ def checked_cutoffs(cutoffs: Sequence[float]) -> tuple[float, float]:
     return float(pair[0]), float(pair[1])
 
 
-def assess(view: xr.Dataset, cloud: Shown, quality: str | ArrayLike) -> Assessment:
+def assess(view: xr.Dataset, cloud: Cloud, quality: str | ArrayLike) -> Assessment:
     """Measure each sample's Q, and choose cut-offs that suit the spread of the scores."""
     placed = cloud.placed
     if not isinstance(quality, str) or quality not in QUALITIES:

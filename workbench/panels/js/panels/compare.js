@@ -1,0 +1,106 @@
+// Several views of the same samples, side by side.
+
+import { census } from "../scatter/census.js";
+import { cloudOf } from "../scatter/cloud.js";
+import { checkbox } from "../core/controls.js";
+import { h } from "../core/dom.js";
+import { Fading } from "../scatter/fading/fading.js";
+import { legend } from "../scatter/points/legend.js";
+import { definePanel } from "../core/panel.js";
+import { pointControls, toolControls, transparencyControls } from "../scatter/point_controls.js";
+import { ScatterView } from "../scatter/scatter.js";
+import { Styling } from "../scatter/points/styling.js";
+
+/** @typedef {import("../core/panel.js").Panel} Panel */
+/** @typedef {[name: string, text: string][]} Merits */
+/**
+ * `separation` has an entry for each label of the samples.
+ * @typedef {{name: string, view: View, turned: View, merits: Merits, separation: Merits[]}} Cell
+ */
+
+/** @type {Record<string, string>} */
+const MEANINGS = {
+  Variance: "The share of the total variance on these axes",
+  Kurtosis: "8 for a Gaussian cloud in a plane, 3 on a line; lower for clusters, higher for outliers",
+  "Fisher ratio": "The spread between the coloured classes over the spread within them",
+};
+
+/** Views differ in their units, so each takes the leader's cut-offs in proportion to its own. */
+class LinkedFading extends Fading {
+  /** @type {Fading} */
+  leader = this;
+  /** @type {Pair} */
+  #scaled = [0, 0];
+
+  get cutoffs() {
+    const [given, own] = [super.cutoffs, this.assessment.automatic];
+    const ratio = own[0] / this.leader.assessment.automatic[0];
+    if (given === own || !(ratio > 0 && ratio < Infinity)) return given;
+    // The same array while nothing changes, since the stages after this one are cached on it.
+    if (given.some((each, i) => each * ratio !== this.#scaled[i])) {
+      this.#scaled = [given[0] * ratio, given[1] * ratio];
+    }
+    return this.#scaled;
+  }
+}
+
+export const render = definePanel((panel) => {
+  /** @type {{cells: Cell[], note: string, columns: number}} */
+  const { cells, note, columns } = panel.data;
+  const styling = new Styling(panel);
+  /** @param {Cell} cell */
+  const cloud = (cell) => {
+    const view = panel.get("match") ? cell.turned : cell.view;
+    return cloudOf(view, [...view.names.keys()]);
+  };
+  const fadings = cells.map((cell) => new LinkedFading(panel, cloud(cell)));
+  const leading = Math.max(0, cells.findIndex(({ view }) => view.cov));
+  for (const fading of fadings) fading.leader = fadings[leading];
+  const height = columns < 3 ? 300 : 230;
+  const scatters = cells.map(({ name }, i) => {
+    const options = { styling, fading: fadings[i], limits: `limits${i}`, height, label: name };
+    return new ScatterView(panel, options);
+  });
+  panel.watch(["match"], () => {
+    scatters.forEach((scatter, i) => {
+      scatter.fading.setCloud(cloud(cells[i]));
+      scatter.setCloud(scatter.fading.cloud);
+      scatter.setLimits(null);
+    });
+  });
+
+  const grid = h("div", { class: "wb-compare" });
+  grid.style.setProperty("--columns", String(columns));
+  cells.forEach((cell, i) => {
+    const title = h("strong", { title: cell.name }, cell.name);
+    const parts = [title, merits(panel, styling, cell), scatters[i].el, census(scatters[i])];
+    grid.append(h("div", { class: "wb-cell" }, ...parts));
+  });
+  const fade = transparencyControls(panel, fadings[leading]);
+  const errors = Boolean(cells[leading].view.cov);
+  const whose = `The histogram is that of ${cells[leading].name}. The other views fade in proportion.`;
+  if (errors) fade.append(h("p", { class: "wb-muted" }, whose));
+  const match = checkbox(panel, "match", "Turn to match the first");
+  panel.root.append(
+    h("div", { class: "wb-toolbar" }, match, toolControls(panel, scatters)),
+    h("div", { class: "wb-plot" }, legend(panel, styling), grid, note && h("p", { class: "wb-note" }, note)),
+    h("div", { class: "wb-side wb-shelf" }, fade, pointControls(panel, { errors })),
+  );
+});
+
+/**
+ * @param {Panel} panel
+ * @param {Styling} styling
+ * @param {Cell} cell
+ */
+function merits(panel, styling, cell) {
+  const el = h("div", { class: "wb-merits" });
+  panel.follow(["color"], () => {
+    const label = styling.samples.labels.findIndex((each) => each === styling.colorLabel);
+    const entries = [...cell.merits, ...(cell.separation[label] ?? [])].map(([name, text]) =>
+      h("span", { title: MEANINGS[name] }, h("span", { class: "wb-muted" }, `${name} `), text),
+    );
+    el.replaceChildren(...entries);
+  });
+  return el;
+}

@@ -1,0 +1,132 @@
+// The components panel.
+
+import { cloudOf } from "../scatter/cloud.js";
+import { proportions } from "./component_proportions.js";
+import { featurePlot, histogram, rowOf, thumbnail } from "./component_signal.js";
+import { h } from "../core/dom.js";
+import { placeOf } from "../charts/heat_map.js";
+import { seriesKey } from "../scatter/points/legend.js";
+import { definePanel } from "../core/panel.js";
+import { showProfiles } from "./profiles.js";
+import { Styling } from "../scatter/points/styling.js";
+
+/** @typedef {import("../core/panel.js").Panel} Panel */
+
+export const render = definePanel((panel) => {
+  const { view, landscape, map, titles } = panel.data;
+  const styling = new Styling(panel);
+  const [upper, lower] = [landscape ? 270 : 210, map || landscape ? 300 : 240];
+  const summary = h("span", { class: "wb-muted" });
+  panel.follow(["component"], () => {
+    summary.textContent = panel.data.histograms[panel.get("component")].summary;
+  });
+  const { controls, views } = proportions(panel, styling, lower);
+  panel.root.append(
+    cards(panel),
+    h(
+      "div",
+      { class: "wb-tiles wb-tiles-signal" },
+      signalTile(panel, upper),
+      tile("Against a Gaussian", [summary], histogram(panel, upper)),
+    ),
+    h(
+      "div",
+      { class: "wb-tiles" },
+      tile(titles.scores, controls, ...views),
+      panel.data.value_title && sampleTile(panel, styling, lower),
+    ),
+    ...(view.note ? [h("p", { class: "wb-note wb-tiles-note" }, view.note)] : []),
+  );
+});
+
+/**
+ * @param {string | HTMLElement} title
+ * @param {HTMLElement[]} beside what stands next to the title
+ * @param {HTMLElement[]} views
+ */
+function tile(title, beside, ...views) {
+  const heading = h("div", { class: "wb-row" }, h("strong", {}, title), ...beside);
+  return h("div", { class: "wb-tile" }, heading, ...views);
+}
+
+/**
+ * Every component at a glance; pressing one opens it.
+ * @param {Panel} panel
+ */
+function cards(panel) {
+  /** @type {View} */
+  const view = panel.data.view;
+  const buttons = view.titles.map((title, component) =>
+    h(
+      "button",
+      { type: "button", class: "wb-card", title, onclick: () => panel.set({ component }) },
+      h("span", {}, title),
+      thumbnail(panel, component, cloudOf(view, [component]).scores),
+    ),
+  );
+  panel.follow(["component"], () =>
+    buttons.forEach((each, at) => (each.ariaPressed = String(at === panel.get("component")))),
+  );
+  return h("div", { class: "wb-cards", role: "group", "aria-label": "Component" }, ...buttons);
+}
+
+/**
+ * The chosen component, with its best matches drawn over it.
+ * @param {Panel} panel
+ * @param {number} height
+ */
+function signalTile(panel, height) {
+  const { view, features, signals, titles } = panel.data;
+  /** @type {{values: any, names: string[], runners_up: string[], color: string}[]} */
+  const overlays = panel.data.overlays;
+  const plot = featurePlot(panel, { label: titles.loadings, height, overlaid: true });
+  const [name, key, others] = [h("span"), h("span"), h("div", { class: "wb-muted wb-runners-up" })];
+  panel.follow(["component", "theme"], () => {
+    const at = panel.get("component");
+    const own = { name: view.names[at], color: panel.theme.accent, values: rowOf(signals, at) };
+    const matches = overlays.map(({ values, names, color }, second) => {
+      const dash = second ? [4, 3] : [];
+      return { name: names[at], color, values: rowOf(values, at), width: 1.1, dash };
+    });
+    const series = [own, ...matches];
+    plot.show({ x: features, title: titles.loadings, series, bars: Boolean(features.names) });
+    name.textContent = own.name;
+    key.replaceChildren(seriesKey(matches));
+    const next = overlays[0]?.runners_up[at];
+    others.textContent = others.title = next ? `Next best: ${next}` : "";
+  });
+  return tile(name, [key], plot.el, others);
+}
+
+/**
+ * The measurements of the selected samples or pixels.
+ * @param {Panel} panel
+ * @param {Styling} styling
+ * @param {number} height
+ */
+function sampleTile(panel, styling, height) {
+  const { map, landscape } = panel.data;
+  const plot = featurePlot(panel, { label: "Selected samples", height, overlaid: false });
+  plot.el.classList.add("wb-spectrum");
+  const [caption, place] = [h("span", { class: "wb-muted" }), h("span", { class: "wb-muted" })];
+  /** @type {typeof plot.show} */
+  const show = (shown) => {
+    place.textContent = "";
+    if (typeof shown !== "string") {
+      const [rows, { series }] = [panel.get("selection"), shown];
+      if (landscape) place.textContent = series[series.length - 1].name;
+      else if (map && rows.length === 1 && series.length === 1) {
+        const parts = placeOf(map, map.cells[rows[0]]).map((pair) => pair.join(" = "));
+        const masked = Array.from(series[0].values).every(Number.isNaN);
+        place.textContent = `Pixel ${parts.join(", ")}${masked ? " (masked)" : ""}`;
+      }
+      if (!styling.colorLabel) for (const each of series) each.color = panel.theme.accent;
+    }
+    caption.hidden = Boolean(place.textContent);
+    plot.show(shown);
+  };
+  const hint = map ? "Click a pixel to see its spectrum; Shift adds more." : undefined;
+  if (panel.data.profiles || panel.hasKernel) showProfiles(panel, styling, { show }, caption, hint);
+  else plot.show("Open this in Jupyter to see a sample's values.");
+  return tile("Selection", [caption, place], plot.el);
+}

@@ -1,0 +1,73 @@
+// The measured profiles of the selected samples, and of the hovered one.
+
+import { counted, sampleName } from "../core/format.js";
+import { thinned } from "../scatter/picking.js";
+
+/** @typedef {import("../core/panel.js").Panel} Panel */
+/** @typedef {{values: Numbers, sd: Numbers | undefined}} Profile */
+
+const MOST_PROFILES = 40;
+const HINT = "Click or lasso some points to see their profiles.";
+
+/**
+ * Some samples' values and sd: from the panel's data if they are embedded, or else from the kernel.
+ * @param {Panel} panel
+ * @param {number[]} rows
+ * @returns {Profile[] | Promise<Profile[]>}
+ */
+function profilesOf(panel, rows) {
+  const size = panel.data.features.positions.length;
+  /** @type {(source: any, at: number) => Profile} */
+  const slice = ({ value, value_sd }, at) => ({
+    values: value.subarray(at * size, (at + 1) * size),
+    sd: value_sd?.subarray(at * size, (at + 1) * size),
+  });
+  if (panel.data.profiles) return rows.map((row) => slice(panel.data.profiles, row));
+  return panel.ask("profiles", { rows }).then((reply) => rows.map((_, i) => slice(reply, i)));
+}
+
+/**
+ * Keep a line plot on the selected samples' profiles.
+ * @param {Panel} panel
+ * @param {import("../scatter/points/styling.js").Styling} styling
+ * @param {Pick<import("../charts/line_plot.js").LinePlot, "show">} plot
+ * @param {HTMLElement} caption
+ * @param {string} hint shown while nothing is selected
+ */
+export function showProfiles(panel, styling, plot, caption, hint = HINT) {
+  const { features, profiles: embedded, value_title: title } = panel.data;
+  if (!embedded && !panel.hasKernel) {
+    return plot.show("The profiles are not in this page. Open the panel in Jupyter to see them.");
+  }
+  let latest = {};
+  panel.follow(["selection", "color", "theme", "log_profiles", ...(embedded ? ["hover"] : [])], () => {
+    const turn = (latest = {});
+    const [selection, hover] = [panel.get("selection"), embedded ? panel.get("hover") : null];
+    const chosen = thinned(selection, MOST_PROFILES);
+    const rows = hover === null ? chosen : [...chosen.filter((row) => row !== hover), hover];
+    caption.textContent = "";
+    if (!rows.length) return plot.show(hint);
+
+    /** @param {Profile[]} profiles */
+    const show = (profiles) => {
+      if (turn !== latest) return;
+      const series = rows.map((row, i) => ({
+        ...profiles[i],
+        name: sampleName(styling.samples, row),
+        color: styling.colorOf(row),
+        width: row === hover ? 2.2 : 1.2,
+        alpha: row === hover || rows.length === 1 ? 1 : hover === null ? 0.7 : 0.3,
+      }));
+      plot.show({ x: features, title, series, log: Boolean(panel.get("log_profiles")) });
+      let what = rows.length === 1 ? series[0].name : counted(rows.length, "sample");
+      if (chosen.length < selection.length) {
+        what = `${chosen.length} of ${counted(selection.length, "sample")}`;
+      }
+      caption.textContent = profiles[0].sd ? `${what}, with 95% bands` : what;
+    };
+    const profiles = profilesOf(panel, rows);
+    if (Array.isArray(profiles)) return show(profiles);
+    plot.show("Waiting for Python to send the profiles…");
+    profiles.then(show, (error) => plot.show(error.message));
+  });
+}

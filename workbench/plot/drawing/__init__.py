@@ -1,0 +1,1 @@
+"""The drawing tools that the families of figures share."""

@@ -1,0 +1,165 @@
+"""Draw samples as points: coloured and shaped by their labels, and faded by their uncertainty."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.colors import Normalize, to_rgba, to_rgba_array
+from matplotlib.markers import CARETDOWN, CARETLEFT, CARETRIGHT, CARETUP
+from mpl_toolkits.mplot3d.art3d import Line3DCollection
+from numpy.typing import NDArray
+
+from workbench.data.arrays import Array
+from workbench.plot.drawing.blending import BlendedPoints, marker_outline
+from workbench.plot.drawing.style import INK, MARKERS, MISSING, MUTED, PALETTE, RAMP
+from workbench.views.framing import MOST_STRAYS
+from workbench.views.labels import MISSING_CLASS, Label, checked_hidden, color_and_marker
+from workbench.views.points import Cloud
+from workbench.views.transparency import INVISIBLE
+
+POINTS_PER_PIXEL = 0.72
+CARETS = (CARETLEFT, CARETDOWN, CARETRIGHT, CARETUP)
+SWAMPED = "Most errors exceed the spread of the scores"
+# Matplotlib miscolours points fainter than this, and is slow with more than this many.
+FAINTEST_VECTOR_POINT = 0.05
+MOST_VECTOR_POINTS = 50_000
+
+
+@dataclass(frozen=True)
+class Styling:
+    """Each sample's colour (n, 4), marker number (n) and whether its class is on show (n)."""
+
+    color: Label | None
+    marker: Label | None
+    colors: Array
+    shapes: NDArray[np.int32]
+    visible: NDArray[np.bool_]
+
+
+def styling(
+    ds: xr.Dataset,
+    color: str | None = "auto",
+    marker: str | None = "auto",
+    hidden: Mapping[str, Sequence[str]] | None = None,
+) -> Styling:
+    """Style the samples by two labels, without the classes that ``hidden`` lists for either."""
+    count = ds.sizes["sample"]
+    by_color, by_marker = color_and_marker(ds, color, marker)
+    if by_color is None:
+        colors = np.tile(to_rgba(PALETTE[0]), (count, 1))
+    elif by_color.values is None:
+        colors = to_rgba_array(PALETTE)[by_color.codes % len(PALETTE)]
+    else:
+        colors = RAMP(color_scale(by_color.values)(np.nan_to_num(by_color.values)))
+    if by_color is not None:
+        colors[by_color.codes < 0] = to_rgba(MISSING)
+    shapes = np.zeros(count, np.int32) if by_marker is None else by_marker.codes % len(MARKERS)
+    visible = np.ones(count, bool)
+    hidden = checked_hidden(ds, hidden or {})
+    for label in filter(None, (by_color, by_marker)):
+        names = hidden.get(label.name, [])
+        visible &= ~np.isin([*label.classes, MISSING_CLASS], names)[label.codes]
+    return Styling(by_color, by_marker, colors, shapes, visible)
+
+
+def color_scale(values: Array) -> Normalize:
+    """Spread the ramp over a label's numbers."""
+    known = values[np.isfinite(values)]
+    return Normalize(known.min(), known.max()) if known.size else Normalize(0, 1)
+
+
+def draw_points(axes: Any, scores: Array, style: Styling, alpha: Array, size: float) -> None:
+    """Draw scores (n, 2 or 3), the faintest first; ``size`` is a diameter in pixels."""
+    # Equally faint points are shuffled, or the last class would bury the others.
+    order = np.lexsort([np.random.default_rng(0).random(len(alpha)), alpha])
+    order = order[(style.visible & (alpha > 0))[order]]
+    colors = np.column_stack([style.colors[order, :3], alpha[order]])
+    if len(order) > MOST_VECTOR_POINTS or 0 < alpha.max() < FAINTEST_VECTOR_POINT:
+        diameter = size * POINTS_PER_PIXEL
+        axes.add_artist(BlendedPoints(scores[order], colors, style.shapes[order], diameter))
+        if scores.shape[1] == 2:
+            axes.update_datalim(scores[order])
+            axes.autoscale_view()
+        return
+    options: dict[str, Any] = {"depthshade": False} if scores.shape[1] == 3 else {}
+    options |= {"s": (size * POINTS_PER_PIXEL) ** 2, "linewidths": 0}
+    options["rasterized"] = len(order) > 10_000
+    if scores.shape[1] == 3:
+        # A 3-D collection sorts its points by depth but not its shapes, so each shape has its own.
+        for shape in np.unique(style.shapes[order]):
+            rows = style.shapes[order] == shape
+            axes.scatter(*scores[order[rows]].T, c=colors[rows], marker=MARKERS[shape], **options)
+        return
+    points = axes.scatter(*scores[order].T, c=colors, **options)
+    if style.shapes.any():
+        outlines = [marker_outline(shape) for shape in range(len(MARKERS))]
+        points.set_paths([outlines[shape] for shape in style.shapes[order]])
+
+
+def draw_rings(axes: Axes, scores: Array, size: float) -> None:
+    """Ring the selected points."""
+    options: dict[str, Any] = {"depthshade": False} if scores.shape[1] == 3 else {}
+    options |= {"s": ((size + 5) * POINTS_PER_PIXEL) ** 2, "linewidths": 0.7}
+    axes.scatter(*scores.T, facecolors="none", edgecolors=INK, **options)
+
+
+def draw_strays(axes: Axes, scores: Array, style: Styling, tau: Array, outside: Any) -> None:
+    """Point from the frame to each of a few samples that lie beyond it."""
+    rows = np.flatnonzero(outside & style.visible & (tau <= INVISIBLE))
+    if len(rows) > MOST_STRAYS:
+        return
+    scores, colors = scores[rows], np.c_[style.colors[rows, :3], 1 - 0.7 * tau[rows]]
+    low, high = np.transpose([axes.get_xlim(), axes.get_ylim()])
+    beyond = np.hstack([low - scores, scores - high]) / np.tile(high - low, 2)
+    for (x, y), side, color in zip(scores.clip(low, high), beyond.argmax(1), colors, strict=True):
+        look: dict[str, Any] = {"mfc": "none", "mew": 1.3, "ms": 7, "clip_on": False, "zorder": 3}
+        axes.plot(x, y, marker=CARETS[side], color=color, in_layout=False, **look)
+
+
+def draw_ellipses(
+    axes: Axes, cloud: Cloud, colors: Array, radius: float, plane: Array | None
+) -> None:
+    """Outline error ellipses; in 3-D, as seen on the screen that ``plane`` (2, 3) spans."""
+    if cloud.cov is None or not len(cloud.scores):
+        return
+    seen = np.eye(2) if plane is None else plane
+    variances, directions = np.linalg.eigh(seen @ cloud.cov @ seen.T)
+    turn = np.linspace(0, 2 * np.pi, 65)
+    circle = radius * np.stack([np.cos(turn), np.sin(turn)])
+    flat = (directions * np.sqrt(np.maximum(variances, 0))[:, np.newaxis]) @ circle
+    outlines = cloud.scores[:, np.newaxis] + (np.linalg.pinv(seen) @ flat).swapaxes(1, 2)
+    lines = LineCollection if plane is None else Line3DCollection
+    axes.add_collection(lines(list(outlines), colors=colors, linewidths=0.6), autolim=False)
+
+
+def note_absentees(
+    axes: Axes,
+    style: Styling,
+    tau: Array,
+    undetermined: NDArray[np.bool_],
+    outside: Any = False,
+    swamped: bool = False,
+) -> None:
+    """Say under the plot which samples it leaves out, as the line under a panel does."""
+    gone = tau > INVISIBLE
+    states = {
+        "too uncertain": gone & ~undetermined,
+        "undetermined": gone & undetermined,
+        "out of view": ~gone & outside,
+    }
+    counts = {state: (rows & style.visible).sum() for state, rows in states.items()}
+    listed = ", ".join(f"{count:,} {state}" for state, count in counts.items() if count)
+    lines = [f"Not shown: {listed}"] * bool(listed) + [SWAMPED] * swamped
+    if lines:
+        above = axes if axes.name == "3d" else axes.xaxis.label
+        place: dict[str, Any] = {
+            "xycoords": above,
+            "textcoords": "offset points",
+            "ha": "center",
+            "va": "top",
+        }
+        axes.annotate("\n".join(lines), (0.5, 0), (0, -3), **place, fontsize=7.5, color=MUTED)

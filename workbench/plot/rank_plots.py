@@ -1,0 +1,104 @@
+"""Figures that help to choose the number of components."""
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from workbench.plot.drawing.style import MUTED, PALETTE, RULE, new_figure, styled
+from workbench.plot.drawing.ticks import log_ticks, number_ticks
+from workbench.views.wording import axis_title, caption
+
+
+@styled
+def rank_scan(scan: xr.Dataset) -> Figure:
+    """Plot the misfit at each rank, and what each rank gains, with the suggestion ringed.
+
+    Parameters
+    ----------
+    scan
+        The result of :func:`workbench.rank_scan`.
+    """
+    if not isinstance(scan, xr.Dataset) or "gain" not in scan or "rank" not in scan.dims:
+        raise ValueError("This is not a rank scan. Make one first: wb.rank_scan(ds).")
+    figure = new_figure(7.0, 3.2)
+    misfit, gain = figure.subplots(1, 2, sharex=True)
+    suggested = int(scan["suggested_rank"])
+    _curve(misfit, scan["reduced_chi2" if "chi2" in scan else "residual_sd"], suggested)
+    if "chi2" in scan:
+        misfit.axhline(1, color=MUTED, linewidth=0.8, linestyle="--", label="Errors as stated")
+        misfit.legend()
+    _curve(gain, scan["gain"], suggested)
+    low, high = gain.get_ylim()
+    low, limit = min(low, 0.6), scan["gain_limit"].values
+    gain.fill_between(scan["rank"], low, limit, color=RULE, lw=0, zorder=0, label="Within noise")
+    gain.set_ylim(low, max(high, 2.0))
+    gain.legend()
+    for axes in (misfit, gain):
+        if axes.get_yscale() == "log":
+            log_ticks(axes.yaxis)
+    reason = scan["suggested_rank"].attrs.get("comment", "")
+    figure.suptitle(f"Suggested rank: {suggested}. {reason}", x=0.01, ha="left", fontsize=10)
+    return figure
+
+
+def _curve(axes: Axes, curve: xr.DataArray, suggested: int) -> None:
+    ranks, values = curve["rank"].values, np.where(curve.values > 0, curve.values, np.nan)
+    axes.plot(ranks, values, "o-", markersize=4)
+    chosen = ranks == suggested
+    axes.plot(ranks[chosen], values[chosen], "o", markersize=10, color=PALETTE[4], fillstyle="none")
+    axes.margins(y=0.1)
+    axes.set(xlabel="Rank", ylabel=caption(axis_title(curve)))
+    if np.isfinite(values).any():
+        axes.set_yscale("log")
+    number_ticks(axes.xaxis, ranks, intervals=10)
+
+
+@styled
+def ica_scan(scan: xr.Dataset) -> Figure:
+    """Plot the agreement of the sources, and the Durbin–Watson statistic, against their number.
+
+    Parameters
+    ----------
+    scan
+        The result of :func:`workbench.ica_scan`.
+    """
+    if not isinstance(scan, xr.Dataset) or "agreement" not in scan:
+        raise ValueError("This plots the result of wb.ica_scan(ds).")
+    ordered = "durbin_watson" in scan
+    figure = new_figure(8.4 if ordered else 5.2, 3.7)
+    tiles = figure.subplots(1, 1 + ordered, squeeze=False)[0]
+    _draw_agreement(tiles[0], scan)
+    if ordered:
+        _draw_durbin_watson(tiles[1], scan["durbin_watson"].dropna("n_components", how="all"))
+    counts = scan["n_components"].values
+    for axes in tiles:
+        if suggested := int(scan["suggested"]):
+            axes.axvspan(suggested - 0.3, suggested + 0.3, color=PALETTE[1], alpha=0.2, lw=0)
+        axes.set(xlabel="Number of components", xlim=(counts.min() - 0.5, counts.max() + 0.5))
+        number_ticks(axes.xaxis, counts, intervals=13)
+        axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, fontsize=8, borderaxespad=0)
+    figure.suptitle(scan["suggested"].attrs.get("comment", ""), x=0.01, ha="left", fontsize=10)
+    return figure
+
+
+def _draw_agreement(axes: Axes, scan: xr.Dataset) -> None:
+    counts = scan["n_components"].values
+    typical = np.median(scan["correlation"].transpose(..., "n_components", "pair").values, axis=0)
+    beneath = np.broadcast_to(counts[:, None], typical.shape)
+    axes.scatter(beneath, typical, s=9, color=MUTED, alpha=0.5, lw=0, label="Each source")
+    axes.plot(counts, scan["agreement"], "o-", ms=4.5, label="The worst")
+    threshold = scan["agreement"].attrs["threshold"]
+    axes.axhline(threshold, color=MUTED, ls="--", lw=0.8, label="Threshold")
+    axes.set(ylabel="Correlation between the parts", ylim=(-0.03, 1.03))
+
+
+def _draw_durbin_watson(axes: Axes, statistic: xr.DataArray) -> None:
+    counts = statistic["n_components"].values
+    if counts.size:
+        low, middle, high = statistic.quantile([0.1, 0.5, 0.9], "sample")
+        axes.fill_between(counts, low, high, alpha=0.2, lw=0, label="80% of samples")
+        axes.plot(counts, middle, "o-", ms=4.5, label="Median")
+    axes.axhline(2, color=MUTED, ls="--", lw=0.8, label="Noise")
+    axes.set_ylabel("Durbin–Watson of the residuals")
+    axes.set_ylim(0, max(2.3, axes.get_ylim()[1]))
