@@ -1,3 +1,4 @@
+import inspect
 import subprocess
 import sys
 
@@ -7,6 +8,7 @@ import workbench as wb
 from workbench.app import serving
 from workbench.app.cli import main
 from workbench.app.serving import QUICK_START, copy_course
+from workbench.io.options import KEYWORDS
 
 
 def test_report_does_the_main_job_with_no_other_option(tmp_path):
@@ -79,3 +81,9 @@ def test_report_says_when_it_leaves_mlpca_out(tmp_path, monkeypatch, capsys):
     (tmp_path / "unc.csv").write_text("Fe,Cu\n0.1,0.2\n0.1,0\n0.1,0.3\n", encoding="utf-8")
     assert main(["report", "con.csv", "--sd", "unc.csv"]) == 0
     assert "warning: MLPCA is left out" in capsys.readouterr().err
+
+
+def test_every_keyword_of_read_is_an_option_with_the_same_default():
+    parameters = inspect.signature(wb.read).parameters
+    defaults = {key: p.default for key, p in parameters.items() if key not in ("path", "name")}
+    assert defaults == {key: option.default for key, option in KEYWORDS.items()}

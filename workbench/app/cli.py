@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from workbench.app import serving
+from workbench.io.options import KEYWORDS
 
 DESCRIPTION = """\
 Exploratory chemometrics that carries measurement uncertainty.
@@ -22,20 +23,6 @@ examples:
   workbench app                                        explore a file with no code
   workbench report con.csv --sd unc.csv -o air.html    write a report"""
 JUPYTER_OPTIONS = "Options that are not listed here, such as --no-browser or --port, go to Jupyter."
-READ_OPTIONS: dict[str, dict[str, Any]] = {
-    "sd": {"metavar": "FILE", "help": "the uncertainties: a second file, or a sheet of the first"},
-    "labels": {"nargs": "+", "metavar": "COLUMN", "help": "numeric columns that are not measured"},
-    "features": {"nargs": "+", "metavar": "COLUMN", "help": "the measured columns"},
-    "samples": {"choices": ["rows", "columns"], "help": "where the samples lie"},
-    "coverage": {"type": float, "metavar": "K", "help": "the errors are K standard deviations"},
-    "sheet": {"metavar": "NAME", "help": "the sheet of a workbook"},
-    "variable": {"metavar": "NAME", "help": "the array of a MATLAB or NetCDF file"},
-    "header_line": {"type": int, "metavar": "N", "help": "the line with the names; 0 for none"},
-    "separator": {"metavar": "CHAR", "help": "the character between cells"},
-    "decimal": {"metavar": "CHAR", "help": "the decimal mark"},
-    "missing": {"nargs": "+", "metavar": "MARK", "help": "further marks for a missing cell"},
-    "encoding": {"metavar": "NAME", "help": "an unusual text encoding"},
-}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -75,9 +62,13 @@ def _parser() -> _Parser:
     report.add_argument("--title", help="the report's heading")
     report.add_argument("--no-profiles", action="store_true", help="leave out the measured values")
     reading = report.add_argument_group("reading the file")
-    for name, details in READ_OPTIONS.items():
-        reading.add_argument(f"--{name.replace('_', '-')}", default=argparse.SUPPRESS, **details)
+    for name, option in KEYWORDS.items():
+        reading.add_argument(_flag(name), default=argparse.SUPPRESS, **option.metadata)
     return parser
+
+
+def _flag(keyword: str) -> str:
+    return "--" + keyword.replace("_", "-")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -130,7 +121,7 @@ def _report(options: argparse.Namespace) -> None:
     source = Path(options.file)
     output = options.output or Path(f"{source.stem}-report.html")
     checked_path(output)  # now, and not after a long fit
-    reading = {name: value for name, value in vars(options).items() if name in READ_OPTIONS}
+    reading = {name: value for name, value in vars(options).items() if name in KEYWORDS}
     pipeline = Pipeline(as_table(wb.read(options.file, **reading)))
     recipe, note = pipeline.first_recipe(**{} if options.rank is None else {"rank": options.rank})
     if note:
@@ -154,6 +145,6 @@ def _report(options: argparse.Namespace) -> None:
 def _one_line(message: object) -> str:
     """Return a message on one line, with ``read``'s keywords spelt as this command's options."""
     text = " ".join(str(message).split())
-    for name in READ_OPTIONS:
-        text = re.sub(rf"(?<![(,] |.\()\b{name}=", f"--{name.replace('_', '-')}=", text)
+    for name in KEYWORDS:
+        text = re.sub(rf"(?<![(,] |.\()\b{name}=", f"{_flag(name)}=", text)
     return text

@@ -2,15 +2,11 @@
 
 import zlib
 from collections.abc import Container, Hashable
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from workbench.data.arrays import Array
-
-MANY_NAMES = 100_000  # from here on, sorting their hashes is quicker than pandas's table of them
 RESERVED = frozenset(
     {"sample", "feature", "feature_", "component", "component_", "value", "value_sd"}
     | {"scores", "scores_cov", "loadings", "projection", "offset", "explained"}
@@ -37,7 +33,7 @@ def with_unique_axes(labels: xr.Dataset) -> xr.Dataset:
         numbers = np.arange(len(index))
         if isinstance(index, pd.MultiIndex):
             labels = labels.reset_index(dim).assign_coords({dim: numbers})
-        elif _names_each_once(index):
+        elif index.is_unique and not index.hasnans:
             continue
         elif dim == "feature" and index.inferred_type == "string":
             labels = labels.assign_coords(feature=numbered(list(index)))
@@ -45,19 +41,6 @@ def with_unique_axes(labels: xr.Dataset) -> xr.Dataset:
             names = labels.variables[dim].to_base_variable()
             labels = labels.assign_coords({dim: numbers, free_name(home, labels.variables): names})
     return labels
-
-
-def is_text(cells: Array) -> bool:
-    """Say whether an array holds Python strings only, none of them missing."""
-    return cells.dtype == object and pd.api.types.infer_dtype(cells, skipna=False) == "string"
-
-
-def _names_each_once(index: "pd.Index[Any]") -> bool:
-    if len(index) > MANY_NAMES and is_text(names := np.asarray(index)):
-        hashes = np.sort(np.fromiter(map(hash, names.tolist()), np.intp, len(names)))
-        if (hashes[1:] != hashes[:-1]).all():
-            return True
-    return index.is_unique and not index.hasnans
 
 
 def numbered(names: list[str]) -> list[str]:
@@ -74,7 +57,4 @@ def numbered(names: list[str]) -> list[str]:
 
 def fingerprint(label: xr.Variable) -> int:
     """Return a number that changes when a label does."""
-    index = label.to_index()
-    # Finding the distinct cells first gives the same hashes, and pays only where they repeat.
-    distinct = index[:1000].is_unique and is_text(np.asarray(index))
-    return zlib.crc32(pd.util.hash_pandas_object(index, categorize=not distinct).to_numpy())
+    return zlib.crc32(pd.util.hash_pandas_object(label.to_index()).to_numpy())

@@ -7,12 +7,15 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from workbench.data.arrays import Array
 from workbench.data.build import labelled
 from workbench.data.labels import free_name
-from workbench.io.options import Options
+from workbench.data.layout import CELLS
+from workbench.io.options import ReadOptions
 from workbench.io.source import Unreadable, listed
 from workbench.io.table import vocabulary
-from workbench.io.table.grid import Array, spelled
+from workbench.io.table.cells import equals_any
+from workbench.io.table.grid import spelled
 
 
 @dataclass
@@ -45,7 +48,7 @@ class Contents:
             long_name, unit = "", name.strip("()")
         self.feature_attrs |= {k: v for k, v in (("long_name", long_name), ("units", unit)) if v}
 
-    def choose_columns(self, options: Options) -> None:
+    def choose_columns(self, options: ReadOptions) -> "Contents":
         """Apply ``labels=`` and ``features=`` to an array, whose columns are all numeric."""
         names = [spelled(name) for name in self.names("feature").tolist()]
         asked = (*options.labels, *(options.features or ()))
@@ -53,16 +56,16 @@ class Contents:
         if absent := [name for name in asked if name not in places and name not in self.labels]:
             raise Unreadable(f"It has no column {listed(absent)}. Its columns are {listed(names)}.")
         if options.missing:
-            marked = np.isin(self.values, options.missing_numbers)
-            self.values = np.where(marked, np.nan, self.values)
+            self.values = np.where(equals_any(self.values, options.missing), np.nan, self.values)
         if not asked:
-            return
+            return self
         self.labels |= {n: self.values[:, places[n]] for n in options.labels if n in places}
         wanted = dict.fromkeys(options.features or names)
         kept = [places[name] for name in wanted if name in places and name not in options.labels]
         self.features, self.values = self.names("feature").to_numpy()[kept], self.values[:, kept]
         self.sd = None if self.sd is None else self.sd[:, kept]
         self.feature_labels = {key: label[kept] for key, label in self.feature_labels.items()}
+        return self
 
     def to_dataset(self, source: str) -> xr.Dataset:
         """Build the dataset, with a summary of the reading in its attributes."""
@@ -82,11 +85,7 @@ class Contents:
             summary["label_columns"] = ", ".join(labels)
         summary["missing_cells"] = int(np.count_nonzero(np.isnan(ds["value"].values)))
         if self.below is not None:
-            ds["below_limit"] = (
-                ("sample", "feature"),
-                self.below,
-                {"long_name": "below detection limit"},
-            )
+            ds["below_limit"] = CELLS, self.below, {"long_name": "below detection limit"}
             summary["cells_below_limit"] = int(self.below.sum())
         if self.multiples - {1}:
             multiples = sorted(self.multiples)

@@ -1,39 +1,52 @@
 """The keywords of ``read`` that settle what a file leaves open."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, fields, replace
 from numbers import Integral, Real
+from pathlib import Path
+from typing import Any
 
-from workbench.io.table import cells
+Texts = tuple[str, ...]
+
+
+def _keyword(metavar: str | None, help: str, default: Any = None, **flag: Any) -> Any:
+    """A keyword of ``read``, with what argparse needs to offer it as a flag."""
+    return field(default=default, metadata={"metavar": metavar, "help": help, **flag})
 
 
 @dataclass(frozen=True)
-class Options:
+class ReadOptions:
     """See `workbench.read` for each field."""
 
-    labels: tuple[str, ...] = ()
-    features: tuple[str, ...] | None = None
-    samples: str = "auto"
-    coverage: float | None = None
-    sheet: str | int | None = None
-    variable: str | None = None
-    header_line: int | None = None
-    separator: str | None = None
-    decimal: str | None = None
-    missing: tuple[str, ...] = ()
-    encoding: str | None = None
+    sd: Any = _keyword("FILE", "the uncertainties: a second file, or a sheet of the first")
+    labels: Texts = _keyword("COLUMN", "numeric columns that are not measured", (), nargs="+")
+    features: Texts | None = _keyword("COLUMN", "the measured columns", nargs="+")
+    samples: str = _keyword(None, "where the samples lie", "auto", choices=["rows", "columns"])
+    coverage: float | None = _keyword("K", "the errors are K standard deviations", type=float)
+    sheet: str | int | None = _keyword("NAME", "the sheet of a workbook")
+    variable: str | None = _keyword("NAME", "the array of a MATLAB or NetCDF file")
+    header_line: int | None = _keyword("N", "the line with the names; 0 for none", type=int)
+    separator: str | None = _keyword("CHAR", "the character between cells")
+    decimal: str | None = _keyword("CHAR", "the decimal mark")
+    missing: Texts = _keyword("MARK", "further marks for a missing cell", (), nargs="+")
+    encoding: str | None = _keyword("NAME", "an unusual text encoding")
     for_errors: bool = False  # a second table, all of whose numbers are uncertainties
 
     @property
-    def missing_numbers(self) -> list[float]:
-        """The user's numeric marks for a missing cell, such as -999."""
-        return [cells.number(mark, ".") for mark in self.missing]
+    def sd_part(self) -> str | None:
+        """The sheet or variable that ``sd`` names: any text that is no file's path."""
+        named = isinstance(self.sd, str) and not Path(self.sd).expanduser().is_file()
+        return self.sd if named else None
 
-    def of_errors(self) -> "Options":
+    def of_errors(self) -> "ReadOptions":
         """The options for a table of errors, whose columns are matched to the features."""
-        return replace(self, labels=(), features=None, coverage=None, for_errors=True)
+        return replace(self, sd=None, labels=(), features=None, coverage=None, for_errors=True)
 
     def __post_init__(self) -> None:
+        if isinstance(self.sd, int | float) or hasattr(self.sd, "__array__"):
+            raise ValueError(
+                "sd names a file, a sheet or a variable. For numbers use wb.with_errors(ds, sd)."
+            )
         if self.samples not in ("auto", "rows", "columns"):
             raise ValueError(f'samples must be "auto", "rows" or "columns", not {self.samples!r}.')
         if self.decimal not in (None, ".", ","):
@@ -61,3 +74,6 @@ class Options:
                 raise ValueError(
                     f'There is no encoding {self.encoding!r}. Try "utf-8", "cp1250" or "shift_jis".'
                 ) from None
+
+
+KEYWORDS = {option.name: option for option in fields(ReadOptions) if option.metadata}

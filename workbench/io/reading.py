@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,17 +12,12 @@ import xarray as xr
 
 from workbench.data.layout import with_origin
 from workbench.io.contents import Contents
-from workbench.io.formats.delimited import read_delimited
-from workbench.io.formats.excel import read_workbook
-from workbench.io.formats.jcamp import read_jcamp
-from workbench.io.formats.matlab import read_matlab
-from workbench.io.formats.netcdf import read_netcdf
-from workbench.io.options import Options
-from workbench.io.source import File, Source, Unreadable, as_text, naming, open_source
+from workbench.io.formats import read_source
+from workbench.io.options import KEYWORDS, ReadOptions
+from workbench.io.source import File, Source, Unreadable, naming, open_source
 from workbench.io.stacking import files_in, stack_eems, stack_rows
 from workbench.io.table.grid import spelled
-from workbench.io.table.interpret import read_grid
-from workbench.io.table.matching import attach_errors
+from workbench.io.table.uncertainties import attach_errors
 
 Names = str | float | Iterable[str | float]
 
@@ -99,27 +94,14 @@ def read(
     >>> soil["value"].values.ravel(), soil["value_sd"].values.ravel()
     (array([12.5, 23.1]), array([0.2, 0.3]))
     """
-    options = Options(
-        labels=_texts(labels),
-        features=None if features is None else _texts(features),
-        samples=samples,
-        coverage=coverage,
-        sheet=sheet,
-        variable=variable,
-        header_line=header_line,
-        separator=separator,
-        decimal=decimal,
-        missing=_texts(missing),
-        encoding=encoding,
-    )
-    if isinstance(sd, int | float) or hasattr(sd, "__array__"):
-        raise ValueError(
-            "sd names a file, a sheet or a variable. For numbers use wb.with_errors(ds, sd)."
-        )
+    given = {key: value for key, value in locals().items() if key in KEYWORDS}
+    given["features"] = None if features is None else _texts(features)
+    given |= {"labels": _texts(labels), "missing": _texts(missing)}
+    options = ReadOptions(**given)
     title, sources = _open(path, name)
     with naming(title):
         if len(sources) == 1:
-            found, error_file = _read_one(sources[0], sd, options)
+            found, error_file = read_source(sources[0], options)
         else:
             found, error_file = _read_many(sources, options), sd
         if isinstance(found, xr.Dataset):
@@ -128,8 +110,12 @@ def read(
             return found
     if error_file is not None:
         sources.append(open_source(error_file))
-        _add_error_file(found, sources[-1], options)
-    origin = _origin(title, path, sd, sources, options)
+        with naming(sources[-1].name):
+            stated = _read_table(
+                sources[-1], replace(options.of_errors(), sheet=None, variable=None)
+            )
+            attach_errors(found, stated, coverage)
+    origin = _origin(title, path, sources, options)
     sources.clear()  # frees the files' bytes before the dataset takes its memory
     with naming(title):
         if coverage not in (None, 1) and found.sd is None:
@@ -164,57 +150,24 @@ def _open(path: Any, name: str | None) -> tuple[str, list[Source]]:
     return name or sources[0].name + more, sources
 
 
-def _read_one(
-    source: Source, sd: File | None, options: Options
-) -> tuple[Contents | xr.Dataset, File | None]:
-    """Return the contents, and ``sd`` unless it named a part of this file."""
-    format = source.format
-    for keyword, formats in (("sheet", ["workbook"]), ("variable", ["matlab", "netcdf"])):
-        if getattr(options, keyword) is not None and format not in formats:
-            raise Unreadable(f"This is a {format} file, which has no {keyword} to choose.")
-    if format == "text":
-        return read_grid(*read_delimited(source.utf8(options.encoding), options), options), sd
-    if format == "workbook":
-        return read_workbook(source.data, sd, options)
-    # A string that is no file's path names a variable.
-    inner = sd if isinstance(sd, str) and not Path(sd).expanduser().is_file() else None
-    found: Contents | xr.Dataset
-    if format == "matlab":
-        found = read_matlab(source.data, inner, options)
-    elif format == "netcdf":
-        found = read_netcdf(source, inner, options)
-    else:
-        spectra = read_jcamp(as_text(source.utf8(options.encoding)))
-        found, inner = stack_rows([(source.name, spectrum) for spectrum in spectra]), None
-    if isinstance(found, Contents):
-        found.choose_columns(options)
-    return found, None if inner else sd
+def _read_table(source: Source, options: ReadOptions) -> Contents:
+    found, _ = read_source(source, options)
+    if isinstance(found, xr.Dataset):
+        raise Unreadable("It holds a cube or a saved result, and must be read alone.")
+    return found
 
 
-def _read_many(sources: list[Source], options: Options) -> Contents | xr.Dataset:
+def _read_many(sources: list[Source], options: ReadOptions) -> Contents | xr.Dataset:
     parts = []
     for source in sources:
         with naming(source.name):
-            found, _ = _read_one(source, None, options)
-            if isinstance(found, xr.Dataset):
-                raise Unreadable("It holds a cube or a saved result, and must be read alone.")
-        parts.append((source.name, found))
+            parts.append((source.name, _read_table(source, replace(options, sd=None))))
     if all(part.sample_attrs.get("long_name") == "emission" for _, part in parts):
         return stack_eems(parts)
     return stack_rows(parts)
 
 
-def _add_error_file(contents: Contents, source: Source, options: Options) -> None:
-    with naming(source.name):
-        stated, _ = _read_one(source, None, replace(options.of_errors(), sheet=None, variable=None))
-        if isinstance(stated, xr.Dataset):
-            raise Unreadable("It holds a cube or a saved result, not a table of uncertainties.")
-        attach_errors(contents, stated, options.coverage)
-
-
-def _origin(
-    title: str, path: Any, sd: File | None, sources: list[Source], options: Options
-) -> dict[str, Any]:
+def _origin(title: str, path: Any, sources: list[Source], options: ReadOptions) -> dict[str, Any]:
     """Return the call that reads the same data again, and a checksum of its files."""
     checksums = [source.checksum for source in sources]
     if len(checksums) > 1:
@@ -223,10 +176,7 @@ def _origin(
         return {"call": None, "arguments": {"path": title}, "checksum": checksums[0]}
     many = isinstance(path, list | tuple)
     arguments: dict[str, Any] = {"path": [str(file) for file in path] if many else str(path)}
-    if sd is not None:
-        arguments["sd"] = str(sd)
-    defaults = asdict(Options())
-    for key, value in asdict(options).items():
-        if value != defaults[key]:
-            arguments[key] = np.asarray(value).tolist()
+    for key, option in KEYWORDS.items():
+        if (value := getattr(options, key)) != option.default:
+            arguments[key] = str(value) if key == "sd" else np.asarray(value).tolist()
     return {"call": "read", "arguments": arguments, "checksum": checksums[0]}

@@ -1,4 +1,4 @@
-"""The bytes of a user's file, wherever they came from, and what kind of file they are."""
+"""The bytes of a user's file, wherever they came from, and the errors of reading them."""
 
 import hashlib
 import os
@@ -19,24 +19,7 @@ File: TypeAlias = (
 MAX_BYTES = 1_000_000_000
 MAX_CELLS = 100_000_000
 
-_SIGNATURES = {
-    b"PK\x03\x04": "workbook",
-    b"\xd0\xcf\x11\xe0": "workbook",
-    b"MATLAB 5.0 MAT-file": "matlab",
-    b"MATLAB 7.3 MAT-file": "matlab",
-    b"\x89HDF": "netcdf",
-    b"CDF\x01": "netcdf",
-    b"CDF\x02": "netcdf",
-}
-_FOREIGN = {
-    b"%PDF": "a PDF document",
-    b"\x89PNG": "a PNG image",
-    b"\xff\xd8\xff": "a JPEG image",
-    b"\x1f\x8b": "a gzip archive (unpack it first)",
-    b"\x93NUMPY": "a NumPy array (use wb.dataset(numpy.load(...)))",
-    b"{\\rtf": "a rich-text document",
-}
-FORMATS = "wb.read takes delimited text, Excel, MATLAB, NetCDF and JCAMP-DX files."
+WHAT_IS_READ = "wb.read takes delimited text, Excel, MATLAB, NetCDF and JCAMP-DX files."
 
 
 class Unreadable(ValueError):
@@ -55,28 +38,13 @@ class Source:
     def checksum(self) -> str:
         return "sha256:" + hashlib.sha256(self.data).hexdigest()
 
-    @property
-    def format(self) -> str:
-        """Judged by the contents, since extensions lie."""
-        if not self.data or self.data.isspace():
-            raise Unreadable("The file is empty.")
-        for signature, format in _SIGNATURES.items():
-            if self.data.startswith(signature):
-                return format
-        for signature, what in _FOREIGN.items():
-            if self.data.startswith(signature):
-                raise Unreadable(f"This is {what}, not a table. {FORMATS}")
-        if re.match(rb"(?i)(\xef\xbb\xbf)?\s*(\$\$.*+\s++)*##\s*(TITLE|JCAMP.?DX)\s*=", self.data):
-            return "jcamp"
-        return "text"
-
     def utf8(self, encoding: str | None = None) -> bytes:
         """Return the contents of a text file in UTF-8."""
         data = self.data
         if encoding:
             with parsing(f"{encoding} text"):
                 data = data.decode(encoding).encode()
-        elif not data.isascii():  # ASCII is UTF-8 already, which saves a large copy
+        elif not data.isascii():  # two copies of a large file would cost an eighth of the read
             found = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
             if found.original_encoding != "utf-8":
                 data = (found.unicode_markup or "").encode()
@@ -84,11 +52,11 @@ class Source:
         start = data[:4000].decode(errors="ignore")
         if len(re.findall(r"[\x00-\x08\x0e-\x19\ufffd]", start)) > len(start) / 20:
             raise Unreadable(
-                f"The contents are binary, not a table. {FORMATS} If it is text, name its "
+                f"The contents are binary, not a table. {WHAT_IS_READ} If it is text, name its "
                 'encoding, as in encoding="utf-16-le".'
             )
         if re.match(r"\s*(<[!?]|<html|<table|[\[{]\s*[\[{\"])", start, re.I):
-            raise Unreadable(f"This is HTML, XML or JSON, not a table. {FORMATS}")
+            raise Unreadable(f"This is HTML, XML or JSON, not a table. {WHAT_IS_READ}")
         return data
 
 

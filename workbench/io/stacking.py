@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from workbench.data.arrays import Array
 from workbench.io.contents import Contents
 from workbench.io.source import Unreadable, check_cells
-from workbench.io.table.grid import Array
 
 _SPECTRA = {".jdx", ".dx", ".jcm", ".jcamp"}
 _TABLES = {".csv", ".tsv", ".txt", ".dat", ".dpt", ".asc", ".xy", ".prn", ".xlsx", ".xls"}

@@ -43,8 +43,6 @@ def row_squares(root: Root, shape: tuple[int, int]) -> Array:
             return (matrix**2).sum(axis=1)[None]
         case (Shared(matrix), Diagonal(scale)):
             return Shared(matrix**2).of_rows(scale**2)
-        case (Shared(np.ndarray() as matrix), PerSample(matrices)):
-            return _low_rank_squares(matrix, matrices)
     squares = np.empty(shape)
     banded = all(isinstance(f, Diagonal) or (isinstance(f, Shared) and f.sparse) for f in root)
     if banded and shape[1] > 100:
@@ -60,23 +58,4 @@ def row_squares(root: Root, shape: tuple[int, int]) -> Array:
     for rows in blocks(shape[0], shape[1] * inner_width(root)):
         part = expanded(take(root, rows))
         squares[rows] = np.einsum("ijk,ijk->ij", part, part)
-    return squares
-
-
-def _low_rank_squares(basis: Array, roots: Array) -> Array:
-    """Return the diagonal of V Rᵢ Rᵢᵀ Vᵀ, for V (p, k) and R (n, k, m)."""
-    width, axes = basis.shape
-    if axes <= min(FEW_AXES, width / 8):
-        covariances = roots @ roots.mT
-        # Products of pairs are quicker, but cancel if the coefficients are nearly dependent.
-        variances = np.diagonal(covariances, axis1=1, axis2=2)[:, None]
-        if variances.all() and np.linalg.det(covariances / variances).min() > 1e-5:
-            first, second = np.triu_indices(axes)
-            pairs = basis[:, first] * basis[:, second] * np.where(first == second, 1, 2)
-            return covariances[:, first, second] @ pairs.T
-    squares = np.empty((len(roots), width))
-    for rows in blocks(len(roots), width * roots.shape[2], 2**16):
-        sources = roots[rows].mT
-        part = (sources.reshape(-1, axes) @ basis.T).reshape(len(sources), -1, width)
-        np.einsum("ikj,ikj->ij", part, part, out=squares[rows])
     return squares

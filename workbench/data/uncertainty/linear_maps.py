@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from workbench.data.arrays import ALL, Array, Positions, blocks
+from workbench.data.arrays import ALL, Array, Positions
 
 
 @dataclass(frozen=True)
@@ -45,13 +45,7 @@ class Shared:
 
     def of_rows(self, rows: Array) -> Array:
         """Return the matrix applied to each row of a table."""
-        if not self.sparse:
-            return rows @ self.matrix.T
-        product = np.empty((len(rows), self.matrix.shape[0]))
-        # scipy turns the table on its side, which is cheap only while it fits in the cache.
-        for part in blocks(len(rows), product.shape[1], 2**16):
-            product[part] = (self.matrix @ rows[part].T).T
-        return product
+        return np.ascontiguousarray(rows @ self.matrix.T)
 
     def transposed(self) -> Shared:
         return Shared(self.matrix.T)

@@ -1,28 +1,43 @@
-"""Workbooks: the choice of the sheets that hold the values and their errors."""
+"""Workbooks: the sheets of values and errors, and their cells as the user sees them."""
 
+import datetime
 import io
 import re
+import warnings
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from numbers import Integral
-from pathlib import Path
+from typing import Any
 
+import numpy as np
+
+from workbench.data.arrays import Array
 from workbench.io.contents import Contents
-from workbench.io.formats.worksheet import sheet_grid
-from workbench.io.options import Options
-from workbench.io.source import FORMATS, MAX_BYTES, File, Unreadable, check_cells, listed, parsing
+from workbench.io.options import ReadOptions
+from workbench.io.source import (
+    MAX_BYTES,
+    WHAT_IS_READ,
+    Source,
+    Unreadable,
+    check_cells,
+    listed,
+    parsing,
+)
 from workbench.io.table import cells, vocabulary
-from workbench.io.table.grid import Grid
+from workbench.io.table.cells import NUMBER, decimal_mark
+from workbench.io.table.grid import CellGrid, classified
 from workbench.io.table.interpret import read_grid
-from workbench.io.table.matching import attach_errors
+from workbench.io.table.uncertainties import attach_errors
+
+Range = tuple[tuple[int, int], tuple[int, int]]  # the first and the last cell
 
 
-def read_workbook(data: bytes, sd: File | None, options: Options) -> tuple[Contents, File | None]:
-    """Return the contents, and ``sd`` unless it named a sheet."""
-    book = _Workbook(data, options)
-    errors = book.find(sd) if isinstance(sd, str) else None
-    if isinstance(sd, str) and errors is None and not Path(sd).expanduser().is_file():
+def read(source: Source, options: ReadOptions) -> Contents:
+    """Return the sheet of values, with the errors that another sheet gives them."""
+    book, sd = _Workbook(source.data, options), options.sd
+    errors = None if options.sd_part is None else book.find(sd)
+    if options.sd_part is not None and errors is None:
         raise Unreadable(f'"{sd}" is neither a file nor one of its sheets, {listed(book.names)}.')
     sheet = book.value_sheet(options.sheet, errors)
     with _in_sheet(sheet):
@@ -35,17 +50,17 @@ def read_workbook(data: bytes, sd: File | None, options: Options) -> tuple[Conte
             attach_errors(contents, stated, options.coverage, errors)
     if others := [name for name in book.names if name not in (sheet, errors)]:
         contents.notes.append(f"sheets {listed(others)}")
-    return contents, None if errors else sd
+    return contents
 
 
 class _Workbook:
     """An xlsx, xls, xlsb or ods file."""
 
-    def __init__(self, data: bytes, options: Options) -> None:
+    def __init__(self, data: bytes, options: ReadOptions) -> None:
         from python_calamine import SheetTypeEnum, SheetVisibleEnum, load_workbook
 
         self._data, self._options = data, options
-        self._grids: dict[str, Grid] = {}
+        self._grids: dict[str, CellGrid] = {}
         with parsing("an Excel workbook"):
             if data.startswith(b"PK"):
                 _check_archive(data)
@@ -61,10 +76,10 @@ class _Workbook:
         wanted = str(sheet).strip().casefold()
         return next((name for name in self.names if name.strip().casefold() == wanted), None)
 
-    def grid(self, sheet: str) -> Grid:
+    def grid(self, sheet: str) -> CellGrid:
         if sheet not in self._grids:
             with parsing("an Excel workbook"):
-                self._grids[sheet] = sheet_grid(self._book, sheet, self._data, self._options)
+                self._grids[sheet] = _sheet_grid(self._book, sheet, self._data, self._options)
         return self._grids[sheet]
 
     def value_sheet(self, sheet: str | int | None, besides: str | None) -> str:
@@ -121,7 +136,7 @@ def _check_archive(data: bytes) -> None:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         members = archive.infolist()
         if not any(m.filename.startswith("xl/") or m.filename == "content.xml" for m in members):
-            raise Unreadable(f"This is a zip archive or a document, not a workbook. {FORMATS}")
+            raise Unreadable(f"This is a zip archive or a document, not a workbook. {WHAT_IS_READ}")
         if sum(member.file_size for member in members) > MAX_BYTES:
             raise Unreadable(f"It unpacks to more than the limit of {MAX_BYTES / 1e6:,.0f} MB.")
         for member in (m for m in members if m.filename.startswith("xl/worksheets/sheet")):
@@ -130,3 +145,68 @@ def _check_archive(data: bytes) -> None:
             if span:
                 width = sum((c - 64) * 26**k for k, c in enumerate(reversed(span[1])))
                 check_cells(width * int(span[2]))
+
+
+def _sheet_grid(book: Any, name: str, data: bytes, options: ReadOptions) -> CellGrid:
+    """Numbers stored as numbers are exact; only those typed as text follow a decimal mark."""
+    from python_calamine import MergedCellsNotSupported
+
+    sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+    values = np.array(sheet.to_python(skip_empty_area=False), object, ndmin=2)
+    with suppress(MergedCellsNotSupported):  # by ods files
+        _spread_merged(values, sheet.merged_cell_ranges)
+    stored = np.isin(np.frompyfunc(type, 1, 1)(values), np.array([int, float]))
+    text = np.full(values.shape, "", object)
+    text[~stored] = [_text(value) for value in values[~stored]]
+    decimal = options.decimal or decimal_mark(text)
+    for place in _percent_cells(data, name):
+        if stored[place]:  # 0.05 shown as 5% is read as a text file's 5% is
+            text[place] = f"{values[place] * 100:.15g}%".replace(".", decimal)
+            stored[place] = False
+    grid = classified(text, decimal, options.missing)
+    grid.kind[stored], grid.number[stored] = NUMBER, values[stored]
+    return grid
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, datetime.datetime) and value.time() == datetime.time():
+        value = value.date()
+    return str(value).replace("\0", " ")
+
+
+def _spread_merged(values: Array, ranges: list[Range]) -> None:
+    """Repeat a label that spans rows, and a group that spans the names under it. Not a title."""
+    filled = values != ""
+    for (top, left), (bottom, right) in ranges:
+        if not filled[top : top + 1, left : left + 1].any():
+            continue
+        first = values[top, left]
+        if left == right:
+            values[top : bottom + 1, left] = first
+        elif filled[top].sum() > 2:
+            under = values[bottom + 1 : bottom + 2, left : right + 1]
+            if all(isinstance(cell, str) and cell for cell in under.flat):
+                values[bottom, left : right + 1] = first
+
+
+def _percent_cells(data: bytes, name: str) -> list[tuple[int, int]]:
+    """calamine reads no number formats, so the slower openpyxl is asked if there is one with %."""
+    if not data.startswith(b"PK"):
+        return []
+    styles = zipfile.Path(io.BytesIO(data), "xl/styles.xml")
+    used = rb'(?s)formatCode="[^"]*%|<cellXfs.*numFmtId="(9|10)".*</cellXfs>'
+    if not styles.exists() or not re.search(used, styles.read_bytes()):
+        return []
+    from openpyxl import load_workbook
+
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # of what it cannot keep
+        sheet = load_workbook(io.BytesIO(data), read_only=True, data_only=True)[name]
+        sheet.reset_dimensions()
+        return [
+            (cell.row - 1, cell.column - 1)
+            for row in sheet.iter_rows()
+            for cell in row
+            if cell.value is not None
+            and "%" in cell.number_format
+            and "%" in re.sub(r'"[^"]*"|\\.', "", cell.number_format)  # quoted, it scales nothing
+        ]

@@ -9,13 +9,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from workbench.data.arrays import Array
 from workbench.io.contents import Contents
-from workbench.io.source import Unreadable, check_cells, parsing
+from workbench.io.options import ReadOptions
+from workbench.io.source import Source, Unreadable, as_text, check_cells, parsing
+from workbench.io.stacking import stack_rows
 from workbench.io.table.axes import whole_if_possible
-from workbench.io.table.grid import Array
 
 Block = dict[str, str]
 
+_SYMBOLS = {"nanometers": "nm", "micrometers": "µm", "hz": "Hz"}
 _NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)"
 _PLAIN = re.compile(rf"{_NUMBER}(?:[eE][+-]?\d+)?|\?")
 _TOKEN = re.compile(rf"{_NUMBER}(?:[eE][+-]\d+)?|[@%A-Za-s]\d*\.?\d*|[^\s,;]")
@@ -26,31 +29,30 @@ _DIFFERENCE = dict(zip("rqponmlkj%JKLMNOPQR", range(-9, 10), strict=True))
 _REPEAT = dict(zip("STUVWXYZs", range(1, 10), strict=True))
 
 
-def read_jcamp(text: str) -> list[Contents]:
-    """Return each spectrum in the file as a table of one row."""
+def read(source: Source, options: ReadOptions) -> Contents:
+    """Return the spectra in the file, one to a row."""
     spectra = []
-    for block in _blocks(text):
+    for block in _blocks(as_text(source.utf8(options.encoding))):
         with parsing("valid JCAMP-DX"):
             found = _spectrum(block)
         if found is not None:
             x, y = found
             spectrum = Contents(y[None], features=whole_if_possible(x), named=True)
             spectrum.samples = np.array([" ".join(block.get("TITLE", "").split())])
-            for attrs, key in (
-                (spectrum.feature_attrs, "XUNITS"),
-                (spectrum.value_attrs, "YUNITS"),
-            ):
-                if unit := block.get(key, "").strip().lower():
-                    attrs["units"] = {"nanometers": "nm", "micrometers": "µm", "hz": "Hz"}.get(
-                        unit, unit
-                    )
-            spectra.append(spectrum)
+            spectrum.feature_attrs = _units(block.get("XUNITS", ""))
+            spectrum.value_attrs = _units(block.get("YUNITS", ""))
+            spectra.append((source.name, spectrum))
     if not spectra:
         raise Unreadable(
             "It holds no spectrum as ##XYDATA, ##XYPOINTS or a one-dimensional ##NTUPLES table. "
             "Peak tables have no common axis, and are not read."
         )
-    return spectra
+    return stack_rows(spectra).choose_columns(options)
+
+
+def _units(text: str) -> dict[str, str]:
+    unit = text.strip().lower()
+    return {"units": _SYMBOLS.get(unit, unit)} if unit else {}
 
 
 def _blocks(text: str) -> Iterator[Block]:

@@ -5,27 +5,27 @@ import io
 import numpy as np
 import xarray as xr
 
+from workbench.data.arrays import Array
 from workbench.io import saving
 from workbench.io.contents import Contents
-from workbench.io.options import Options
+from workbench.io.options import ReadOptions
 from workbench.io.source import Source, Unreadable, check_cells, listed, parsing
 from workbench.io.table import vocabulary
-from workbench.io.table.grid import Array
 
 
-def read_netcdf(source: Source, sd: str | None, options: Options) -> Contents | xr.Dataset:
+def read(source: Source, options: ReadOptions) -> Contents | xr.Dataset:
     """Return a table's contents, a cube, or a dataset of the workbench."""
     ds = _open(source.data)
     saved = saving.VERSION in ds.attrs
     if saved or ("record_arrays" in ds.attrs and "value" in ds):  # the latter by ds.to_netcdf
-        if options != Options() or sd is not None:
+        if options != ReadOptions():
             raise Unreadable(
                 "It holds a dataset of the workbench, which is read whole: leave out the keywords."
             )
         return saving.load(source.path or io.BytesIO(source.data)) if saved else ds
-    name, sd = _choose_variable(ds, options.variable, sd)
+    name, sd = _choose_variable(ds, options.variable, options.sd_part)
     if ds[name].ndim == 2:
-        return _contents(ds, name, sd, options)
+        return _contents(ds, name, sd, options).choose_columns(options)
     rivals = [
         key for key in ds.data_vars if key not in (name, sd) and ds[key].ndim >= ds[name].ndim
     ]
@@ -47,23 +47,14 @@ def _open(data: bytes) -> xr.Dataset:
 def _choose_variable(ds: xr.Dataset, name: str | None, sd: str | None) -> tuple[str, str | None]:
     """Return the names of the values and of their uncertainties."""
     numeric = {str(k): v for k, v in ds.data_vars.items() if v.ndim > 1 and v.dtype.kind in "fiu"}
+    ancillary = {k: v.attrs.get("ancillary_variables", "").split() for k, v in numeric.items()}
     for given in (name, sd):
         if given is not None and given not in numeric:
             raise Unreadable(f'It has no numeric array "{given}". It has {listed(numeric)}.')
     if name is None:
-        linked = {
-            word
-            for v in numeric.values()
-            for word in v.attrs.get("ancillary_variables", "").split()
-        }
-        plain = {
-            k: v
-            for k, v in numeric.items()
-            if k != sd and k not in linked and not vocabulary.names_errors(k)
-        }
-        largest = [
-            k for k, v in plain.items() if v.size == max(other.size for other in plain.values())
-        ]
+        errors = {sd}.union(*ancillary.values())
+        plain = [key for key in numeric if key not in errors and not vocabulary.names_errors(key)]
+        largest = [key for key in plain if ds[key].size == max(ds[other].size for other in plain)]
         if len(largest) != 1:
             raise Unreadable(
                 f'It holds the arrays {listed(largest)}. Choose one, as in variable="{largest[0]}".'
@@ -72,10 +63,9 @@ def _choose_variable(ds: xr.Dataset, name: str | None, sd: str | None) -> tuple[
             )
         name = largest[0]
     if sd is None:
-        linked = set(ds[name].attrs.get("ancillary_variables", "").split())
         for key in numeric:
             for error in vocabulary.error_names(key):
-                own = error.base == vocabulary.plain(name) or (key in linked and not error.base)
+                own = error.base == vocabulary.plain(name) if error.base else key in ancillary[name]
                 if own and not error.relative and error.multiple in (None, 1):
                     sd = key
     if sd is not None and set(ds[sd].dims) != set(ds[name].dims):
@@ -85,7 +75,7 @@ def _choose_variable(ds: xr.Dataset, name: str | None, sd: str | None) -> tuple[
     return name, sd
 
 
-def _contents(ds: xr.Dataset, name: str, sd: str | None, options: Options) -> Contents:
+def _contents(ds: xr.Dataset, name: str, sd: str | None, options: ReadOptions) -> Contents:
     """A two-dimensional variable, with whatever lies along one of its dimensions as labels."""
     rows, columns = map(str, ds[name].dims)
     across = (
@@ -114,11 +104,9 @@ def _contents(ds: xr.Dataset, name: str, sd: str | None, options: Options) -> Co
 def _label(variable: xr.DataArray | xr.Variable) -> Array:
     """Classic NetCDF keeps text as padded bytes."""
     label = variable.to_numpy()
-    return (
-        np.strings.strip(np.strings.decode(label, "utf-8", "replace"))
-        if label.dtype.kind == "S"
-        else label
-    )
+    if label.dtype.kind != "S":
+        return label
+    return np.strings.strip(np.strings.decode(label, "utf-8", "replace"))
 
 
 def _described(array: xr.DataArray, our_name: str) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from workbench.io.table.grid import Array
+from workbench.data.arrays import Array
 
 
 def monotonic(numbers: Array, *, strictly: bool = True) -> bool:

@@ -1,17 +1,19 @@
-"""Finding the table in a grid: past the titles, under its header rows, above its footnotes."""
+"""Finding the samples in a grid: under the titles and header, above the totals and footnotes."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import dropwhile, groupby
 
 import numpy as np
 
+from workbench.data.arrays import Array
 from workbench.io.source import Unreadable
 from workbench.io.table import vocabulary
-from workbench.io.table.cells import EMPTY, MISSING, NUMBER, WORD
-from workbench.io.table.grid import Array, Grid
+from workbench.io.table.cells import BELOW, EMPTY, MISSING, NUMBER, WORD
+from workbench.io.table.grid import CellGrid
 from workbench.io.table.header import (
     NAME_THE_LINE,
-    Shape,
+    RowCensus,
     continues_header,
     find_header,
     header_names,
@@ -20,20 +22,20 @@ from workbench.io.table.header import (
 
 
 @dataclass(frozen=True)
-class Table:
+class FileTable:
     """Named columns of cells."""
 
     names: list[str]
     numbers: Array  # each name as a number, or NaN
-    body: Grid
+    body: CellGrid
     headed: bool = True
-    extra: Grid | None = None  # further header rows: units, groups, a second axis
+    extra: CellGrid | None = None  # further header rows: units, groups, a second axis
     title: str = ""  # the text above the table
     axis_name: str = ""
     notes: list[str] = field(default_factory=list)  # what was left out
 
 
-def find_table(grid: Grid, widths: Array | None, header_line: int | None) -> Table:
+def find_table(grid: CellGrid, widths: Array | None, header_line: int | None) -> FileTable:
     """Locate the table. ``widths`` counts the cells written on each line of a text file."""
     filled = grid.kind != EMPTY
     rows, columns = np.flatnonzero(filled.any(axis=1)), np.flatnonzero(filled.any(axis=0))
@@ -44,22 +46,24 @@ def find_table(grid: Grid, widths: Array | None, header_line: int | None) -> Tab
     grid, widths = grid.take(rows, columns), None if widths is None else widths[rows]
     if not len(rows):
         raise Unreadable("The table is empty.")
-    shape = Shape(grid)
+    census = RowCensus(grid)
     if header_line is None:
-        names, start = find_header(grid, shape)
+        names, start = find_header(grid, census)
     else:
-        names, start = (0, 1) if header_line else (None, int(np.argmax(shape.counts > 0)))
+        names, start = (0, 1) if header_line else (None, int(np.argmax(census.counts > 0)))
     top = start if names is None else names
-    while names is not None and start < len(rows) and continues_header(grid, shape, names, start):
+    while names is not None and start < len(rows) and continues_header(grid, census, names, start):
         start += 1
-    stop = _end_of_body(grid, shape, start)
+    stop = _end_of_body(grid, census, start)
     if stop <= start:
         raise Unreadable("It has a header, but no rows of numbers below it.")
 
     body = np.arange(start, stop)
-    if names is not None and (repeats := _repeated_headers(grid, shape, names, slice(start, stop))):
+    if names is not None and (
+        repeats := _repeated_headers(grid, census, names, slice(start, stop))
+    ):
         body = np.delete(body, np.array(repeats) - start)
-    text = [""] * len(columns) if names is None else header_names(grid, shape, names)
+    text = [""] * len(columns) if names is None else header_names(grid, census, names)
     numbers = np.full(len(columns), np.nan)
     if names is not None:
         numbers = np.where(grid.kind[names] == NUMBER, grid.number[names], np.nan)
@@ -69,19 +73,19 @@ def find_table(grid: Grid, widths: Array | None, header_line: int | None) -> Tab
             text, numbers = ["", *text[:-1]], np.append(np.nan, numbers[:-1])
         else:
             _check_widths(grid, widths, top, body)
-    above = [r for r in range(top) if names is not None and is_group_row(grid, shape, r, top)]
+    above = [r for r in range(top) if names is not None and is_group_row(grid, census, r, top)]
     extra = [*above, *range(top + 1, start)]
     spans = [grid.rows[: top - len(above)], grid.rows[stop:]]
     notes = [f"line {s[0]}" if len(s) == 1 else f"lines {s[0]}–{s[-1]}" for s in spans if len(s)]
     title = " ".join(grid.words[code] for code in grid.code[:top].ravel() if code)
     further = grid.take(extra) if extra else None
-    return Table(text, numbers, grid.take(body), names is not None, further, title, notes=notes)
+    return FileTable(text, numbers, grid.take(body), names is not None, further, title, notes=notes)
 
 
-def _repeated_headers(grid: Grid, shape: Shape, names: int, body: slice) -> list[int]:
+def _repeated_headers(grid: CellGrid, census: RowCensus, names: int, body: slice) -> list[int]:
     """Files that were pasted together repeat their header."""
     same_number = grid.number[body, -1] == grid.number[names, -1]
-    alike = same_number | (grid.kind[body, -1] == WORD) & shape.wordy[body]
+    alike = same_number | (grid.kind[body, -1] == WORD) & census.wordy[body]
     repeats = [
         row
         for row in (body.start + np.flatnonzero(alike)).tolist()
@@ -96,7 +100,7 @@ def _repeated_headers(grid: Grid, shape: Shape, names: int, body: slice) -> list
     return repeats
 
 
-def _check_one_table(grid: Grid, names: list[str], body: Array) -> None:
+def _check_one_table(grid: CellGrid, names: list[str], body: Array) -> None:
     """Tables side by side would lend each other's numbers to the wrong samples."""
     if names[0] and len(body) and names[0] in names[1:] and names.count(names[1]) > 1:
         again = names.index(names[0], 1)
@@ -108,33 +112,33 @@ def _check_one_table(grid: Grid, names: list[str], body: Array) -> None:
             )
 
 
-def _first_names(grid: Grid, row: int) -> list[str]:
+def _first_names(grid: CellGrid, row: int) -> list[str]:
     return grid.take(slice(row, row + 2), [0]).column(0)
 
 
-def _end_of_body(grid: Grid, shape: Shape, start: int) -> int:
+def _end_of_body(grid: CellGrid, census: RowCensus, start: int) -> int:
     """Footnotes follow the last numbers, after a gap or in the form of a remark."""
-    full = np.flatnonzero(shape.full)
+    full = np.flatnonzero(census.full)
     for row in range(max(full[-1] + 1, start), grid.shape[0]):
-        if shape.measured[row] > (
-            0 in shape.core and len(shape.core) > 1 and grid.kind[row, 0] == WORD
+        if census.measured[row] > (
+            0 in census.core and len(census.core) > 1 and grid.kind[row, 0] == WORD
         ):
             continue
         first = next(filter(None, grid.row(row)), "")
-        marked = (grid.kind[row, shape.core] == MISSING).any()
+        marked = (grid.kind[row, census.core] == MISSING).any()
         remark = re.match(r"[#*`\[>]|(notes?|source|end)\b|\S+ \S+ \S+ \S", first, re.I)
         alone = (grid.kind[row] != EMPTY).sum() == 1
         gap = grid.rows[row] > grid.rows[row - 1] + 1
         if (
             not marked
             and (gap or (remark and alone))
-            and not shape.wide[row + 1 :][shape.measured[row + 1 :] > 1].any()
+            and not census.wide[row + 1 :][census.measured[row + 1 :] > 1].any()
         ):
             return row
     return grid.shape[0]
 
 
-def _lacks_corner(grid: Grid, names: list[str], widths: Array, row: int, body: Array) -> bool:
+def _lacks_corner(grid: CellGrid, names: list[str], widths: Array, row: int, body: Array) -> bool:
     """R writes no header above its row names."""
     if names[-1] or not all(names[:-1]) or (widths[body] != widths[row] + 1).any():
         return False
@@ -147,7 +151,7 @@ def _lacks_corner(grid: Grid, names: list[str], widths: Array, row: int, body: A
     )
 
 
-def _check_widths(grid: Grid, widths: Array, top: int, body: Array) -> None:
+def _check_widths(grid: CellGrid, widths: Array, top: int, body: Array) -> None:
     """A line with cells too few or too many has its values in the wrong columns."""
     if (widths[body] == widths[top]).all():
         return
@@ -170,3 +174,55 @@ def _check_widths(grid: Grid, widths: Array, top: int, body: Array) -> None:
         )
     cause = "The file seems to be cut short" if row == body[-1] else "Cells are left out"
     raise Unreadable(f"{found} {needed}. {cause}: complete that line, or delete it.")
+
+
+def without_totals(table: FileTable) -> FileTable:
+    """Drop the rows of sums and means that end a worksheet, and those that end its blocks."""
+    body, size = table.body, table.body.shape[0]
+    column = int(np.argmax(body.kind[-1] == WORD))
+    if _summary(body.text(size - 1, column)) is None:
+        return table
+    names, alone = body.column(column), (body.kind == WORD).sum(axis=1) == 1
+    kinds = [_summary(name) if alone[row] else None for row, name in enumerate(names)]
+    others = [name for name, kind in zip(names, kinds, strict=True) if kind is None]
+    unique = len(set(others)) == len(others)
+    totals: list[int] = []
+    for _, run in groupby(range(2, size), lambda row: kinds[row] is None):
+        rows = list(dropwhile(lambda row: kinds[row] != "total", run))
+        last = size - 1 in rows and names.count(names[rows[0]]) == 1
+        # Among classes that repeat, "average" may be one of them.
+        if others and (last or unique or "spread" in (kinds[r] for r in rows)):
+            totals += rows
+    if not totals:
+        return table
+    note = f"the totals from {body.place(totals[0], 0)}"
+    return replace(
+        table, body=body.take(np.delete(np.arange(size), totals)), notes=[*table.notes, note]
+    )
+
+
+def _summary(name: str) -> str | None:
+    name = vocabulary.plain(name)
+    if vocabulary.TOTAL.fullmatch(name):
+        return "total"
+    return "spread" if vocabulary.SPREAD.fullmatch(name) else None
+
+
+def without_limits(table: FileTable) -> FileTable:
+    """Drop rows named like "LOD". If there is one, it gives each "< LOD" cell its limit."""
+    body, size = table.body, table.body.shape[0]
+    rows = [
+        row
+        for row in sorted({*range(size)[:3], *range(size)[-3:]})
+        if vocabulary.LIMIT.fullmatch(vocabulary.split_unit(body.text(row, 0))[0])
+    ]
+    named = (body.kind[:, 0] == WORD).any()  # in a column of numbers, "LOD" is a measurement
+    if not rows or not named or len(rows) == size:
+        return table
+    if len(rows) == 1:
+        unknown = (body.kind == BELOW) & np.isnan(body.number)
+        body = replace(body, number=np.where(unknown, body.number[rows[0]], body.number))
+    note = f"the detection limits from {body.place(rows[0], 0)}, as a sample"
+    return replace(
+        table, body=body.take(np.delete(np.arange(size), rows)), notes=[*table.notes, note]
+    )

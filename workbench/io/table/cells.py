@@ -1,21 +1,26 @@
-"""What one cell says: a number, a number with its error, a detection limit, nothing, or a word."""
+"""What a cell says: a number, a number with its error, a detection limit, nothing, or a word.
+
+Also which decimal mark the cells of a table use.
+"""
 
 import math
 import re
 import string
 import unicodedata
+from collections import Counter
 from collections.abc import Collection
 from decimal import Decimal
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+
+from workbench.data.arrays import Array
+from workbench.io.source import Unreadable
 
 # The kinds from NUMBER on are measurements.
 EMPTY, MISSING, WORD, NUMBER, UNCERTAIN, BELOW = range(6)
 
 Cell = tuple[int, float, float]  # kind, number (the limit, if BELOW), error
-Cells = tuple[NDArray[np.object_], NDArray[np.uint8], NDArray[np.float64], NDArray[np.float64]]
 NAN = math.nan
 
 _MISSING = re.compile(
@@ -40,6 +45,9 @@ GROUPED = {
 _LETTERS = re.sub("[eE]", "", string.ascii_letters)  # e may stand in a number
 _MASK = bytes.maketrans(f"{string.digits}{_LETTERS}".encode(), b"1" * 10 + b"a" * len(_LETTERS))
 _LONGEST = 80  # characters; anything longer is prose
+EITHER_MARK = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 is about 1, or about 1000
+_ONES = str.maketrans("23456789", "1" * 8)  # leaves few cells to tell apart
+_FIGURE = re.compile(r"\d[\d.,]*")
 
 
 def tidy(text: str) -> str:
@@ -51,7 +59,7 @@ def tidy(text: str) -> str:
     return unicodedata.normalize("NFC", text).strip().strip("\ufeff\u200b").strip()
 
 
-def parse_all(texts: NDArray[np.object_], decimal: str, missing: Collection[str]) -> Cells:
+def parse_all(texts: Array, decimal: str, missing: Collection[str]) -> tuple[Array, ...]:
     """Return the tidied texts, which hold no NUL, and their kinds, numbers and errors.
 
     A million names or numbers have few shapes (``a111``, ``1.11``), and each is judged once.
@@ -138,6 +146,11 @@ def number(text: str, decimal: str) -> float:
     return NAN
 
 
+def equals_any(numbers: Array, marks: Collection[str]) -> Array:
+    """Which numbers are among the user's marks for a missing cell, such as -999."""
+    return np.isin(numbers, [number(mark, ".") for mark in marks])
+
+
 def _with_error(text: str, decimal: str) -> tuple[float, float]:
     """Read ``1.23 ± 0.04``, ``1.23 ± 3%``, ``(1.23 ± 0.04)e-3`` and ``1.23(4)``."""
     if found := _PLUS_MINUS.fullmatch(text):
@@ -156,3 +169,55 @@ def _with_error(text: str, decimal: str) -> tuple[float, float]:
         return NAN, NAN
     scale = float("1" + (found[3] or ""))
     return value * scale, error * scale
+
+
+def decimal_mark(text: Array, separator: str = "") -> str:
+    """Decide between 1.5 and 1,5, and refuse where 1,234 could be either."""
+    if separator != ";" and "," not in "".join(text.flat):
+        return "."
+    words = [tidy(word) for word in pd.unique(text.ravel())]
+    votes = _votes(words)
+    either = [word for word in words if EITHER_MARK.fullmatch(word)]
+    if any(votes.values()):
+        mark = max(votes, key=votes.__getitem__)
+        doubtful = [word for word in either if mark not in word] if all(votes.values()) else []
+    else:
+        mark = "," if any("," in word for word in either or words) and separator == ";" else "."
+        doubtful = [word for word in either if mark not in word]
+        if separator == ";" and not doubtful and _beside_small_integers(text):
+            doubtful = either
+    if doubtful:
+        raise Unreadable(
+            f'In "{doubtful[0]}" the mark could stand for decimals or for thousands. '
+            'Name the decimal mark with decimal="." or decimal=",".'
+        )
+    return mark
+
+
+def _beside_small_integers(text: Array) -> bool:
+    """Whether a column reads like 987 and 1.234, as grouped whole numbers do."""
+    return any(
+        any(EITHER_MARK.fullmatch(cell.strip()) for cell in column)
+        and any(re.fullmatch(r"[1-9]\d\d", cell.strip()) for cell in column[1:])
+        for column in text.T
+    )
+
+
+def _votes(words: list[str]) -> dict[str, int]:
+    """Count the cells that can only be read with a decimal point, and with a decimal comma."""
+    votes = {".": 0, ",": 0}
+    for word, count in Counter(word.translate(_ONES) for word in words).items():
+        if EITHER_MARK.fullmatch(word):
+            continue
+        if PLAIN["."].fullmatch(word):
+            votes["."] += count * ("." in word)
+        elif PLAIN[","].fullmatch(word):
+            votes[","] += count
+        elif parse(word, ".")[0] >= NUMBER or parse(word, ",")[0] >= NUMBER:
+            for figure in _FIGURE.findall(word):
+                fits = [
+                    m for m in ".," if PLAIN[m].fullmatch(figure) or GROUPED[m].fullmatch(figure)
+                ]
+                if len(fits) == 1:
+                    votes[fits[0]] += count
+    return votes

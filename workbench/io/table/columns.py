@@ -1,36 +1,39 @@
-"""A table's columns as measurements, with their names, limits and labels."""
+"""Which columns of a table are features and which are labels, and what they hold."""
 
 import re
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from workbench.data.checks import warn
 from workbench.data.labels import numbered
 from workbench.io.contents import Contents
-from workbench.io.options import Options
+from workbench.io.options import ReadOptions
 from workbench.io.source import Unreadable, listed
 from workbench.io.table import cells, vocabulary
-from workbench.io.table.axes import is_counter, whole_if_possible
-from workbench.io.table.bounds import Table
-from workbench.io.table.cells import BELOW, NUMBER, UNCERTAIN
-from workbench.io.table.grid import Grid, tally
+from workbench.io.table.axes import has_fractions, is_counter, monotonic, whole_if_possible
+from workbench.io.table.bounds import FileTable, without_limits, without_totals
+from workbench.io.table.cells import BELOW, EMPTY, MISSING, NUMBER, UNCERTAIN, WORD
+from workbench.io.table.grid import CellGrid
 from workbench.io.table.header import is_unit_row
-from workbench.io.table.label_columns import as_names, is_complete, label_values, sample_column
-from workbench.io.table.roles import find_roles
-from workbench.io.table.summary_rows import without_limits, without_totals
+from workbench.io.table.label_columns import as_names, label_values, sample_column
 
 _NUMBER_AND_UNIT = re.compile(r"(\d[\d.,]*) ?(nm|cm\^?-1|cm⁻¹|ppm|µm|k?eV|min)|X(\d+(?:\.\d+)?)")
+_NEARLY_A_NUMBER = re.compile(
+    r"[<>~≥(]\s*-?\d[\d.,]*\)?|\d+ ?(mg|g|ppm)\S*|\d+ [UJB]"  # the last are a lab's qualifiers
+    r"|-?\d+[.,]\d+\s*([^\d.,\s]{1,6}|[x×] ?10.+|D[+-]\d+)|-?\d[\d.,]*\s*(±|\+/-).+"
+)
 
 
-def sort_columns(table: Table, options: Options) -> Contents:
+def table_contents(table: FileTable, options: ReadOptions) -> Contents:
     """Return the measurements and labels of a table whose samples are in rows."""
     table = _with_numbered_names(without_totals(without_limits(table)))
     body, names = table.body, table.names
     features, labels = find_roles(table, options)
     measured = body.take(columns=features)
     contents = _measurements(measured, [names[j] for j in features])
-    contents.in_percent = tally(measured.take(slice(50)).percentages(), 0) > 0
+    contents.in_percent = measured.take(slice(50)).percentages().sum(axis=0) > 0
     contents.notes = list(table.notes)
     if unused := [j for j in np.setdiff1d(range(len(names)), [*features, *labels]) if names[j]]:
         what = "columns" if np.isfinite(table.numbers[unused]).any() else "empty columns"
@@ -48,7 +51,7 @@ def sort_columns(table: Table, options: Options) -> Contents:
     return contents
 
 
-def _with_numbered_names(table: Table) -> Table:
+def _with_numbered_names(table: FileTable) -> FileTable:
     """Read headers such as "400 nm", or R's "X400" in a long run, as numbers."""
     found = {j: m for j, name in enumerate(table.names) if (m := _NUMBER_AND_UNIT.fullmatch(name))}
     units = {match[2] for match in found.values()}
@@ -61,7 +64,7 @@ def _with_numbered_names(table: Table) -> Table:
     return replace(table, numbers=numbers, axis_name=f"({unit})" if unit else "")
 
 
-def _measurements(body: Grid, names: list[str]) -> Contents:
+def _measurements(body: CellGrid, names: list[str]) -> Contents:
     """A cell below its limit L becomes L/2 with an sd of 5L/6."""
     values, sd = body.number, body.error
     below = body.kind == BELOW
@@ -83,7 +86,7 @@ def _distinct(names: list[str], columns: list[int]) -> list[str]:
     return numbered([names[j] or f"column {j + 1}" for j in columns])
 
 
-def _add_labels(contents: Contents, table: Table, columns: list[int]) -> None:
+def _add_labels(contents: Contents, table: FileTable, columns: list[int]) -> None:
     names = _distinct(table.names, columns)
     labels = {
         name: label_values(table.body, j, name) for name, j in zip(names, columns, strict=True)
@@ -94,11 +97,10 @@ def _add_labels(contents: Contents, table: Table, columns: list[int]) -> None:
     for name in list(unnamed):
         if labels[name].dtype.kind == "i" and is_counter(labels[name]):
             unnamed.remove(name)
-            counter = labels.pop(name)
-            contents.samples = counter
+            contents.samples = labels.pop(name)
     chosen = sample_column(labels)
     if unnamed and not (chosen and vocabulary.SAMPLE.fullmatch(vocabulary.plain(chosen))):
-        chosen = unnamed[0] if is_complete(labels[unnamed[0]]) else chosen
+        chosen = chosen if pd.isna(labels[unnamed[0]]).any() else unnamed[0]
     if chosen is not None:
         contents.samples, contents.named = as_names(labels[chosen]), True
         if chosen in unnamed or chosen in ("sample", "name"):
@@ -115,7 +117,7 @@ def _add_labels(contents: Contents, table: Table, columns: list[int]) -> None:
             )
 
 
-def _add_feature_labels(contents: Contents, extra: Grid, features: list[int]) -> None:
+def _add_feature_labels(contents: Contents, extra: CellGrid, features: list[int]) -> None:
     """Further header rows describe the features."""
     for row in range(extra.shape[0]):
         text = extra.row(row)
@@ -129,3 +131,116 @@ def _add_feature_labels(contents: Contents, extra: Grid, features: list[int]) ->
         else:
             name = text[0] if text[0] and 0 not in features else f"header {row + 2}"
             contents.feature_labels[name] = values
+
+
+def find_roles(table: FileTable, options: ReadOptions) -> tuple[list[int], list[int]]:
+    """Return the feature columns and the label columns. Some are neither."""
+    body, names = table.body, table.names
+    measured, worded = (body.kind >= NUMBER).sum(axis=0), (body.kind == WORD).sum(axis=0)
+    numbered = np.isfinite(table.numbers)
+    used = (body.kind != EMPTY).any(axis=0) | numbered
+    is_feature = used & (measured >= worded)
+    if options.features is not None:
+        is_feature[:] = False
+        used &= ~numbered  # the rest of a spectrum labels nothing
+        is_feature[_positions(table, options.features, "features")] = True
+    else:
+        for j in np.flatnonzero(used & ~numbered).tolist():
+            if _is_label(table, j):
+                is_feature[j] = False
+            elif j and not is_feature[j]:
+                is_feature[j] = _hides_measurements(body.take(slice(500), [j]), names[j])
+        is_feature |= numbered & (measured > 0)
+        if (numbered & is_feature).sum() >= max(2, is_feature.sum() / 2):
+            is_feature &= numbered
+        if (uncertain := (body.kind == UNCERTAIN).any(axis=0)).any():
+            is_feature &= uncertain | ~(body.kind == NUMBER).any(axis=0)
+    asked = _positions(table, options.labels, "labels")
+    is_feature[asked], used[asked] = False, True
+    if not is_feature.any():
+        raise Unreadable(
+            f"No column holds measurements: {listed(filter(None, names))} were taken as labels. "
+            "Name the measured columns with features=."
+        )
+    features = np.flatnonzero(is_feature).tolist()
+    if options.features is not None:
+        features = [j for j in _positions(table, options.features, "features") if is_feature[j]]
+    _check_features(table, features)
+    if options.features is None:
+        _check_not_long(table, features)
+    return features, np.flatnonzero(used & ~is_feature).tolist()
+
+
+def _is_label(table: FileTable, column: int) -> bool:
+    """Whether a column is a label by its name or its place, whatever it holds."""
+    name = vocabulary.plain(table.names[column])
+    numbers, kind = table.body.number[:, column], table.body.kind[:, column]
+    if not name:
+        labels = table.headed and not any(table.names[:column])
+    elif name in ("NO", "no"):  # nitric oxide, unless it counts
+        labels = is_counter(numbers) or (column == 0 and monotonic(numbers))
+    else:
+        labels = (
+            vocabulary.never_measured(table.names[column])
+            or (column == 0 and len(numbers) > 9 and is_counter(numbers))
+            or (vocabulary.names_label(name) and not has_fractions(numbers))
+        )
+    return labels and bool((kind == WORD).any() or not (kind > NUMBER).any())
+
+
+def _hides_measurements(column: CellGrid, name: str) -> bool:
+    """A column of "1.5 mg", or of "trace" beside 0.2, is to be refused, and no quiet label."""
+    if has_fractions(column.number) and not vocabulary.names_label(name):
+        return True
+    nearly = sum(bool(_NEARLY_A_NUMBER.fullmatch(cell)) for cell in column.column(0))
+    return bool(
+        nearly and nearly + (column.kind >= NUMBER).sum() > (column.kind > MISSING).sum() / 2
+    )
+
+
+def _positions(table: FileTable, wanted: tuple[str, ...], keyword: str) -> list[int]:
+    """Find columns by name, in any letter case, or by the number in their header."""
+    lookup: dict[object, int] = {}
+    for keys in (table.numbers.tolist(), [name.casefold() for name in table.names], table.names):
+        lookup.update({key: j for j, key in reversed(list(enumerate(keys)))})
+    positions = []
+    for name in wanted:
+        spellings = name, name.strip().casefold(), cells.number(name, ".")
+        found = [lookup[key] for key in spellings if key in lookup]
+        if not found:
+            raise Unreadable(
+                f'{keyword}= names "{name}", which is not among the columns: '
+                f"{listed(filter(None, table.names), 20)}."
+            )
+        positions.append(found[0])
+    return list(dict.fromkeys(positions))
+
+
+def _check_features(table: FileTable, features: list[int]) -> None:
+    body = table.body.take(columns=features)
+    worded = body.kind == WORD
+    if worded.any():
+        row, column = np.argwhere(worded)[0]
+        name, text = table.names[features[column]], body.text(row, column)[:40]
+        where = f' in "{name}"' if name else ""
+        label = f', or make the column a label with labels=["{name}"]' if name else ""
+        raise Unreadable(
+            f'"{text}"{where} ({body.place(row, column)}) is not a number. Correct it, '
+            f'mark it as missing with missing=["{text}"]{label}.'
+        )
+    for column in (j for j in features if table.headed and not table.names[j]):
+        row = int(np.argmax(table.body.kind[:, column] != EMPTY))
+        raise Unreadable(
+            f"The numbers from {table.body.place(row, column)} have no header. Give them one, "
+            "or name the columns to use with features=."
+        )
+
+
+def _check_not_long(table: FileTable, features: list[int]) -> None:
+    """A laboratory's list of results has every analyte in one column, which is no feature."""
+    for j, name in enumerate(table.names if len(features) == 1 else []):
+        if vocabulary.FEATURE.fullmatch(vocabulary.plain(name)) and j not in features:
+            raise Unreadable(
+                f'It has a row for each "{name}" of each sample. Pivot it to a column for each '
+                f'"{name}", or keep it as it is with features="{table.names[features[0]]}".'
+            )

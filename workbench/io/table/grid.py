@@ -6,17 +6,15 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from workbench.io.source import check_cells
+from workbench.data.arrays import Array
 from workbench.io.table import cells
 
-Array: TypeAlias = NDArray[Any]
 Index: TypeAlias = slice | Sequence[int] | Array
 
 
 @dataclass(frozen=True)
-class Grid:
+class CellGrid:
     """Cells as parallel matrices, so that a large table is judged without a Python loop."""
 
     kind: Array  # see cells.py
@@ -32,7 +30,7 @@ class Grid:
     def shape(self) -> tuple[int, ...]:
         return self.kind.shape
 
-    def take(self, rows: Index = slice(None), columns: Index = slice(None)) -> "Grid":
+    def take(self, rows: Index = slice(None), columns: Index = slice(None)) -> "CellGrid":
         rows, columns = as_slice(rows), as_slice(columns)
         return replace(
             self,
@@ -44,10 +42,10 @@ class Grid:
             columns=self.columns[columns],
         )
 
-    def transposed(self) -> "Grid":
+    def transposed(self) -> "CellGrid":
         error = None if self.error is None else self.error.T
         matrices = self.kind.T, self.number.T, error, self.code.T
-        return Grid(*matrices, self.words, self.columns, self.rows, not self.turned)
+        return CellGrid(*matrices, self.words, self.columns, self.rows, not self.turned)
 
     def text(self, row: int, column: int) -> str:
         code = self.code[row, column]
@@ -82,37 +80,19 @@ def spelled(value: Any) -> str:
     return str(value)
 
 
-def tally(marked: Array, axis: int) -> Array:
-    """``marked.sum(axis)``, several times quicker on a large table."""
-    if axis == 0 and len(marked) > 5_000 and marked.flags.f_contiguous:
-        return np.array([np.count_nonzero(column) for column in marked.T], np.intp)
-    narrow = np.min_scalar_type(marked.shape[axis])
-    return marked.view(np.uint8).sum(axis, dtype=narrow).astype(np.intp)
-
-
 def numeric_columns(kind: Array) -> Array:
     """The columns with more measurements than words."""
-    return np.flatnonzero(tally(kind >= cells.NUMBER, 0) > tally(kind == cells.WORD, 0))
+    return np.flatnonzero((kind >= cells.NUMBER).sum(axis=0) > (kind == cells.WORD).sum(axis=0))
 
 
-def padded(rows: Sequence[Sequence[str]]) -> Array:
-    """Return ragged rows as a matrix of text."""
-    width = max(map(len, rows), default=0)
-    check_cells(len(rows) * width)
-    text = np.full((len(rows), width), "", dtype=object)
-    for i, row in enumerate(rows):
-        text[i, : len(row)] = row
-    return text
-
-
-def classified(text: Array, decimal: str, missing: Collection[str]) -> Grid:
+def classified(text: Array, decimal: str, missing: Collection[str]) -> CellGrid:
     """Classify a matrix of text, each distinct spelling once."""
     code, distinct = pd.factorize(np.append(np.array("", object), text.ravel("F")))
     code = code[1:].astype(np.int32).reshape(text.shape, order="F")
     words, kind, number, error = cells.parse_all(distinct, decimal, missing)
     errors = error[code] if (kind == cells.UNCERTAIN).any() else None
     rows, columns = (np.arange(1, size + 1) for size in text.shape)
-    return Grid(kind[code], number[code], errors, code, words, rows, columns)
+    return CellGrid(kind[code], number[code], errors, code, words, rows, columns)
 
 
 def as_slice(index: Index) -> Any:

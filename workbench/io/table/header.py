@@ -4,21 +4,22 @@ import re
 
 import numpy as np
 
+from workbench.data.arrays import Array
 from workbench.io.source import Unreadable
 from workbench.io.table import vocabulary
 from workbench.io.table.axes import evenly_spaced, monotonic
 from workbench.io.table.cells import EMPTY, NUMBER, WORD
-from workbench.io.table.grid import Array, Grid, as_slice, numeric_columns, tally
+from workbench.io.table.grid import CellGrid, as_slice, numeric_columns
 
 NAME_THE_LINE = "Give the line of the column names with header_line=, or 0 if there is none."
 _NARROW = str.maketrans("（）［］％", "()[]%")  # as East Asian keyboards type them
 
 
-class Shape:
+class RowCensus:
     """Which columns hold the measurements, and what each row has in those columns."""
 
-    def __init__(self, grid: Grid) -> None:
-        self.counts = tally(grid.kind >= NUMBER, 1)
+    def __init__(self, grid: CellGrid) -> None:
+        self.counts = (grid.kind >= NUMBER).sum(axis=1)
         if not self.counts.any():
             raise Unreadable(
                 f'It holds no numbers (the first line begins "{grid.row(0)[0][:40]}"). '
@@ -30,22 +31,22 @@ class Shape:
         if not len(self.core):
             self.core = np.flatnonzero((grid.kind >= NUMBER).any(axis=0))
         kind = grid.kind[:, as_slice(self.core)]
-        self.filled, self.measured = tally(kind != EMPTY, 1), tally(kind >= NUMBER, 1)
-        self.wordy = tally(kind == WORD, 1) > self.measured
+        self.filled, self.measured = (kind != EMPTY).sum(axis=1), (kind >= NUMBER).sum(axis=1)
+        self.wordy = (kind == WORD).sum(axis=1) > self.measured
         self.wide = self.filled > len(self.core) / 2
 
 
-def find_header(grid: Grid, shape: Shape) -> tuple[int | None, int]:
+def find_header(grid: CellGrid, census: RowCensus) -> tuple[int | None, int]:
     """Return the row of the names, if any, and the first row after the header."""
-    full = np.flatnonzero(shape.full & ~shape.wordy)
-    middle = full[len(full) // 2] if len(full) else int(np.argmax(shape.full)) + 1
-    worded = np.flatnonzero((shape.wordy & shape.wide)[:middle]).tolist()
-    after_settings = len(full) > 0 and _follows_settings(grid, shape, full[0])
+    full = np.flatnonzero(census.full & ~census.wordy)
+    middle = full[len(full) // 2] if len(full) else int(np.argmax(census.full)) + 1
+    worded = np.flatnonzero((census.wordy & census.wide)[:middle]).tolist()
+    after_settings = len(full) > 0 and _follows_settings(grid, census, full[0])
     if after_settings or not worded:
-        first = int(full[0] if after_settings else np.argmax(shape.wide))
-        if _is_numeric_header(grid, shape, first):
+        first = int(full[0] if after_settings else np.argmax(census.wide))
+        if _is_numeric_header(grid, census, first):
             return first, first + 1
-        if first and not after_settings and grid.kind[first - 1, shape.core].any():
+        if first and not after_settings and grid.kind[first - 1, census.core].any():
             raise Unreadable(
                 f"Line {grid.rows[first - 1]} has too few cells to be the header of the numbers "
                 f"on line {grid.rows[first]}. {NAME_THE_LINE} If numbers such as 1,5 were split "
@@ -58,30 +59,30 @@ def find_header(grid: Grid, shape: Shape) -> tuple[int | None, int]:
         block.insert(0, block[0] - 1)
     # Rows of numbers above the header are settings only if they are narrower than the table.
     earlier = full[full < block[0]]
-    just_above = earlier.tolist() == [block[0] - 1] and shape.measured[block[0] - 1] > 2
+    just_above = earlier.tolist() == [block[0] - 1] and census.measured[block[0] - 1] > 2
     if (
         just_above
         and (
-            monotonic(grid.number[block[0] - 1, shape.core][-3:])
+            monotonic(grid.number[block[0] - 1, census.core][-3:])
             or vocabulary.names_label(grid.text(block[0] - 1, 0))
         )
-        and _is_numeric_header(grid, shape, block[0] - 1)
+        and _is_numeric_header(grid, census, block[0] - 1)
     ):
         return block[0] - 1, block[-1] + 1
-    complete = earlier[shape.measured[earlier] >= min(len(shape.core), 3)]
-    if len(shape.core) > 1:
-        interrupts = len(complete) > 0 or _ends_a_table(shape, block[0])
+    complete = earlier[census.measured[earlier] >= min(len(census.core), 3)]
+    if len(census.core) > 1:
+        interrupts = len(complete) > 0 or _ends_a_table(census, block[0])
     else:
-        interrupts = len(complete) > 0 and _same_header_above(grid, shape, complete[0])
+        interrupts = len(complete) > 0 and _same_header_above(grid, census, complete[0])
     if interrupts:
         raise Unreadable(
-            f'Line {grid.rows[last]} has words ("{grid.text(last, shape.core[-1])[:40]}") between '
+            f'Line {grid.rows[last]} has words ("{grid.text(last, census.core[-1])[:40]}") between '
             "rows of numbers. If they mark missing cells, list them in missing=. If the table "
             f"begins there, say header_line={grid.rows[last]}."
         )
-    candidates = [r for r in block if not is_unit_row(grid.row(r), shape.core)] or block[:1]
+    candidates = [r for r in block if not is_unit_row(grid.row(r), census.core)] or block[:1]
     names = max(reversed(candidates), key=lambda r: len(set(grid.row(r)) - {""}))
-    gaps = shape.core[grid.kind[names, shape.core] == EMPTY]
+    gaps = census.core[grid.kind[names, census.core] == EMPTY]
     lower_tier = (
         len(gaps) and block[-1] in candidates and (grid.kind[block[-1], gaps] == WORD).all()
     )
@@ -90,47 +91,47 @@ def find_header(grid: Grid, shape: Shape) -> tuple[int | None, int]:
     return names, block[-1] + 1
 
 
-def _follows_settings(grid: Grid, shape: Shape, row: int) -> bool:
+def _follows_settings(grid: CellGrid, census: RowCensus, row: int) -> bool:
     """Whether bare numbers begin here, under lines such as "NPOINTS,801" and "XYDATA"."""
     above = slice(max(row - 2, 0), row)
-    if not row or 0 not in shape.core or (shape.wordy & shape.wide)[above].any():
+    if not row or 0 not in census.core or (census.wordy & census.wide)[above].any():
         return False
-    return bool((grid.kind[above, 0] == WORD).all() and (row > 1 or shape.filled[0] == 1))
+    return bool((grid.kind[above, 0] == WORD).all() and (row > 1 or census.filled[0] == 1))
 
 
-def _ends_a_table(shape: Shape, row: int) -> bool:
+def _ends_a_table(census: RowCensus, row: int) -> bool:
     """Whether the rows just above are a whole header, and whole rows with some numbers."""
-    whole = shape.filled == len(shape.core)
+    whole = census.filled == len(census.core)
     top = row - 1
-    while top > 0 and whole[top] and not shape.wordy[top]:
+    while top > 0 and whole[top] and not census.wordy[top]:
         top -= 1
     return bool(
-        top < row - 2 and whole[top] and shape.wordy[top] and shape.measured[top + 1 : row].any()
+        top < row - 2 and whole[top] and census.wordy[top] and census.measured[top + 1 : row].any()
     )
 
 
-def _same_header_above(grid: Grid, shape: Shape, row: int) -> bool:
+def _same_header_above(grid: CellGrid, census: RowCensus, row: int) -> bool:
     """With one column of numbers a setting looks like data, unless it lies right under line 1."""
-    return row == 1 and bool(shape.wordy[0]) and not grid.row(0)[0].endswith((":", "="))
+    return row == 1 and bool(census.wordy[0]) and not grid.row(0)[0].endswith((":", "="))
 
 
-def _is_numeric_header(grid: Grid, shape: Shape, row: int) -> bool:
+def _is_numeric_header(grid: CellGrid, census: RowCensus, row: int) -> bool:
     """Whether a first row of numbers is an axis, or already the first sample."""
     kind = grid.kind[row]
-    numeric = shape.core[kind[shape.core] == NUMBER]
+    numeric = census.core[kind[census.core] == NUMBER]
     corner = [grid.text(row, j) for j in range(numeric[0] if len(numeric) else len(kind))]
     below = grid.take(slice(row + 1, row + 51), numeric).number
     axis = grid.number[row, numeric]
-    if not len(below) or (kind[shape.core] > NUMBER).any():
+    if not len(below) or (kind[census.core] > NUMBER).any():
         return bool(len(axis) > 2 and monotonic(axis) and any(map(vocabulary.names_label, corner)))
-    if (kind[shape.core] == WORD).any() or not len(numeric):
+    if (kind[census.core] == WORD).any() or not len(numeric):
         return True
     if any(vocabulary.AXIS.search(c) or vocabulary.FEATURE.fullmatch(c) for c in corner):
         return True
     for j, cell in enumerate(corner):
         under = [grid.text(r, j) for r in range(row + 1, min(row + 4, grid.shape[0]))]
         repeats = {re.sub(r"\d+", "", c) for c in under} == {re.sub(r"\d+", "", cell)}
-        if not cell and all(under) and (j not in shape.core or monotonic(axis)):
+        if not cell and all(under) and (j not in census.core or monotonic(axis)):
             return True
         if vocabulary.names_label(cell) and not repeats:
             return True
@@ -151,16 +152,16 @@ def _is_numeric_header(grid: Grid, shape: Shape, row: int) -> bool:
     return False
 
 
-def continues_header(grid: Grid, shape: Shape, names: int, row: int) -> bool:
+def continues_header(grid: CellGrid, census: RowCensus, names: int, row: int) -> bool:
     """Whether the row under the header holds units or a second axis."""
     text = grid.row(row)
-    if not shape.measured[row]:
-        named = 0 not in shape.core and text[0].casefold() not in ("", "-", "unit", "units")
-        worded = (grid.kind[row, shape.core] == WORD).any()  # else it may be a sample of dashes
-        return is_unit_row(text, shape.core) and bool(worded or not named)
-    columns = shape.core[grid.kind[row, shape.core] == NUMBER]
+    if not census.measured[row]:
+        named = 0 not in census.core and text[0].casefold() not in ("", "-", "unit", "units")
+        worded = (grid.kind[row, census.core] == WORD).any()  # else it may be a sample of dashes
+        return is_unit_row(text, census.core) and bool(worded or not named)
+    columns = census.core[grid.kind[row, census.core] == NUMBER]
     axis = grid.number[row, columns]
-    if len(axis) < 3 or not shape.wide[row] or not monotonic(axis, strictly=False):
+    if len(axis) < 3 or not census.wide[row] or not monotonic(axis, strictly=False):
         return False
     corner = [text[j] for j in range(columns[0])]
     if any(vocabulary.AXIS.search(cell) for cell in corner):
@@ -188,13 +189,13 @@ def is_unit_row(text: list[str], columns: Array) -> bool:
     return sum(units) > len(cells) / 2 and not elements
 
 
-def is_group_row(grid: Grid, shape: Shape, row: int, names: int) -> bool:
+def is_group_row(grid: CellGrid, census: RowCensus, row: int, names: int) -> bool:
     """A row just above the names that gives every column a class."""
-    complete = row == names - 1 and shape.filled[row] == len(shape.core) > 1
+    complete = row == names - 1 and census.filled[row] == len(census.core) > 1
     return bool(complete and vocabulary.CLASS.fullmatch(vocabulary.plain(grid.text(row, 0))))
 
 
-def _has_subheaders(grid: Grid, row: int) -> bool:
+def _has_subheaders(grid: CellGrid, row: int) -> bool:
     """Whether a row reads like "mean, sd, mean, sd", under a name for each pair."""
     text, worded = grid.row(row), np.flatnonzero(grid.kind[row] == WORD).tolist() if row else []
     errors = [j for j in worded if vocabulary.error_name(text[j], alone=True)]
@@ -203,7 +204,7 @@ def _has_subheaders(grid: Grid, row: int) -> bool:
     return bool(0 < len(errors) == len(values) <= named)
 
 
-def header_names(grid: Grid, shape: Shape, row: int) -> list[str]:
+def header_names(grid: CellGrid, census: RowCensus, row: int) -> list[str]:
     """The header's text, joined to the tier above it where it says nothing, "mean" or "sd"."""
     names = [" ".join(name.translate(_NARROW).split()) for name in grid.row(row)]
     names[0] = re.sub(r"^# +(?=\S)", "", names[0])
@@ -216,7 +217,7 @@ def header_names(grid: Grid, shape: Shape, row: int) -> list[str]:
             elif not names[j] or vocabulary.names_values(names[j]):
                 unit = vocabulary.split_unit(names[j])[1] or names[j].strip("()[]")
                 names[j] = f"{above} ({unit})" if vocabulary.UNIT.fullmatch(unit) else above
-    elif row and shape.wordy[row - 1] and not all(names[j] for j in shape.core):
+    elif row and census.wordy[row - 1] and not all(names[j] for j in census.core):
         names = [name or above for name, above in zip(names, grid.row(row - 1), strict=True)]
     elif row and vocabulary.AXIS.search(names[0]) and len(names) > 2 and names[2] == names[0]:
         for j, cell in enumerate(grid.row(row - 1)[:-1]):  # each sample's name over its x and y

@@ -5,24 +5,25 @@ from dataclasses import replace
 
 import numpy as np
 
+from workbench.data.arrays import Array
 from workbench.io.contents import Contents
-from workbench.io.options import Options
+from workbench.io.options import ReadOptions
 from workbench.io.table import vocabulary
 from workbench.io.table.axes import monotonic, whole_if_possible
-from workbench.io.table.bounds import Table, find_table
-from workbench.io.table.cells import MISSING, NUMBER
-from workbench.io.table.columns import sort_columns
-from workbench.io.table.grid import Array, Grid
+from workbench.io.table.bounds import FileTable, find_table
+from workbench.io.table.cells import MISSING, NUMBER, equals_any
+from workbench.io.table.columns import table_contents
+from workbench.io.table.grid import CellGrid
 from workbench.io.table.orientation import has_samples_in_columns, turned
-from workbench.io.table.pairs import fold_pairs
+from workbench.io.table.uncertainties import fold_pairs
 
 _OPTICAL = 170, 1700  # nm
 
 
-def read_grid(grid: Grid, widths: Array | None, options: Options) -> Contents:
+def read_grid(grid: CellGrid, widths: Array | None, options: ReadOptions) -> Contents:
     """Find the table, its errors and its orientation."""
     if options.missing:
-        marked = (grid.kind == NUMBER) & np.isin(grid.number, options.missing_numbers)
+        marked = (grid.kind == NUMBER) & equals_any(grid.number, options.missing)
         grid.kind[marked], grid.number[marked] = MISSING, np.nan
     multiples = set()
     if grid.error is not None and options.coverage:
@@ -35,7 +36,7 @@ def read_grid(grid: Grid, widths: Array | None, options: Options) -> Contents:
     if has_samples_in_columns(table, options):
         table, paired = fold_pairs(turned(table), options)
         multiples |= paired
-    contents = sort_columns(table, options)
+    contents = table_contents(table, options)
     contents.multiples = multiples
     return contents
 
@@ -46,7 +47,7 @@ def _is_optical_axis(numbers: Array) -> bool:
     return bool(_OPTICAL[0] <= numbers.min() and numbers.max() <= _OPTICAL[1])
 
 
-def _is_eem(table: Table) -> bool:
+def _is_eem(table: FileTable) -> bool:
     """Wavelengths along both edges, and a word on fluorescence or nothing in the corner."""
     corner = table.names[0]
     if not _is_optical_axis(table.numbers[1:]) or not _is_optical_axis(table.body.number[:, 0]):
@@ -56,9 +57,9 @@ def _is_eem(table: Table) -> bool:
     return not corner and bool(np.ptp(table.body.number[:, 0]) >= 50)
 
 
-def _eem(table: Table, options: Options) -> Contents:
+def _eem(table: FileTable, options: ReadOptions) -> Contents:
     """Return one excitation–emission matrix, with emission down the rows."""
-    contents = sort_columns(replace(table, names=["sample", *table.names[1:]]), options)
+    contents = table_contents(replace(table, names=["sample", *table.names[1:]]), options)
     down = whole_if_possible(table.body.number[: len(contents.values), 0])
     across = np.asarray(contents.features)
     words = re.findall(r"\b(e[xm])(?:citation|ission)?\b", vocabulary.plain(table.names[0]).lower())

@@ -7,10 +7,11 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 
+from workbench.data.arrays import Array
 from workbench.io.table import vocabulary
 from workbench.io.table.axes import whole_if_possible
 from workbench.io.table.cells import MISSING, NUMBER
-from workbench.io.table.grid import Array, Grid
+from workbench.io.table.grid import CellGrid
 
 _NO_LABEL = {"", "NA", "N/A", "#N/A", "NaN", "nan"}
 _NO_QUANTITY = re.compile(r"0\d+|\d{16,}|\d+[eE]\d+|.*%")
@@ -23,16 +24,15 @@ _DAYS = (
 _TIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 
 
-def label_values(body: Grid, column: int, name: str = "") -> Array:
+def label_values(body: CellGrid, column: int, name: str = "") -> Array:
     """Return a column in the type that loses nothing of it. A sample may be called NA."""
     kind, codes = body.kind[:, column], body.code[:, column]
     numeric = kind == NUMBER
     if numeric.any() and (numeric | (kind <= MISSING)).all() and not are_names(body, column):
         return whole_if_possible(body.number[:, column].copy())
     if codes[kind > MISSING].all():  # each distinct spelling once
-        used = np.zeros(len(body.words), bool)
-        used[codes] = True
-        places, text = np.cumsum(used)[codes] - 1, body.words[used]
+        used, places = np.unique(codes, return_inverse=True)
+        text = body.words[used]
     else:
         places, text = np.arange(len(codes)), np.array(body.column(column), object)
     absent = {""} if vocabulary.SAMPLE.fullmatch(vocabulary.plain(name)) else _NO_LABEL
@@ -46,7 +46,7 @@ def label_values(body: Grid, column: int, name: str = "") -> Array:
     return text[places]
 
 
-def are_names(body: Grid, column: int) -> bool:
+def are_names(body: CellGrid, column: int) -> bool:
     """Whether numbers would lose something: 007, 1E5, a 20-digit barcode, 1.1 beside 1.10."""
     spelt = (body.kind[:, column] == NUMBER) & (body.code[:, column] > 0)
     words = body.words[body.code[spelt, column]]
@@ -77,27 +77,20 @@ def _dates(text: Array) -> Array | None:
 
 def sample_column(labels: dict[str, Array]) -> str | None:
     """Choose the label that names the samples."""
+    labels = {name: label for name, label in labels.items() if not pd.isna(label).any()}
 
     def headed(pattern: re.Pattern[str]) -> list[str]:
         return [name for name in labels if pattern.fullmatch(vocabulary.plain(name))]
 
-    def complete(names: list[str]) -> Iterator[str]:
-        return (name for name in names if is_complete(labels[name]))
-
     def unique(names: list[str]) -> Iterator[str]:
-        return (name for name in complete(names) if pd.Index(labels[name]).is_unique)
+        return (name for name in names if pd.Index(labels[name]).is_unique)
 
     for pattern in (vocabulary.SAMPLE, vocabulary.NAME):
-        if named := list(complete(headed(pattern))):
+        if named := headed(pattern):
             return next(unique(named), named[0]) if named[1:] else named[0]
     classes, ids = headed(vocabulary.CLASS), headed(vocabulary.IDENTIFIER)
     own = [n for n in labels if n in ids or (labels[n].dtype.kind in "OUM" and n not in classes)]
     return next(unique(own + headed(vocabulary.COUNTER)), None)
-
-
-def is_complete(label: Array) -> bool:
-    """Whether no cell is missing."""
-    return all(label.tolist()) if label.dtype == object else not pd.isna(label).any()
 
 
 def as_names(values: Array) -> Array:

@@ -5,26 +5,27 @@ from dataclasses import replace
 
 import numpy as np
 
-from workbench.io.options import Options
+from workbench.data.arrays import Array
+from workbench.io.options import ReadOptions
 from workbench.io.source import Unreadable
 from workbench.io.table import vocabulary
 from workbench.io.table.axes import evenly_spaced, has_fractions, is_counter, monotonic
-from workbench.io.table.bounds import Table
+from workbench.io.table.bounds import FileTable
 from workbench.io.table.cells import EMPTY, NUMBER, WORD
-from workbench.io.table.grid import Array, Grid, numeric_columns
+from workbench.io.table.grid import CellGrid, numeric_columns
 from workbench.io.table.header import is_unit_row
 
 _SAY_WHICH = 'Say which with samples="rows" or samples="columns".'
 
 
-def has_samples_in_columns(table: Table, options: Options) -> bool:
+def has_samples_in_columns(table: FileTable, options: ReadOptions) -> bool:
     """Judge by the words in the table. Where only the numbers suggest it, ask."""
     body, data = table.body, numeric_columns(table.body.kind)
     if options.samples != "auto":
         return options.samples == "columns"
     if 0 in data and table.names[0] in (*options.labels, *(options.features or ())):
         return False
-    if _axis_column(table) is not None:
+    if _axis_column(table, data) is not None:
         return True
     if not table.headed or not len(data) or body.shape[0] < 2:
         return False
@@ -64,11 +65,11 @@ def has_samples_in_columns(table: Table, options: Options) -> bool:
     return False
 
 
-def turned(table: Table) -> Table:
+def turned(table: FileTable) -> FileTable:
     """Return the table with one row for each of its columns of numbers."""
-    first = _axis_column(table, certain=True)
+    body, data = table.body, numeric_columns(table.body.kind)
+    first = _axis_column(table, data, certain=True)
     first = _name_column(table) if first is None else first
-    body = table.body
     textual = (body.kind[:, first] == WORD).any()
     has_names = (
         textual
@@ -76,7 +77,6 @@ def turned(table: Table) -> Table:
         or (table.headed and not table.names[first])
         or vocabulary.AXIS.search(table.names[first])
     )
-    data = numeric_columns(table.body.kind)
     if has_names:
         axes = [
             j
@@ -118,13 +118,13 @@ def turned(table: Table) -> Table:
     )
 
 
-def _name_column(table: Table) -> int:
+def _name_column(table: FileTable) -> int:
     """The first column that is more than a row counter."""
     counts = is_counter(table.body.number[:, 0]) and len(table.names) > 2
     return int(counts and (table.body.kind[:, 1] == WORD).all())
 
 
-def _axis_column(table: Table, *, certain: bool = False) -> int | None:
+def _axis_column(table: FileTable, data: Array, *, certain: bool = False) -> int | None:
     """A leading column of wavelengths or the like. In doubt it asks, unless ``certain``."""
     body = table.body
     for j in range(min(2, len(table.names) - 1)):
@@ -144,22 +144,15 @@ def _axis_column(table: Table, *, certain: bool = False) -> int | None:
             return j
     last = len(table.names) - 1
     spectral = last and vocabulary.SPECTRAL.search(table.names[last])
-    if (
-        spectral
-        and monotonic(body.number[:, last])
-        and len(numeric_columns(table.body.kind)) > last
-    ):
+    if spectral and monotonic(body.number[:, last]) and len(data) > last:
         return last
     axis, name = body.number[:, 0], table.names[0]
     if len(table.names) < 2 or len(axis) < 20 or not monotonic(axis) or is_counter(axis):
         return None
-    if monotonic(table.numbers[numeric_columns(table.body.kind)[1:]]):
+    if monotonic(table.numbers[data[1:]]):
         return None
-    unnamed, even, whole = (
-        name.casefold() in ("", "x"),
-        evenly_spaced(axis),
-        not has_fractions(axis),
-    )
+    unnamed = name.casefold() in ("", "x")
+    even, whole = evenly_spaced(axis), not has_fractions(axis)
     if certain or (
         unnamed and ((len(table.names) == 2 and not table.headed) or (even and not whole))
     ):
@@ -175,7 +168,7 @@ def _axis_column(table: Table, *, certain: bool = False) -> int | None:
     return None
 
 
-def _axis_name(table: Table, column: int) -> str:
+def _axis_name(table: FileTable, column: int) -> str:
     """A header, with the spectral unit under it. If that alone tells an axis, it is the name."""
     name, unit = table.names[column], table.extra.text(0, column) if table.extra else ""
     if not vocabulary.AXIS.search(unit) or vocabulary.split_unit(name)[1]:
@@ -185,7 +178,7 @@ def _axis_name(table: Table, column: int) -> str:
     return name if "ppm" in unit.casefold() or table.body.shape[0] < 20 else unit
 
 
-def _repeats_axis(table: Table, column: int, axis: int) -> bool:
+def _repeats_axis(table: FileTable, column: int, axis: int) -> bool:
     """Some programs write the axis again beside each spectrum; others add a second axis."""
     numbers = table.body.number
     if numbers[0, column] == numbers[0, axis] and (numbers[:, column] == numbers[:, axis]).all():
@@ -206,7 +199,7 @@ def _stems(names: list[str]) -> int:
     return len({re.sub(r"\d+", "", name) for name in names})
 
 
-def _rows_differ_in_size(body: Grid, data: Array) -> bool:
+def _rows_differ_in_size(body: CellGrid, data: Array) -> bool:
     """Features differ by orders of magnitude far more often than samples do."""
     size = np.ma.log10(np.ma.masked_invalid(np.abs(body.take(slice(0, 500), data).number)))
     if not size.count():
@@ -214,17 +207,17 @@ def _rows_differ_in_size(body: Grid, data: Array) -> bool:
     return bool(size.mean(axis=1).std() > max(0.3, 2 * size.mean(axis=0).std()))
 
 
-def _text_column(table: Table, data: Array, like: Grid) -> Grid:
+def _text_column(table: FileTable, data: Array, like: CellGrid) -> CellGrid:
     """The headers of ``data`` as a column of cells."""
     names, numbers = [table.names[j] for j in data], table.numbers[data, None]
     kind = np.where(np.isnan(numbers), WORD, NUMBER).astype(np.uint8)
     kind[[not name for name in names]] = EMPTY
     code = len(like.words) + np.arange(len(names), dtype=np.int32)[:, None]
     words = np.append(like.words, np.array(names, object))
-    return Grid(kind, numbers, None, code, words, like.rows, np.array([1]), True)
+    return CellGrid(kind, numbers, None, code, words, like.rows, np.array([1]), True)
 
 
-def _beside(left: Grid, right: Grid) -> Grid:
+def _beside(left: CellGrid, right: CellGrid) -> CellGrid:
     """Join two grids; the words of ``left`` begin with those of ``right``."""
     error = right.error
     if error is not None:

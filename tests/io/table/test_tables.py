@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import workbench as wb
-from workbench.io.formats import delimited, large_text
+from workbench.io.formats import delimited
 
 CLEAN = """sample,site,Fe,Cu,Zn
 A1,Köln,1234.5,0.25,-3.5
@@ -638,7 +638,7 @@ def test_labels_far_down_a_long_table_read_as_at_its_top(monkeypatch, name, miss
 @pytest.mark.parametrize("separator", [",", " ", "   "])
 def test_a_long_table_in_stretches_keeps_barcodes_and_values(monkeypatch, separator):
     monkeypatch.setattr(delimited, "CAREFUL_CHARACTERS", 100)
-    monkeypatch.setattr(large_text, "_LINES", 7)
+    monkeypatch.setattr(delimited, "_LINES", 7)
     names = [str(10**17 + i) for i in range(40)]
     rows = [f"{name},{i / 8},{'<4' if i == 30 else i % 3}" for i, name in enumerate(names)]
     ds = read("\n".join(["sample,Fe,Cu", *rows]).replace(",", separator))

@@ -42,6 +42,15 @@ def read(data, careful):
         return wb.read(data, name="t.csv")
 
 
+def read_or_refuse(text, careful):
+    """The dataset, or None after an error that names the file."""
+    try:
+        return read(text.encode(), careful)
+    except ValueError as error:
+        assert str(error).startswith('Cannot read "t.csv". ')
+        return None
+
+
 PARSERS = st.sampled_from([1, 10**6])
 
 
@@ -54,41 +63,62 @@ def test_generated_tables_are_read_exactly(table, encoding, careful):
     assert ds["feature"].values.tolist() == features
 
 
+def test_damage_to_one_line_never_changes_another():
+    was_read = []
+
+    @settings(max_examples=200)
+    @given(saved_tables(), st.data(), PARSERS)
+    def damage(table, data, careful):
+        text, values, features = table
+        lines = text.split("\r\n")
+        hit = data.draw(st.integers(1, len(values)))
+        line, at = lines[hit], data.draw(st.integers(0, len(lines[hit])))
+        junk = data.draw(st.sampled_from(["", *'",;\t\n\x00x<± ']))
+        lines[hit] = line[:at] + junk + line[at + data.draw(st.sampled_from([0, 1, 999])) :]
+        ds = read_or_refuse("\r\n".join(lines), careful)
+        if lines[hit] == line:
+            assert_allclose(ds["value"], values, rtol=1e-12)
+            return
+        was_read.append(ds is not None)
+        if ds is not None:
+            assert ds["feature"].values.tolist() == features
+            names = ds["name" if "name" in ds.coords else "sample"].values.tolist()
+            for i in set(range(len(values))) - {hit - 1}:
+                assert_allclose(ds["value"][names.index(f"s {i}")], values[i], rtol=1e-12)
+
+    damage()
+    # Damage to a name or a digit leaves a table. A lost cell or a stray letter must not.
+    assert 0.2 < np.mean(was_read) < 0.8
+
+
+NUMBERS = ["1", "25", "0.5", "400"]
+JUNK = st.lists(
+    st.sampled_from([*',,;\t\n\n\n" .-<(', *NUMBERS, "a", "sd", "id", "nm", "NA", "±"]), max_size=40
+).map("".join)
+
+
 @settings(max_examples=200)
-@given(saved_tables(), st.data(), PARSERS)
-def test_damage_to_one_line_never_changes_another(table, data, careful):
-    text, values, features = table
-    lines = text.split("\r\n")
-    hit = data.draw(st.integers(1, len(values)))
-    at = data.draw(st.integers(0, len(lines[hit])))
-    junk = data.draw(st.sampled_from(["", '"', ",", ";", "\t", "\n", "\x00", "x", "<", "±", " "]))
-    lines[hit] = lines[hit][:at] + junk + lines[hit][at + data.draw(st.sampled_from([0, 1, 999])) :]
-    try:
-        ds = read("\r\n".join(lines).encode(), careful)
-    except ValueError as error:
-        assert str(error).startswith('Cannot read "t.csv". ')
-        return
-    assert ds["feature"].values.tolist() == features
-    names = ds["name" if "name" in ds.coords else "sample"].values.tolist()
-    for i in set(range(len(values))) - {hit - 1}:
-        assert_allclose(ds["value"][names.index(f"s {i}")], values[i], rtol=1e-12)
+@given(JUNK, PARSERS)
+def test_any_text_gives_a_dataset_or_our_error(text, careful):
+    ds = read_or_refuse(text, careful)
+    assert ds is None or (ds["value"].size and any(number in text for number in NUMBERS))
 
 
-@settings(max_examples=300)
-@given(
-    st.lists(
-        st.sampled_from(
-            [*',,;\t\n\n\n" .-<(', "1", "25", "0.5", "400", "a", "sd", "id", "nm", "NA", "±"]
-        ),
-        max_size=40,
-    ),
-    PARSERS,
-)
-def test_any_text_gives_a_dataset_or_our_error(pieces, careful):
-    try:
-        assert read("".join(pieces).encode(), careful)["value"].size
-    except ValueError as error:
-        assert str(error).startswith('Cannot read "t.csv". ')
+def test_a_table_under_any_title_is_read_rightly_or_refused():
+    was_read = []
+
+    @settings(max_examples=200)
+    @given(JUNK, PARSERS)
+    def under(title, careful):
+        rows = [f"s{i},{i}.25,{9 - i}.5,-{i}.75\n" for i in range(8)]
+        ds = read_or_refuse(f"{title}\n\nsample,Fe,Cu,Zn\n{''.join(rows)}", careful)
+        was_read.append(ds is not None)
+        if ds is not None:
+            assert ds["feature"].values.tolist() == ["Fe", "Cu", "Zn"]
+            assert_array_equal(ds["value"], [[i + 0.25, 9.5 - i, -i - 0.75] for i in range(8)])
+
+    under()
+    assert np.mean(was_read) > 0.8  # an open quote, or numbers in the title, may be refused
 
 
 PIECES = [*"0159.,-+eE <≤±%()#'aLÅ\u0308³", "NA", "LOD", "n.d.", "#DIV/0!", "lost1", "1e999"]

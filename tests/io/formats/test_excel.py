@@ -1,0 +1,75 @@
+import datetime
+from pathlib import Path
+
+import numpy as np
+import openpyxl
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import workbench as wb
+
+VALUES = [["id", "Fe", "Cu"], ["a", 1.234, 2], ["b", 3.5, 4.125]]
+ERRORS = [["id", "Cu", "Fe"], ["b", 0.4, 0.3], ["a", 0.2, 0.1]]
+
+
+def workbook(path, **sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(path)
+    return path
+
+
+def test_a_workbook_as_typed(tmp_path):
+    day = datetime.datetime(2024, 1, 2)
+    rows = [
+        ["Survey"],
+        [],
+        [None, "id", "day", "Fe", "Cu"],
+        [None, "a", day, 1.234, "2,5"],
+        [None, "b", day, "#N/A", "<0,5"],
+    ]
+    ds = wb.read(
+        workbook(tmp_path / "w.dat", Notes=[["About"], ["version", 2]], Sheet2=rows), sheet="sheet2"
+    )
+    assert_array_equal(ds["value"], [[1.234, 2.5], [np.nan, 0.25]])
+    assert ds["day"].values[0] == np.datetime64(day)
+
+
+@pytest.mark.parametrize(("name", "sd"), [("Uncertainty", None), ("Second", "second")])
+def test_a_sheet_of_errors(tmp_path, name, sd):
+    path = workbook(tmp_path / "w.xlsx", Readme=[["Text"]], **{name: ERRORS}, First=VALUES)
+    assert_array_equal(wb.read(path, sd=sd)["value_sd"], [[0.1, 0.2], [0.3, 0.4]])
+
+
+def test_like_sheets_need_a_choice(tmp_path):
+    path = workbook(tmp_path / "w.xlsx", May=VALUES, June=ERRORS)
+    with pytest.raises(ValueError, match='sheet="May"'):
+        wb.read(path)
+    with pytest.raises(ValueError, match=r'no sheet.*"May", "June"'):
+        wb.read(path, sheet="July")
+    assert wb.read(path, sheet=1)["value"][0, 0] == 0.4
+
+
+def test_a_stray_cell_far_away_is_refused_quickly(tmp_path):
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["XFD1000000"] = 1, 2
+    book.save(tmp_path / "w.xlsx")
+    with pytest.raises(ValueError, match="limit"):
+        wb.read(tmp_path / "w.xlsx")
+
+
+def test_an_excel_97_workbook():
+    """soil.xls was written with xlwt: a title, dates, a limit, a gap, and errors in other order."""
+    path = Path(__file__).with_name("soil.xls")
+    assert path.read_bytes().startswith(b"\xd0\xcf\x11\xe0")
+    ds = wb.read(path)
+    assert ds["sample"].values.tolist() == ["007", "Åsa", "c"]
+    assert ds["feature"].values.tolist() == ["Fe", "Cu"]
+    assert_array_equal(ds["day"], np.array(["2024-03-01", "2024-03-02", "2024-03-03"], "M8[ns]"))
+    assert_array_equal(ds["value"], [[1.234, 2], [1 / 3, 0.03], [np.nan, 4.125]])
+    assert_allclose(ds["value_sd"], [[0.1, 0.2], [0.3, 0.05], [np.nan, 0.6]])
+    assert np.argwhere(ds["below_limit"].values).tolist() == [[1, 1]]
