@@ -26,6 +26,21 @@ def fisher_ratio(scores: Any, groups: Any) -> float:
     float
         Unchanged by rotating or scaling the axes; infinite if the classes differ along a
         direction in which they have no spread.
+
+    See Also
+    --------
+    neighbour_accuracy : Also suits classes that are not round.
+
+    References
+    ----------
+    .. [1] Fisher (1936). The use of multiple measurements in taxonomic problems. Annals of Eugenics
+       7, 179–188.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> round(wb.metrics.fisher_ratio([0, 2, 4, 6], ["a", "a", "b", "b"]), 3)
+    4.0
     """
     points, codes = _classified(scores, groups)
     points = points - points.mean(axis=0)
@@ -40,7 +55,29 @@ def fisher_ratio(scores: Any, groups: Any) -> float:
 def neighbour_accuracy(scores: Any, groups: Any) -> float:
     """Return the share of samples whose nearest neighbour, in standardised axes, is of their class.
 
-    The arguments are those of :func:`fisher_ratio`.
+    Parameters
+    ----------
+    scores
+        A view, or its scores (n, q).
+    groups
+        The name of a label of the view, or a class for each sample.
+
+    Returns
+    -------
+    float
+        From 0 to 1. It describes this view only. It is too high as an accuracy for new samples if
+        the view was fitted to the classes, or if the neighbours are replicates.
+
+    See Also
+    --------
+    fisher_ratio : Compares the distance between classes with their spread.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> view = wb.pca(wb.scale(wb.examples.load("wine")), 2)
+    >>> round(wb.metrics.neighbour_accuracy(view, "cultivar"), 2)
+    0.94
     """
     from scipy.spatial import KDTree
 
@@ -60,6 +97,26 @@ def subspace_angle(first: Any, second: Any) -> float:
     first, second
         Views, whose loadings are used, or matrices (p, q) whose columns span the subspaces. If
         one has fewer columns, the angle says how far it stands out of the other.
+
+    Returns
+    -------
+    float
+        0 if the subspaces are the same; 90 if one has a direction at right angles to the other.
+
+    See Also
+    --------
+    workbench.simulate.triangle : Data whose true subspace is known.
+
+    References
+    ----------
+    .. [1] Björck and Golub (1973). Numerical methods for computing angles between linear subspaces.
+       Mathematics of Computation 27, 579–594.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> round(wb.metrics.subspace_angle([1, 0, 0], [1, 1, 0]), 1)
+    45.0
     """
     first, second = (_columns(space, "loadings", "feature") for space in (first, second))
     if _both_name("feature", first, second):

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from scipy.optimize import minimize_scalar
 
 import workbench as wb
-from workbench.panels.oblique_panel import RANGES
 
+RANGES = wb.panels.oblique().data["ranges"]
 toys = st.fixed_dictionaries({name: st.floats(*ends) for name, ends in RANGES.items()})
 
 

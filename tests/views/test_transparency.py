@@ -155,7 +155,7 @@ def test_bad_options(options, message):
     [([[1, 0.5], [0, 1]], "not symmetric"), ([[1, 2], [2, 1]], "negative eigenvalue")],
 )
 def test_bad_covariances_are_named(matrix, message):
-    with pytest.raises(ValueError, match=f'{message}.*"b"'):
+    with pytest.raises(ValueError, match=f'"b".*{message}'):
         wb.transparency(foreign_view(SCORES[:2], [np.eye(2), matrix], sample=["a", "b"]))
 
 

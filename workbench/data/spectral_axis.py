@@ -1,4 +1,4 @@
-"""The order and the gaps of the feature axis, for steps that treat a sample as a curve."""
+"""The order and the gaps of the feature axis, for whatever treats a sample as a curve."""
 
 import numpy as np
 
@@ -34,6 +34,17 @@ def unbroken_runs(table: Table) -> list[Array]:
     axis = table.features.to_numpy(float)
     if not table.features.is_monotonic_decreasing:
         order = np.argsort(axis)
-    steps = np.abs(np.diff(axis[order]))
+    return np.split(order, axis_gaps(axis[order]))
+
+
+def axis_gaps(positions: Array) -> list[int]:
+    """Return the places on an ordered axis before which a range has been cut out.
+
+    Each step is compared with those nearby, so the spacing may drift, as it does from nm to cm⁻¹.
+    Where the steps scatter anyway, as in a list of peaks, a gap must be longer in proportion.
+    """
+    steps = np.abs(np.diff(positions)).clip(np.finfo(np.float32).tiny)
     nearby = np.lib.stride_tricks.sliding_window_view(np.pad(steps, 3, mode="reflect"), 7)
-    return np.split(order, np.flatnonzero(steps > GAP * np.median(nearby, axis=1)) + 1)
+    ratios = steps / np.median(nearby, axis=1)
+    scatter = np.quantile(np.maximum(ratios, 1 / ratios), 0.8, method="lower")
+    return (1 + np.flatnonzero(ratios > GAP * scatter)).tolist()

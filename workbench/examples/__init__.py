@@ -69,12 +69,52 @@ _EXAMPLES = {
 
 
 def names() -> dict[str, str]:
-    """Return each example's name and what it holds."""
+    """Return each example's name and what it holds.
+
+    Returns
+    -------
+    dict
+        A short description under each name.
+
+    See Also
+    --------
+    load : Opens an example.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> wb.examples.names()["olive_oil"]
+    'Fatty acids in Italian olive oils'
+    """
     return {name: example.title for name, example in _EXAMPLES.items()}
 
 
 def path(name: str, *, sd: bool = False) -> Path:
-    """Return an example's file for ``wb.read``, or with ``sd=True`` its file of uncertainties."""
+    """Return an example's file for ``wb.read``, or with ``sd=True`` its file of uncertainties.
+
+    Parameters
+    ----------
+    name
+        One of :func:`names`.
+    sd
+        Give the file of uncertainties, which only ``"st_louis"`` has.
+
+    Returns
+    -------
+    pathlib.Path
+        A file inside the package. Copy it before you change it.
+
+    See Also
+    --------
+    load : Opens an example, with its labels and units.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> air = wb.read(wb.examples.path("st_louis"), sd=wb.examples.path("st_louis", sd=True))
+    >>> air["value_sd"].shape
+    (418, 13)
+    """
     example = _EXAMPLES[one_of("name", name, _EXAMPLES)]
     file = example.sd_file if sd else example.file
     if file is None:
@@ -97,6 +137,18 @@ def load(name: str) -> Any:
     xarray.Dataset
         For ``"indian_pines"``, a DataArray (y, x, wavelength) of 145 × 145 × 100 with the
         coordinate ``ground_truth``, ready for ``wb.unfold``.
+
+    See Also
+    --------
+    names : Lists the examples.
+    path : The file itself, to practise reading.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> wine = wb.examples.load("wine")
+    >>> wine["value"].shape
+    (178, 13)
     """
     file, example = path(name), _EXAMPLES[name]
     about = {"title": example.title, "credit": example.credit}

@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 from workbench.data.checks import one_of
 from workbench.panels import bundle, payload
 from workbench.plot.drawing.style import png
+from workbench.views import framing
 
 PICTURE_DPI = 80
 
@@ -29,7 +30,20 @@ class Choice(traitlets.Unicode):  # type: ignore[type-arg]
         return one_of(str(self.name), value, self.choices)
 
 
-def _encoded(value: Any, _panel: Any) -> Any:
+class Bounded(traitlets.Float):  # type: ignore[type-arg]
+    """A synced number that stays within a range, and is whole if its default is."""
+
+    def __init__(self, default: float, low: float, high: float) -> None:
+        super().__init__(default, min=low, max=high)
+        self.tag(sync=True)
+
+    def validate(self, obj: Any, value: Any) -> float:
+        framing.check_range(str(self.name), value, self.min, self.max)
+        return int(value) if isinstance(self.default_value, int) else float(value)
+
+
+def encoded(value: Any, _panel: Any) -> Any:
+    """Serialise a trait that holds arrays."""
     return payload.encode(value)
 
 
@@ -53,10 +67,11 @@ class Panel(anywidget.AnyWidget):
     # The keys of ``data`` that hold measured values, which a report may be asked to leave out.
     raw_data: ClassVar[tuple[str, ...]] = ("profiles",)
 
-    data = traitlets.Dict().tag(sync=True, to_json=_encoded)
+    data = traitlets.Dict().tag(sync=True, to_json=encoded)
     request = traitlets.Unicode().tag(sync=True)
-    reply = traitlets.Dict().tag(sync=True, to_json=_encoded)
+    reply = traitlets.Dict().tag(sync=True, to_json=encoded)
     _colors = traitlets.Dict(payload.colors()).tag(sync=True)
+    _constants = traitlets.Dict(payload.CONSTANTS).tag(sync=True)
     _has_kernel = traitlets.Bool(True).tag(sync=True)
 
     def __init__(self, *, data: payload.Payload, **settings: Any) -> None:
@@ -93,12 +108,12 @@ class Panel(anywidget.AnyWidget):
 
     def code(self, variable: str) -> str:
         """Return a line of Python that opens this panel on ``variable``, as it is now."""
-        changed = {
-            name: _literal(value)
+        changed = [
+            f"{name}={_literal(value)}"
             for name, value in self.settings.items()
             if value != self.trait_defaults(name)
-        }
-        arguments = [variable, *(f"{name}={text}" for name, text in changed.items())]
+        ]
+        arguments = [variable] * bool(self.sources) + changed
         line = f"wb.panels.{self.entry}({', '.join(arguments)})\n"
         if len(line) <= 100:
             return line

@@ -81,6 +81,18 @@ def compare(views: comparison.Views | None = None, /, **settings: Any) -> Compar
     -------
     ComparePanel
         A widget with ``selection``, ``selected``, the results as ``views``, and ``figure()``.
+
+    See Also
+    --------
+    workbench.plot.compare : The same views, as a figure.
+    scores : One view, with its profiles and loadings.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> ds = wb.simulate.triangle(n_samples=90)
+    >>> wb.panels.compare({"PCA": wb.pca(ds), "MLPCA": wb.mlpca(ds, 2)}, match=True)
+    <compare panel>
     """
     if views is None:
         views = {name: value for name, value in settings.items() if isinstance(value, xr.Dataset)}

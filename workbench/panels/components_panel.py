@@ -10,12 +10,10 @@ from workbench.data.components import component_index
 from workbench.panels import payload
 from workbench.panels.points_panel import PointsPanel
 from workbench.plot import component_plots as plots
-from workbench.plot.drawing import points
 from workbench.plot.drawing.style import new_figure, styled
 from workbench.views import components as parts
 from workbench.views.labels import label_names
 from workbench.views.points import component_positions, sample_positions
-from workbench.views.transparency import transparency
 from workbench.views.wording import brief, caption, component_titles
 
 
@@ -81,20 +79,8 @@ class ComponentsPanel(PointsPanel):
         matches = [(overlay.names[at], overlay.values[at]) for overlay in self._overlays]
         plots.draw_signal(source, view, signal, matches)
         plots.draw_histogram(histogram, signal)
-        look = points.styling(view, self.color, self.marker, self.hidden)
-        fading = {name: getattr(self, name) for name in ("quality", "transform", "mapping")}
-        tau = transparency(view, components=[self.component], cutoffs=self.cutoffs, **fading)
-        plots.draw_proportions(
-            below[0],
-            view,
-            at,
-            self.by,
-            look,
-            selected=rows,
-            tau=tau.values * self.fade,
-            size=self.point_size,
-            opacity=self.opacity,
-        )
+        look, tau = self._styling(), self._transparency_of([self.component])
+        plots.draw_proportions(below[0], view, at, self.by, look, tau.values, rows)
         if profile:
             below[1].set_title(brief(f"Sample {self.selection[-1]}", 45))
             values = view["value"].isel(sample=rows[-1]).values
@@ -140,5 +126,17 @@ def components(
     -------
     ComponentsPanel
         A widget on which each setting can be read and set, with ``selected`` and ``figure()``.
+
+    See Also
+    --------
+    workbench.plot.sources : The signals, as a figure.
+    workbench.match : Compares the components with a library.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> view = wb.ica(wb.simulate.mixtures(), 3)
+    >>> wb.panels.components(view, component=2)
+    <components panel>
     """
     return ComponentsPanel(view, library, beside, **settings)

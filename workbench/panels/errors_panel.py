@@ -11,14 +11,7 @@ from workbench.panels import payload
 from workbench.panels.base import Panel
 from workbench.plot import error_plots
 from workbench.views.axes import feature_axis, named_axis
-from workbench.views.error_structure import (
-    ErrorStructure,
-    color_range,
-    error_structure,
-    plotted_sd,
-    signal_points,
-    signal_title,
-)
+from workbench.views.error_structure import ErrorStructure, color_range, error_structure
 
 
 class ErrorsPanel(Panel):
@@ -56,6 +49,30 @@ def errors(ds: xr.Dataset, **settings: Any) -> ErrorsPanel:
         Any dataset with uncertainties. A large one is thinned evenly for the pictures.
     **settings
         ``relative=True`` shows each sd as a percentage of its value.
+
+    Returns
+    -------
+    ErrorsPanel
+        A widget with ``relative``, ``summary`` and ``figure()``.
+
+    See Also
+    --------
+    workbench.with_errors : States the errors.
+    workbench.plot.sd_map : One of the pictures, as a figure.
+
+    References
+    ----------
+    .. [1] Leger, Vega-Montoto and Wentzell (2005). Methods for systematic investigation of
+       measurement error covariance matrices. Chemometrics and Intelligent Laboratory Systems 77,
+       181–205.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> air = wb.examples.load("st_louis")
+    >>> panel = wb.panels.errors(air)
+    >>> print(panel.summary)
+    The errors are independent and differ from cell to cell. ...
     """
     return ErrorsPanel(ds, **settings)
 
@@ -63,8 +80,11 @@ def errors(ds: xr.Dataset, **settings: Any) -> ErrorsPanel:
 def _data(ds: xr.Dataset, structure: ErrorStructure) -> payload.Payload:
     cells, scales = structure.cells, {}
     for name, relative in (("absolute", False), ("relative", True)):
-        sd, title = plotted_sd(structure, relative)
+        sd, title = structure.plotted_sd(relative)
         scales[name] = {"title": title, "domain": np.log10(color_range(sd)).tolist()}
+    correlation = None
+    if (matrix := structure.correlation) is not None:
+        correlation = {"features": feature_axis(matrix), "values": payload.compact(matrix)}
     thinned = [
         f"{cells.sizes[dim]:,} of {ds.sizes[dim]:,} {dim}s"
         for dim in ("sample", "feature")
@@ -75,23 +95,14 @@ def _data(ds: xr.Dataset, structure: ErrorStructure) -> payload.Payload:
         "verdict": structure.verdict,
         "thinned": f"Showing {' and '.join(thinned)}, evenly spaced." if thinned else "",
         "scales": scales,
-        "signal_title": signal_title(structure),
-        "correlation": _correlation(structure),
+        "signal_title": structure.signal_title(),
+        "correlation": correlation,
         "cells": {
             "samples": named_axis(cells, "sample"),
             "features": feature_axis(cells),
             "value": payload.compact(cells["value"]),
             "sd": payload.compact(cells["value_sd"]),
-            "points": signal_points(structure),
+            "points": structure.signal_points(),
             "trend": structure.trend,
         },
-    }
-
-
-def _correlation(structure: ErrorStructure) -> payload.Payload | None:
-    if structure.correlation is None:
-        return None
-    return {
-        "features": feature_axis(structure.correlation.to_dataset(name="correlation")),
-        "values": structure.correlation.to_numpy().astype(np.float32),
     }

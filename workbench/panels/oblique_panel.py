@@ -4,34 +4,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import traitlets
 from matplotlib.figure import Figure
-from numpy.typing import NDArray
 
-from workbench.panels.base import Panel
+from workbench.data.arrays import Array
+from workbench.panels.base import Bounded, Panel
 from workbench.plot.drawing.style import INK, MUTED, PALETTE, new_figure, styled
-from workbench.views.framing import check_range
-
-RANGES = {
-    "x": (-3.0, 5.0),
-    "y": (-2.0, 4.5),
-    "sd_x": (0.1, 3.0),
-    "sd_y": (0.1, 3.0),
-    "correlation": (-0.99, 0.99),
-    "angle": (-90.0, 90.0),
-}
-
-
-class Bounded(traitlets.Float):  # type: ignore[type-arg]
-    """A synced number that stays within its entry of ``RANGES``."""
-
-    def __init__(self, default: float) -> None:
-        super().__init__(default)
-        self.tag(sync=True)
-
-    def validate(self, obj: Any, value: Any) -> float:
-        check_range(str(self.name), value, *RANGES[str(self.name)])
-        return float(value)
 
 
 class ObliquePanel(Panel):
@@ -40,15 +17,18 @@ class ObliquePanel(Panel):
     entry = "oblique"
     raw_data = ()
 
-    x = Bounded(1.0)
-    y = Bounded(2.5)
-    sd_x = Bounded(1.5)
-    sd_y = Bounded(0.5)
-    correlation = Bounded(0.0)
-    angle = Bounded(30.0)
+    x = Bounded(1.0, -3.0, 5.0)
+    y = Bounded(2.5, -2.0, 4.5)
+    sd_x = Bounded(1.5, 0.1, 3.0)
+    sd_y = Bounded(0.5, 0.1, 3.0)
+    correlation = Bounded(0.0, -0.99, 0.99)
+    angle = Bounded(30.0, -90.0, 90.0)
 
     def __init__(self, **settings: Any) -> None:
-        super().__init__(data={"ranges": {n: list(r) for n, r in RANGES.items()}}, **settings)
+        traits: dict[str, Any] = self.class_own_traits(sync=True)
+        super().__init__(
+            data={"ranges": {n: (t.min, t.max) for n, t in traits.items()}}, **settings
+        )
 
     @property
     def projections(self) -> pd.DataFrame:
@@ -86,12 +66,7 @@ class ObliquePanel(Panel):
         axes.legend(loc="lower right")
         return figure
 
-    def code(self, variable: str) -> str:
-        """Return a line of Python that opens this panel as it is now. It takes no dataset."""
-        settings = ", ".join(f"{name}={value!r}" for name, value in self.settings.items())
-        return f"wb.panels.oblique({settings})\n"
-
-    def _geometry(self) -> tuple[NDArray[np.float64], ...]:
+    def _geometry(self) -> tuple[Array, ...]:
         sd, angle = np.array([self.sd_x, self.sd_y]), np.radians(self.angle)
         covariance = np.outer(sd, sd) * [[1, self.correlation], [self.correlation, 1]]
         return np.array([self.x, self.y]), np.array([np.cos(angle), np.sin(angle)]), covariance
@@ -112,5 +87,21 @@ def oblique(**settings: Any) -> ObliquePanel:
     -------
     ObliquePanel
         A widget on which each setting can be read and set, with the table ``projections``.
+
+    See Also
+    --------
+    workbench.mlpca : Projects every sample in this way.
+
+    References
+    ----------
+    .. [1] Wentzell, Andrews, Hamilton, Faber and Kowalski (1997). Maximum likelihood principal
+       component analysis. Journal of Chemometrics 11, 339–366.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> panel = wb.panels.oblique(sd_x=1.5, sd_y=0.5, angle=30)
+    >>> panel.projections["sd"].round(2).to_dict()
+    {'PCA': 1.32, 'MLPCA': 0.87}
     """
     return ObliquePanel(**settings)

@@ -11,7 +11,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from workbench.data.components import component_names
 from workbench.plot.drawing import style
-from workbench.views import wording
+from workbench.views import framing, wording
+from workbench.views import transparency as fading
+from workbench.views.axes import feature_axis
 from workbench.views.labels import label_names, read_label
 from workbench.views.points import check_view, cloud_of
 
@@ -22,6 +24,13 @@ MOST_VIEW_MEGABYTES = 400
 MOST_EMBEDDED_PROFILE_BYTES = 2_000_000
 DARK_PAGE_LIFT = 0.33
 TYPED_ARRAYS = ("uint8", "int32", "float32", "float64")
+# The numbers that the scripts share with the figures: ``constants.js`` receives them.
+CONSTANTS = {
+    name: value
+    for module in (fading, framing)
+    for name, value in vars(module).items()
+    if name.isupper() and isinstance(value, int | float)
+} | {"ROTATION": framing.ROTATION}
 
 
 def encode(tree: Any) -> Any:
@@ -66,15 +75,21 @@ def colors() -> Payload:
     }
 
 
-def samples_payload(ds: xr.Dataset) -> Payload:
-    """The samples and their labels: ``Samples`` in ``types.d.ts``."""
+def samples_data(ds: xr.Dataset) -> Payload:
+    """The samples with their labels (``Samples`` in ``types.d.ts``), and any profiles."""
     count = ds.sizes["sample"]
     if count > MOST_SAMPLES:
         raise ValueError(
             f"A panel shows up to {MOST_SAMPLES:,} samples, and this has {count:,}. Thin them "
             f"first, as in ds.isel(sample=slice(None, None, {-(-count // MOST_SAMPLES)}))."
         )
-    return {"count": count, "labels": [vars(read_label(ds, name)) for name in label_names(ds)]}
+    labels = [vars(read_label(ds, name)) for name in label_names(ds)]
+    data: Payload = {"samples": {"count": count, "labels": labels}}
+    if "feature" in ds.dims:
+        data["features"] = feature_axis(ds)
+    if "value" in ds:
+        data |= {"profiles": profiles_payload(ds), "value_title": wording.axis_title(ds["value"])}
+    return data
 
 
 def view_payload(view: xr.Dataset) -> Payload:

@@ -1,5 +1,6 @@
-"""The settings of any panel that shows samples as points."""
+"""The settings of any panel that shows samples as points, and of one that shows a view."""
 
+import inspect
 from collections.abc import Mapping
 from typing import Any
 
@@ -7,25 +8,21 @@ import numpy as np
 import traitlets
 import xarray as xr
 
+from workbench.data.components import component_index
 from workbench.panels import payload
-from workbench.panels.base import Choice, Panel
+from workbench.panels.base import Bounded, Choice, Panel
+from workbench.plot import score_plots
+from workbench.plot.drawing import points
+from workbench.views import framing
 from workbench.views import transparency as fading
-from workbench.views.axes import feature_axis
-from workbench.views.framing import ELLIPSES, check_range, default_opacity, default_point_size
 from workbench.views.labels import automatic_color, checked_hidden, read_label
-from workbench.views.points import sample_positions
-from workbench.views.wording import axis_title
+from workbench.views.points import cloud_of, component_positions, sample_positions
 
-# The settings that ``plot.scores`` takes too.
-FIGURE_SETTINGS = (
-    *("color", "marker", "hidden", "point_size", "opacity", "ellipses", "selection"),
-    *("fade", "quality", "transform", "mapping", "cutoffs"),
-)
 # The label under which an array of qualities is kept.
 OWN_QUALITY = "own_quality"
 
 
-def _to_positions(selection: list[Any], panel: "PointsPanel") -> list[int]:
+def _to_rows(selection: list[Any], panel: "PointsPanel") -> list[int]:
     return sample_positions(panel.dataset, selection)
 
 
@@ -40,15 +37,15 @@ class PointsPanel(Panel):
     If it has values, ``data.features`` and ``data.profiles`` go too.
     """
 
-    selection = traitlets.Any([]).tag(sync=True, to_json=_to_positions, from_json=_to_samples)
+    selection = traitlets.Any([]).tag(sync=True, to_json=_to_rows, from_json=_to_samples)
     tool = Choice("lasso", "pan", "nearest")
-    nearest = traitlets.CInt(5).tag(sync=True)
+    nearest = Bounded(5, 1, payload.MOST_SAMPLES)
     color = traitlets.Unicode("auto", allow_none=True).tag(sync=True)
     marker = traitlets.Unicode("auto", allow_none=True).tag(sync=True)
     hidden = traitlets.Dict().tag(sync=True)
-    point_size = traitlets.CFloat().tag(sync=True)
-    opacity = traitlets.CFloat().tag(sync=True)
-    ellipses = Choice(*ELLIPSES, default="selected")
+    point_size = Bounded(1.0, *framing.POINT_SIZES)
+    opacity = Bounded(0.0, 0, 1)
+    ellipses = Choice(*framing.ELLIPSES, default="selected")
     fade = traitlets.Bool(True).tag(sync=True)
     quality = traitlets.Unicode("eigenvalue").tag(sync=True)
     transform = Choice(*fading.TRANSFORMS)
@@ -66,33 +63,34 @@ class PointsPanel(Panel):
         if settings.get("color", "auto") == "auto":
             settings["color"] = automatic_color(dataset)
         if settings.get("point_size") is None:
-            settings["point_size"] = default_point_size(count)
+            settings["point_size"] = framing.default_point_size(count)
         if settings.get("opacity") is None:
-            settings["opacity"] = default_opacity(count)
-        super().__init__(data=self.samples_data() | data, **{"selection": [], **settings})
+            settings["opacity"] = framing.default_opacity(count)
+        data = payload.samples_data(dataset) | data
+        super().__init__(data=data, **{"selection": [], **settings})
 
     @property
     def selected(self) -> xr.Dataset:
         """The selected samples, as a dataset."""
-        return self.dataset.isel(sample=np.array(_to_positions(self.selection, self), dtype=int))
+        return self.dataset.isel(sample=np.array(_to_rows(self.selection, self), dtype=int))
 
     @property
     def figure_settings(self) -> dict[str, Any]:
         """The present look, as keywords of ``plot.scores``."""
-        return {name: getattr(self, name) for name in FIGURE_SETTINGS}
+        options = inspect.signature(score_plots.scores).parameters
+        return {name: value for name, value in self.settings.items() if name in options}
 
-    def samples_data(self) -> payload.Payload:
-        """Describe the samples, and their profiles if the dataset has any."""
-        ds = self.dataset
-        data: payload.Payload = {"samples": payload.samples_payload(ds)}
-        if "feature" in ds.dims:
-            data["features"] = feature_axis(ds)
-        if "value" in ds:
-            data |= {
-                "profiles": payload.profiles_payload(ds),
-                "value_title": axis_title(ds["value"]),
-            }
-        return data
+    def _styling(self) -> points.Styling:
+        look = self.color, self.marker, self.hidden, self.point_size, self.opacity
+        return points.styling(self.dataset, *look)
+
+    def _transparency_of(self, components: list[Any]) -> xr.DataArray:
+        rule = {
+            name: getattr(self, name) for name in ("quality", "transform", "mapping", "cutoffs")
+        }
+        tau = fading.transparency(self.dataset, components=components, **rule)
+        placed = cloud_of(self.dataset, component_positions(self.dataset, components)).placed
+        return tau if self.fade else tau.copy(data=1.0 - placed)
 
     def answer_profiles(self, rows: list[int]) -> payload.Payload | None:
         """Send profiles that were too large to embed."""
@@ -100,7 +98,7 @@ class PointsPanel(Panel):
 
     @traitlets.validate("selection")
     def _known_samples(self, proposal: Any) -> list[Any]:
-        return _to_samples(list(dict.fromkeys(_to_positions(proposal.value, self))), self)
+        return _to_samples(list(dict.fromkeys(_to_rows(proposal.value, self))), self)
 
     @traitlets.validate("color", "marker")
     def _known_label(self, proposal: Any) -> str | None:
@@ -130,9 +128,54 @@ class PointsPanel(Panel):
     def _ordered_cutoffs(self, proposal: Any) -> list[float] | None:
         return None if proposal.value is None else list(fading.checked_cutoffs(proposal.value))
 
-    @traitlets.validate("point_size", "opacity", "nearest")
-    def _in_range(self, proposal: Any) -> float:
-        name = proposal.trait.name
-        ranges = {"point_size": (1, 30), "opacity": (0, 1), "nearest": (1, payload.MOST_SAMPLES)}
-        check_range(name, proposal.value, *ranges[name])
-        return proposal.value
+
+def _to_positions(components: list[Any], panel: PointsPanel) -> list[int]:
+    return component_positions(panel.dataset, components)
+
+
+def _to_components(positions: list[int], panel: PointsPanel) -> list[Any]:
+    return component_index(panel.dataset)[positions].tolist()
+
+
+class ViewPanel(PointsPanel):
+    """A panel whose ``dataset`` is a view, of which it shows one to three components."""
+
+    components = traitlets.Any().tag(sync=True, to_json=_to_positions, from_json=_to_components)
+    limits = traitlets.Any(None).tag(sync=True)
+    rotation = traitlets.Any(list(framing.ROTATION)).tag(sync=True)
+
+    def __init__(self, view: xr.Dataset, *, data: payload.Payload, **settings: Any) -> None:
+        positions = framing.checked_axes(view, settings.get("components"))
+        settings["components"] = component_index(view)[positions].tolist()
+        settings.setdefault("tool", "pan" if len(positions) == 3 else "lasso")
+        super().__init__(view, data=data, **settings)
+
+    @property
+    def transparency(self) -> xr.DataArray:
+        """τ of each sample, under the present settings."""
+        return self._transparency_of(self.components)
+
+    @traitlets.validate("components")
+    def _known_components(self, proposal: Any) -> list[Any]:
+        return _to_components(framing.checked_axes(self.dataset, proposal.value), self)
+
+    @traitlets.observe("components")
+    def _reframe(self, change: Any) -> None:
+        if change.old is not None:
+            self.limits = None
+
+    @traitlets.validate("limits")
+    def _ordered_limits(self, proposal: Any) -> list[list[float]] | None:
+        if proposal.value is None:
+            return None
+        axes = max(2, len(self.components))
+        return [list(pair) for pair in framing.checked_limits(proposal.value, axes)]
+
+    @traitlets.validate("rotation")
+    def _two_angles(self, proposal: Any) -> list[float]:
+        angles = np.asarray(proposal.value, dtype=float)
+        if angles.shape != (2,) or not np.isfinite(angles).all():
+            raise ValueError(
+                f"rotation must be (azimuth, elevation) in degrees, not {proposal.value!r}."
+            )
+        return angles.tolist()

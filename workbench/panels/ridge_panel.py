@@ -9,15 +9,14 @@ from matplotlib.figure import Figure
 
 from workbench.data.components import component_names
 from workbench.panels import payload
-from workbench.panels.points_panel import OWN_QUALITY
-from workbench.panels.view_panel import ViewPanel
-from workbench.plot import ridge_plots, score_plots
-from workbench.plot.drawing import points
+from workbench.panels.base import encoded
+from workbench.panels.points_panel import OWN_QUALITY, ViewPanel
+from workbench.plot import pursuit_plots, score_plots
 from workbench.plot.drawing.legend import draw_legend
 from workbench.plot.drawing.style import new_figure, styled
 from workbench.steps.pursuit import trace_views
 from workbench.steps.pursuit.traces import ridge_trace
-from workbench.views.traces import LARGEST_DISTANCE, crowd_opacity, feature_names, leading_features
+from workbench.views import traces
 
 MOST_TRACE_MEGABYTES = 200
 
@@ -37,7 +36,7 @@ class RidgePanel(ViewPanel):
 
     gamma = traitlets.Any().tag(sync=True, to_json=_to_levels, from_json=_to_gamma)
     # Apart from ``data``, so that a refit does not rebuild the slider in the user's hand.
-    _trace = traitlets.Dict().tag(sync=True, to_json=lambda tree, _: payload.encode(tree))
+    _trace = traitlets.Dict().tag(sync=True, to_json=encoded)
 
     def __init__(self, trace: xr.Dataset, **settings: Any) -> None:
         trace_views.check_whole(trace)
@@ -46,16 +45,16 @@ class RidgePanel(ViewPanel):
         wanted = settings.pop("gamma", trace["chosen_gamma"].values)
         self.trace = trace_views.following(trace, wanted)
         gamma = _to_gamma(_to_levels(wanted, self), self)
-        names, leading = feature_names(trace), leading_features(trace)
+        names, leading = traces.feature_names(trace), traces.leading_features(trace)
         data = {
             "gammas": trace["gamma"].values,
             "names": component_names(trace),
             "curves": {
                 "names": names,
                 "leading": leading,
-                "opacity": crowd_opacity(len(names)),
+                "opacity": traces.crowd_opacity(len(names)),
             },
-            "different": LARGEST_DISTANCE,
+            "different": traces.LARGEST_DISTANCE,
         }
         super().__init__(
             trace_views.shown_at(self.trace, gamma), data=data, gamma=gamma, **settings
@@ -80,16 +79,14 @@ class RidgePanel(ViewPanel):
         figure = new_figure(10, max(4.2, 1.5 * count))
         grid = figure.add_gridspec(count, 2)
         column = [figure.add_subplot(grid[row, 0]) for row in range(count)]
-        ridge_plots.draw_traces(column, self.trace, key="outside left upper", cursors=self.gamma)
+        pursuit_plots.draw_traces(column, self.trace, key="outside left upper", cursors=self.gamma)
         column[-1].set_xlabel("γ")
         axes = figure.add_subplot(
             grid[:, 1], projection="3d" if len(self.components) == 3 else None
         )
         score_plots.scores(self.dataset, ax=axes, **self.figure_settings)
         axes.set_title(f"γ = {', '.join(f'{each:g}' for each in np.atleast_1d(self.gamma))}")
-        draw_legend(
-            figure, axes, points.styling(self.dataset, self.color, self.marker, self.hidden)
-        )
+        draw_legend(figure, axes, self._styling())
         return figure
 
     @traitlets.validate("gamma")
@@ -111,37 +108,22 @@ class RidgePanel(ViewPanel):
 
 def _trace_payload(trace: xr.Dataset) -> payload.Payload:
     """What the browser needs at every γ: ``Trace`` in ``ridge_state.js``."""
-
-    def by_search(name: str) -> Any:
-        return np.atleast_2d(trace[name].transpose(..., "gamma")).astype(float)
-
-    levels = trace.sizes["gamma"]
-    maps = trace["procrustes"].sel(gamma_=trace["gamma"].values).transpose(..., "gamma", "gamma_")
     cov = trace_views.covariances(trace)
+    searches = {
+        "kurtosis": np.atleast_2d(trace["kurtosis"].transpose(..., "gamma")),
+        "optima": np.atleast_2d(trace["optima"].transpose(..., "gamma")).astype(float),
+        "distances": traces.distance_maps(trace),
+        "suggested": trace_views.levels_of(trace, trace["suggested_gamma"].values),
+        "chosen": trace_views.levels_of(trace, trace["chosen_gamma"].values),
+        "settled": np.atleast_1d(trace["settled"]),
+    }
+    by_search = zip(*searches.values(), strict=True)
     return {
         "scores": payload.compact(trace["scores"].transpose("gamma", "sample", "component")),
         "cov": None if cov is None else payload.compact(cov),
         "loadings": payload.compact(trace["loadings"].transpose("component", "feature", "gamma")),
         "explained": trace["explained"].transpose("gamma", "component").values,
-        "searches": [
-            {
-                "kurtosis": kurtosis,
-                "optima": optima,
-                "distances": distances,
-                "suggested": suggested,
-                "chosen": chosen,
-                "settled": settled,
-            }
-            for kurtosis, optima, distances, suggested, chosen, settled in zip(
-                by_search("kurtosis"),
-                by_search("optima"),
-                maps.values.reshape(-1, levels, levels),
-                trace_views.levels_of(trace, trace["suggested_gamma"].values),
-                trace_views.levels_of(trace, trace["chosen_gamma"].values),
-                np.atleast_1d(trace["settled"]),
-                strict=True,
-            )
-        ],
+        "searches": [dict(zip(searches, each, strict=True)) for each in by_search],
     }
 
 
@@ -171,6 +153,23 @@ def ridge(trace: xr.Dataset, **settings: Any) -> RidgePanel:
     RidgePanel
         A widget whose ``view`` is the pursuit result on show, and whose ``trace`` follows the γ
         of the earlier axes in stepwise mode.
+
+    See Also
+    --------
+    workbench.ridge_trace : Makes the trace.
+    workbench.plot.ridge_trace : The trace, as a figure.
+
+    References
+    ----------
+    .. [1] Hou and Wentzell (2014). Regularized projection pursuit for data with a small sample-to-
+       variable ratio. Metabolomics 10, 589–606.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> trace = wb.ridge_trace(wb.simulate.few_samples(n_features=8), 1)
+    >>> panel = wb.panels.ridge(trace)
+    >>> view = panel.view  # the result at the γ on show
     """
     if not isinstance(trace, xr.Dataset) or "procrustes" not in trace.variables:
         trace = ridge_trace(trace)

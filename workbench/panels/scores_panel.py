@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from workbench.panels import payload
 from workbench.panels.base import Choice
-from workbench.panels.view_panel import ViewPanel
+from workbench.panels.points_panel import ViewPanel
 from workbench.plot import component_plots, score_plots
 
 
@@ -64,5 +64,24 @@ def scores(view: xr.Dataset, **settings: Any) -> ScoresPanel:
         A widget on which each setting can be read and set. ``selection`` holds the selected
         ``sample`` values, ``selected`` is those samples as a dataset, and ``figure()`` draws the
         present view for a paper.
+
+    See Also
+    --------
+    workbench.plot.scores : The same plot, as a figure.
+    compare : Several views side by side.
+
+    References
+    ----------
+    .. [1] Wentzell and Hou (2012). Exploratory data analysis with noisy measurements. Journal of
+       Chemometrics 26, 264–281.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> view = wb.pca(wb.scale(wb.examples.load("wine")), 3)
+    >>> panel = wb.panels.scores(view, color="cultivar")  # end a cell with `panel` to show it
+    >>> panel.selection = view["sample"][:5]
+    >>> panel.selected.sizes["sample"]
+    5
     """
     return ScoresPanel(view, **settings)

@@ -12,10 +12,11 @@ from .error_plots import sd_map as sd_map
 from .pursuit_plots import null_distribution as null_distribution
 from .pursuit_plots import optima as optima
 from .pursuit_plots import polar as polar
+from .pursuit_plots import ridge_trace as ridge_trace
+from .pursuit_plots import stability as stability
 from .rank_plots import ica_scan as ica_scan
 from .rank_plots import rank_scan as rank_scan
-from .ridge_plots import ridge_trace as ridge_trace
-from .ridge_plots import stability as stability
+from .rank_plots import scree as scree
 from .score_plots import biplot as biplot
 from .score_plots import compare as compare
 from .score_plots import scores as scores

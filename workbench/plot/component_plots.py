@@ -26,8 +26,8 @@ from workbench.plot.drawing.style import INK, MUTED, PALETTE, RAMP, new_figure, 
 from workbench.plot.drawing.ticks import label_axis
 from workbench.views import components as parts
 from workbench.views.axes import feature_axis
-from workbench.views.framing import default_opacity, default_point_size
-from workbench.views.points import cloud_of, component_positions
+from workbench.views.framing import default_point_size
+from workbench.views.points import cloud_of, component_positions, require_result
 from workbench.views.transparency import transparency
 from workbench.views.wording import brief, caption, component_titles, p_value_note, plain
 
@@ -57,6 +57,22 @@ def sources(
         Spectra as for ``match``. The best match is drawn over each component.
     beside
         Another result, whose closest loading is drawn over each component.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        One plot for each component.
+
+    See Also
+    --------
+    proportions : How much of each source the samples hold.
+    workbench.panels.components : The same, as a panel.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> view = wb.ica(wb.simulate.mixtures(), 3)
+    >>> figure = wb.plot.sources(view)
     """
     signals, overlays = parts.signals_of(view), parts.overlays(view, library, beside)
     flat = parts.unfolded_plane(view, "feature") is None
@@ -72,7 +88,28 @@ def source_histograms(view: xr.Dataset, *, components: Sequence[Hashable] | None
     """Draw the histogram of each source or loading against a Gaussian.
 
     A mixture of signals is more Gaussian than its parts, so a pure source stands out.
-    The arguments are those of :func:`sources`.
+
+    Parameters
+    ----------
+    view
+        Any result with ``scores`` and ``loadings``.
+    components
+        The components to draw; all by default.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        One histogram for each component, with its kurtosis and negentropy.
+
+    See Also
+    --------
+    sources : The signals themselves.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> view = wb.ica(wb.simulate.mixtures(), 3)
+    >>> figure = wb.plot.source_histograms(view)
     """
     signals, figure = parts.signals_of(view), new_figure()
     for at, axes in _tiles(figure, view, components, (3.0, 2.4)):
@@ -105,11 +142,23 @@ def proportions(
     -------
     matplotlib.figure.Figure
         Uncertain samples are faded, and up to 100 samples carry 95% error bars.
+
+    See Also
+    --------
+    sources : The signal of each component.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> view = wb.ica(wb.simulate.mixtures(), 3)
+    >>> figure = wb.plot.proportions(view, by="main_source")
     """
     parts.signals_of(view)
-    by, figure, look = parts.arrangement(view, by), new_figure(), points.styling(view, color)
+    by, figure = parts.arrangement(view, by), new_figure()
+    look = points.styling(view, color, size=min(default_point_size(view.sizes["sample"]), 7))
     for at, axes in _tiles(figure, view, components, (3.4, 2.9 + room_for_classes(view, by))):
-        draw_proportions(axes, view, at, by, look)
+        tau = transparency(view, components=[component_index(view)[at]])
+        draw_proportions(axes, view, at, by, look, tau.values)
     draw_key(figure, figure.axes, view, by, look)
     return figure
 
@@ -197,37 +246,31 @@ def draw_proportions(
     at: int,
     by: str,
     look: points.Styling,
-    *,
-    selected: Sequence[int] = (),
-    tau: Array | None = None,
-    size: float | None = None,
-    opacity: float | None = None,
+    tau: Array,
+    rows: Sequence[int] = (),
 ) -> None:
     """Draw the scores of the component at a position, and ring the selected rows."""
     cloud, title = cloud_of(view, [at]), parts.titles_of(view)["scores"]
-    scores, rows = cloud.scores[:, 0], list(selected)
+    scores, rows = cloud.scores[:, 0], list(rows)
     if by == parts.MAP and (grid := parts.unfolded_plane(view, "sample")):
         _draw_grid(axes, grid, scores, title, parts.map_range(scores))
         down, across = np.divmod(grid.cells[rows], len(grid.x.positions))
         ring: dict[str, Any] = {"ls": "", "marker": "o", "mfc": "none", "mec": "white", "mew": 1.3}
         axes.plot(grid.x.positions[across], grid.y.positions[down], **ring)
         return
-    scale, size = parts.abscissa(view, by), size or min(default_point_size(len(scores)), 7)
-    opacity = default_opacity(len(scores)) if opacity is None else opacity
-    if tau is None:
-        tau = transparency(view, components=[component_index(view)[at]]).values
+    scale = parts.abscissa(view, by)
     placed = np.column_stack([scale.positions, scores])
     nowhere = ~np.isfinite(placed).all(axis=1)
     tau = np.where(nowhere, 1.0, tau)
-    alpha = (1 - tau) * opacity
+    alpha = (1 - tau) * look.opacity
     if cloud.cov is not None and len(scores) <= MOST_ERROR_BARS:
         seen = look.visible & (alpha > 0)
         reach, colors = BAND * np.sqrt(np.abs(cloud.cov[:, 0, 0])), look.colors.copy()
         colors[:, 3] = alpha
         low, high = (scores - reach)[seen], (scores + reach)[seen]
         axes.vlines(scale.positions[seen], low, high, colors=colors[seen].tolist(), lw=0.7)
-    points.draw_points(axes, placed, look, alpha, size)
-    points.draw_rings(axes, placed[rows], size)
+    points.draw_points(axes, placed, look, 1 - tau)
+    points.draw_rings(axes, placed[rows], look.size)
     points.note_absentees(axes, look, tau, nowhere)
     label_axis(axes.xaxis, scale)
     axes.set_ylabel(caption(title))
@@ -267,9 +310,24 @@ def loadings(view: xr.Dataset, *, components: Sequence[Hashable] | None = None) 
         Any result with ``loadings``. If it has ``loadings_sd``, 95% intervals are drawn too.
     components
         The components to draw; the first two by default.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        All the chosen components in one plot.
+
+    See Also
+    --------
+    sources : One plot for each component.
+    workbench.bootstrap : Gives the loadings their intervals.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> view = wb.pca(wb.scale(wb.examples.load("wine")), 3)
+    >>> figure = wb.plot.loadings(view, components=(1, 2, 3))
     """
-    if not isinstance(view, xr.Dataset) or "loadings" not in view:
-        raise ValueError('There are no "loadings" to show. Project the data first: wb.pca(ds).')
+    require_result(view, "loadings", 'a method that gives "loadings", such as wb.pca(ds)')
     verify(view)
     positions, scale = component_positions(view, components), feature_axis(view)
     series = [

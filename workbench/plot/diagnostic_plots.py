@@ -24,7 +24,6 @@ from workbench.plot.drawing.style import DIVERGING, MUTED, RULE, new_figure, sty
 from workbench.plot.drawing.ticks import label_axis
 from workbench.steps.validation import distances as measuring
 from workbench.views.axes import AxisLayout, feature_axis, named_axis
-from workbench.views.framing import default_opacity, default_point_size
 from workbench.views.points import sample_positions
 from workbench.views.wording import axis_title, brief, caption
 
@@ -46,6 +45,27 @@ def distances(
         Names of labels, as in :func:`scores`.
     names
         How many of the samples furthest beyond a limit to name.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        Samples to the right are extreme within the model. Those at the top fit it badly.
+
+    See Also
+    --------
+    workbench.distances : The numbers behind the plot.
+    contributions : Why one sample stands out.
+
+    References
+    ----------
+    .. [1] Jackson and Mudholkar (1979). Control procedures for residuals associated with principal
+       component analysis. Technometrics 21, 341–349.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> view = wb.pca(wb.scale(wb.examples.load("wine")), 3)
+    >>> figure = wb.plot.distances(view, names=3)
     """
     found = _measured(result)
     t2, t2_limit = found["t2"].values, float(found["t2_limit"])
@@ -58,8 +78,7 @@ def distances(
     axes, style = figure.add_subplot(), points.styling(found, color, marker)
     where = np.column_stack([t2, misfit])
     placed = np.isfinite(where).all(axis=1)
-    opacity = default_opacity(len(t2)) * placed
-    points.draw_points(axes, where, style, opacity, default_point_size(len(t2)))
+    points.draw_points(axes, where, style, placed)
     axes.axvline(t2_limit, **LIMIT_LINE)
     axes.axhline(limit, **LIMIT_LINE)
     reach = 1.08 * np.nan_to_num(np.vstack([where[placed], [t2_limit, limit]])).max(axis=0)
@@ -84,6 +103,21 @@ def contributions(result: xr.Dataset, sample: Hashable) -> Figure:
         A linear view, with or without :func:`workbench.distances`.
     sample
         A value of ``sample``.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The contributions to T² above, and the residuals below.
+
+    See Also
+    --------
+    distances : Finds the samples that stand out.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> view = wb.pca(wb.scale(wb.examples.load("wine")), 3)
+    >>> figure = wb.plot.contributions(view, view["sample"].values[121])
     """
     found = _measured(result)
     if len(rows := sample_positions(found, sample)) != 1:
@@ -115,6 +149,22 @@ def residuals(result: xr.Dataset) -> Figure:
     result
         A linear view, with or without :func:`workbench.distances`. For MLPCA, each residual is
         divided by its sd.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        A map with a row for each sample and a column for each feature.
+
+    See Also
+    --------
+    distances : Each sample's total misfit.
+    contributions : One sample's residuals.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> view = wb.pca(wb.scale(wb.examples.load("wine")), 3)
+    >>> figure = wb.plot.residuals(view)
     """
     found = _measured(result)
     weighted = "weighted_residual" in found
@@ -152,6 +202,27 @@ def chi2_pp(fits: Any, *, dof: Any = None) -> Figure:
         array of χ² values; or a dict of any of these, by name.
     dof
         The degrees of freedom of χ² values given as an array.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        A P–P plot, with the 95% Kolmogorov–Smirnov band.
+
+    See Also
+    --------
+    workbench.mlpca : The fit whose χ² is tested.
+    residuals : Where the misfit lies.
+
+    References
+    ----------
+    .. [1] Wentzell, Andrews, Hamilton, Faber and Kowalski (1997). Maximum likelihood principal
+       component analysis. Journal of Chemometrics 11, 339–366.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> view = wb.mlpca(wb.simulate.triangle(n_samples=90), 2)
+    >>> figure = wb.plot.chi2_pp(view)
     """
     named = fits if isinstance(fits, Mapping) and not isinstance(fits, xr.Dataset) else {"": fits}
     figure = new_figure(4.4, 4.2)

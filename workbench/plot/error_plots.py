@@ -9,20 +9,13 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
-from numpy.typing import NDArray
 
+from workbench.data.arrays import Array
 from workbench.plot.drawing.marks import color_bar, draw_cells
 from workbench.plot.drawing.style import DIVERGING, MUTED, PALETTE, RAMP, new_figure, styled
 from workbench.plot.drawing.ticks import log_ticks
 from workbench.views.axes import feature_axis, named_axis
-from workbench.views.error_structure import (
-    ErrorStructure,
-    color_range,
-    error_structure,
-    plotted_sd,
-    signal_points,
-    signal_title,
-)
+from workbench.views.error_structure import ErrorStructure, color_range, error_structure
 from workbench.views.wording import caption, plain
 
 INDEPENDENT = "The errors are independent: every correlation is 0."
@@ -43,6 +36,22 @@ def sd_against_signal(ds: xr.Dataset, *, relative: bool = False, ax: Axes | None
         Show the sd as a percentage of the value.
     ax
         Draw on these axes, in place of a new figure.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        One point for each cell.
+
+    See Also
+    --------
+    sd_map : Where the large errors lie.
+    workbench.panels.errors : All the pictures of the errors, with a verdict.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> air = wb.examples.load("st_louis")
+    >>> figure = wb.plot.sd_against_signal(air)
     """
     return _figure(ax, _draw_signal, ds, relative)
 
@@ -59,6 +68,21 @@ def sd_map(ds: xr.Dataset, *, relative: bool = False, ax: Axes | None = None) ->
         Show the sd as a percentage of the value, which suits features of unlike size.
     ax
         Draw on these axes, in place of a new figure.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        A map with a row for each sample and a column for each feature.
+
+    See Also
+    --------
+    sd_against_signal : How the sd follows the signal.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> air = wb.examples.load("st_louis")
+    >>> figure = wb.plot.sd_map(air, relative=True)
     """
     return _figure(ax, _draw_map, ds, relative)
 
@@ -73,6 +97,28 @@ def error_correlation(ds: xr.Dataset, *, ax: Axes | None = None) -> Figure:
         A dataset with uncertainties. Select one sample to see its own matrix.
     ax
         Draw on these axes, in place of a new figure.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        A map of features against features; or a note, if the errors are independent.
+
+    See Also
+    --------
+    workbench.covariance : The error covariance as numbers.
+    sd_map : The sizes of the errors.
+
+    References
+    ----------
+    .. [1] Leger, Vega-Montoto and Wentzell (2005). Methods for systematic investigation of
+       measurement error covariance matrices. Chemometrics and Intelligent Laboratory Systems 77,
+       181–205.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> ds = wb.dataset([[1, 2], [3, 5], [4, 4]], cov=[[0.04, 0.03], [0.03, 0.09]])
+    >>> figure = wb.plot.error_correlation(ds)
     """
     return _figure(ax, _draw_correlation, ds)
 
@@ -102,8 +148,8 @@ def _figure(ax: Axes | None, draw: Callable[..., None], ds: xr.Dataset, *options
 
 
 def _draw_signal(axes: Axes, structure: ErrorStructure, relative: bool) -> None:
-    sd, title = plotted_sd(structure, relative)
-    chosen = signal_points(structure)
+    sd, title = structure.plotted_sd(relative)
+    chosen = structure.signal_points()
     signal = np.abs(structure.cells["value"].to_numpy().ravel()[chosen])
     alpha = float(np.clip(12 / np.sqrt(len(chosen) + 1), 0.12, 0.8))
     axes.plot(signal, sd.ravel()[chosen], ".", ms=4, mew=0, alpha=alpha, rasterized=True)
@@ -112,14 +158,14 @@ def _draw_signal(axes: Axes, structure: ErrorStructure, relative: bool) -> None:
         medians = 100 * medians / levels if relative else medians
         axes.plot(levels, medians, color=PALETTE[4], linewidth=2, label="running median")
         axes.legend(loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0, borderpad=0)
-    axes.set(xlabel=caption(signal_title(structure)), ylabel=caption(title))
+    axes.set(xlabel=caption(structure.signal_title()), ylabel=caption(title))
     if len(chosen):
         axes.set(xscale="log", yscale="log", xlim=_span(signal), ylim=_span(sd.ravel()[chosen]))
         log_ticks(axes.xaxis)
         log_ticks(axes.yaxis)
 
 
-def _span(values: NDArray[np.float64]) -> tuple[float, float]:
+def _span(values: Array) -> tuple[float, float]:
     """At least half a decade, so that equal values lie level whatever their rounding."""
     low, high = np.log10([values.min(), values.max()])
     margin = max(0.04 * (high - low), (0.54 - (high - low)) / 2)
@@ -127,7 +173,7 @@ def _span(values: NDArray[np.float64]) -> tuple[float, float]:
 
 
 def _draw_map(axes: Axes, structure: ErrorStructure, relative: bool) -> None:
-    sd, title = plotted_sd(structure, relative)
+    sd, title = structure.plotted_sd(relative)
     x, y = feature_axis(structure.cells), named_axis(structure.cells, "sample")
     mesh = draw_cells(axes, x, y, sd, downward=True, cmap=RAMP, norm=LogNorm(*color_range(sd)))
     color_bar(axes, mesh, title)
@@ -138,7 +184,7 @@ def _draw_correlation(axes: Axes, structure: ErrorStructure) -> None:
         axes.text(0.5, 0.5, INDEPENDENT, ha="center", color=MUTED, transform=axes.transAxes)
         axes.set_axis_off()
         return
-    scale = feature_axis(structure.correlation.to_dataset(name="correlation"))
+    scale = feature_axis(structure.correlation)
     cells = structure.correlation.to_numpy()
     mesh = draw_cells(axes, scale, scale, cells, downward=True, cmap=DIVERGING, clim=(-1, 1))
     axes.set_box_aspect(1)

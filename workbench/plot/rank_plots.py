@@ -5,9 +5,64 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from workbench.data.components import component_names
+from workbench.data.layout import verify
 from workbench.plot.drawing.style import MUTED, PALETTE, RULE, new_figure, styled
-from workbench.plot.drawing.ticks import log_ticks, number_ticks
+from workbench.plot.drawing.ticks import label_axis, log_ticks, number_ticks
+from workbench.views.axes import AxisLayout
+from workbench.views.points import require_result
 from workbench.views.wording import axis_title, caption
+
+
+@styled
+def scree(result: xr.Dataset) -> Figure:
+    """Plot each component's share of the variance as a bar, and the cumulative share as a line.
+
+    Components after the bars level off often hold only noise.
+
+    Parameters
+    ----------
+    result
+        Any view with ``explained``. Fit more components than you expect to keep.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The shares are percentages of the total variance.
+
+    See Also
+    --------
+    rank_scan : Chooses the rank by comparing each gain with noise.
+
+    References
+    ----------
+    .. [1] Cattell (1966). The scree test for the number of factors. Multivariate Behavioral
+       Research 1, 245–276.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> view = wb.pca(wb.scale(wb.examples.load("wine")), 10)
+    >>> figure = wb.plot.scree(view)
+    """
+    explained = result.get("explained") if isinstance(result, xr.Dataset) else None
+    if explained is None or explained.dims != ("component",) or not explained.size:
+        raise ValueError(
+            'A scree plot needs one view with "explained", the share of the variance along each '
+            "component, as from wb.pca(ds, 10). To choose a rank for MLPCA, use wb.rank_scan(ds)."
+        )
+    verify(result)
+    shares, places = 100 * explained.values, np.arange(explained.size, dtype=float)
+    figure = new_figure(5.6, 3.6)
+    axes = figure.add_subplot()
+    bars = axes.bar(places, shares, 0.7, label="Each component")
+    (line,) = axes.plot(places, shares.cumsum(), "o-", color=PALETTE[4], ms=4, label="Cumulative")
+    end = places[-1], shares.sum()
+    axes.annotate(f"{end[1]:.1f}%", end, (0, 6), textcoords="offset points", ha="center")
+    label_axis(axes.xaxis, AxisLayout(places, component_names(result), "Component"), room=10)
+    axes.set(ylabel="Explained variance (%)", ylim=(0, 1.1 * (np.nansum(shares) or 1)))
+    figure.legend(handles=[bars, line], loc="outside upper right", ncols=2)
+    return figure
 
 
 @styled
@@ -18,6 +73,22 @@ def rank_scan(scan: xr.Dataset) -> Figure:
     ----------
     scan
         The result of :func:`workbench.rank_scan`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        A gain inside the grey band is no more than noise would give.
+
+    See Also
+    --------
+    workbench.rank_scan : Makes the scan.
+    scree : The explained variance of one fit.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> scan = wb.rank_scan(wb.simulate.triangle(n_samples=60, n_features=6))
+    >>> figure = wb.plot.rank_scan(scan)
     """
     if not isinstance(scan, xr.Dataset) or "gain" not in scan or "rank" not in scan.dims:
         raise ValueError("This is not a rank scan. Make one first: wb.rank_scan(ds).")
@@ -62,9 +133,29 @@ def ica_scan(scan: xr.Dataset) -> Figure:
     ----------
     scan
         The result of :func:`workbench.ica_scan`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The suggested number of sources is shaded.
+
+    See Also
+    --------
+    workbench.ica_scan : Makes the scan.
+
+    References
+    ----------
+    .. [1] Jouan-Rimbaud Bouveresse, Moya-González, Ammari and Rutledge (2012). Two novel methods
+       for the determination of the number of components in independent components analysis models.
+       Chemometrics and Intelligent Laboratory Systems 112, 24–32.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> scan = wb.ica_scan(wb.simulate.mixtures(n_features=100), 4)
+    >>> figure = wb.plot.ica_scan(scan)
     """
-    if not isinstance(scan, xr.Dataset) or "agreement" not in scan:
-        raise ValueError("This plots the result of wb.ica_scan(ds).")
+    require_result(scan, "agreement", "wb.ica_scan(ds)")
     ordered = "durbin_watson" in scan
     figure = new_figure(8.4 if ordered else 5.2, 3.7)
     tiles = figure.subplots(1, 1 + ordered, squeeze=False)[0]

@@ -17,20 +17,9 @@ from workbench.plot.drawing.legend import draw_legend
 from workbench.plot.drawing.marks import BAND, name_points
 from workbench.plot.drawing.style import INK, MUTED, RULE, new_figure, styled
 from workbench.plot.drawing.ticks import number_ticks
-from workbench.views import comparison
+from workbench.views import comparison, framing
 from workbench.views import transparency as fading
 from workbench.views.axes import feature_axis
-from workbench.views.framing import (
-    ELLIPSES,
-    MOST_ELLIPSES,
-    ROTATION,
-    check_range,
-    checked_axes,
-    checked_limits,
-    default_opacity,
-    default_point_size,
-    reliable_frame,
-)
 from workbench.views.labels import color_and_marker
 from workbench.views.points import (
     Cloud,
@@ -65,7 +54,7 @@ def scores(
     ellipses: str = "selected",
     selection: Sequence[Hashable] = (),
     limits: Sequence[Sequence[float]] | None = None,
-    rotation: Sequence[float] = ROTATION,
+    rotation: Sequence[float] = framing.ROTATION,
     ax: Axes | None = None,
 ) -> Figure:
     """Plot the samples' scores, each faded by its uncertainty.
@@ -103,18 +92,30 @@ def scores(
     -------
     matplotlib.figure.Figure
         A line under the plot counts any samples that are too uncertain to show, or out of view.
+
+    See Also
+    --------
+    workbench.panels.scores : The same plot, with selection and controls.
+    loadings : What the axes are made of.
+
+    References
+    ----------
+    .. [1] Wentzell and Hou (2012). Exploratory data analysis with noisy measurements. Journal of
+       Chemometrics 26, 264–281.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> view = wb.pca(wb.scale(wb.examples.load("wine")), 3)
+    >>> figure = wb.plot.scores(view, components=(1, 3), color="cultivar")
+    >>> figure.savefig("scores.png")
     """
     check_view(view)
-    positions = checked_axes(view, components)
-    one_of("ellipses", ellipses, ELLIPSES)
+    positions = framing.checked_axes(view, components)
+    one_of("ellipses", ellipses, framing.ELLIPSES)
     cloud = cloud_of(view, positions)
-    count = len(cloud.scores)
-    style = points.styling(view, color, marker, hidden)
-    size = default_point_size(count) if point_size is None else point_size
-    opacity = default_opacity(count) if opacity is None else opacity
-    check_range("point_size", size, 1, 30)
-    check_range("opacity", opacity, 0, 1)
-    selected = np.isin(np.arange(count), sample_positions(view, selection))
+    style = points.styling(view, color, marker, hidden, point_size, opacity)
+    selected = np.isin(np.arange(len(cloud.scores)), sample_positions(view, selection))
 
     qualities, automatic, swamped = _assess(view, cloud, quality, fade)
     used = automatic if cutoffs is None else fading.checked_cutoffs(cutoffs)
@@ -123,8 +124,8 @@ def scores(
     if len(positions) == 1:
         cloud, titles = _against_order(cloud), ["Sample order", *titles]
     if limits is None:
-        limits = reliable_frame(cloud.scores, qualities, automatic)
-    limits = checked_limits(limits, len(titles))
+        limits = framing.reliable_frame(cloud.scores, qualities, automatic)
+    limits = framing.checked_limits(limits, len(titles))
     low, high = np.transpose(limits)
     inside = ((cloud.scores >= low) & (cloud.scores <= high)).all(axis=1)
 
@@ -138,15 +139,15 @@ def scores(
         points.draw_strays(axes, cloud.scores, style, tau, ~inside)
     if len(positions) == 1:
         number_ticks(axes.xaxis, cloud.scores[:, 0])
-    points.draw_points(axes, cloud.scores, style, opacity * (1 - tau) * placed, size)
+    points.draw_points(axes, cloud.scores, style, (1 - tau) * placed)
     selected &= placed & style.visible
     if selected.any():
-        points.draw_rings(axes, cloud.scores[selected], size)
+        points.draw_rings(axes, cloud.scores[selected], style.size)
     if cloud.cov is not None and ellipses in ("selected", "all"):
         strength = np.where(selected, 0.9 - 0.6 * tau, 0.4 * (1 - tau) * (ellipses == "all"))
         known = placed & style.visible & np.isfinite(cloud.cov).all(axis=(1, 2))
         rows = np.flatnonzero(known & (strength > 0))
-        rows = rows[:: max(1, -(-len(rows) // MOST_ELLIPSES))]
+        rows = rows[:: max(1, -(-len(rows) // framing.MOST_ELLIPSES))]
         colors = np.column_stack([style.colors[rows, :3], strength[rows]])
         radius = BAND if len(positions) == 1 else ELLIPSE_RADIUS
         points.draw_ellipses(
@@ -160,17 +161,7 @@ def scores(
     return figure
 
 
-def first_limits(
-    view: xr.Dataset, positions: Sequence[int], quality: str | ArrayLike, fade: bool
-) -> list[tuple[float, float]]:
-    """Return the limits that :func:`scores` chooses for two or three components."""
-    cloud = cloud_of(view, positions)
-    return reliable_frame(cloud.scores, *_assess(view, cloud, quality, fade)[:2])
-
-
-def _assess(
-    view: xr.Dataset, cloud: Cloud, quality: str | ArrayLike, fade: bool
-) -> fading.Assessment:
+def _assess(view: xr.Dataset, cloud: Cloud, quality: Any, fade: bool) -> fading.Assessment:
     assessment = fading.assess(view, cloud, quality)
     return assessment if fade else fading.Assessment(np.where(cloud.placed, 0.0, np.nan))
 
@@ -226,6 +217,27 @@ def biplot(
         The most features to show. Of a spectrum, only peaks of the loadings are shown.
     **options
         As in :func:`scores`. All arrows share one scale, chosen to fill the frame.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        Samples that lie in the direction of an arrow tend to be high in that feature.
+
+    See Also
+    --------
+    scores : The samples alone.
+    loadings : Every feature's loading.
+
+    References
+    ----------
+    .. [1] Gabriel (1971). The biplot graphic display of matrices with application to principal
+       component analysis. Biometrika 58, 453–467.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> view = wb.pca(wb.scale(wb.examples.load("wine")), 3)
+    >>> figure = wb.plot.biplot(view, arrows=6)
     """
     check_view(view)
     positions = component_positions(view, components)
@@ -234,9 +246,10 @@ def biplot(
     tips = np.nan_to_num(view["loadings"].transpose("feature", "component").values[:, positions])
     chosen = _strongest(np.hypot(*tips.T), arrows, peaks=feature_axis(view).names is None)
     if (limits := options.pop("limits", None)) is None:
-        quality, fade = options.get("quality", "eigenvalue"), options.get("fade", True)
-        limits = first_limits(view, positions, quality, fade)
-    frame = np.array(checked_limits(limits, 2))
+        cloud, quality = cloud_of(view, positions), options.get("quality", "eigenvalue")
+        qualities, automatic, _ = _assess(view, cloud, quality, options.get("fade", True))
+        limits = framing.reliable_frame(cloud.scores, qualities, automatic)
+    frame = np.array(framing.checked_limits(limits, 2))
     tips = (
         tips[chosen] * 0.75 / np.abs(tips[chosen] / np.abs(frame).max(axis=1)).max(initial=1e-300)
     )
@@ -275,6 +288,21 @@ def compare(views: comparison.Views, *, match: bool = False, **settings: Any) ->
     **settings
         Options of :func:`workbench.plot.scores`. ``cutoffs`` are the first uncertain view's; the
         others' move in proportion.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        One plot for each view, with one legend.
+
+    See Also
+    --------
+    workbench.panels.compare : The same, with a shared selection.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> wine = wb.examples.load("wine")
+    >>> figure = wb.plot.compare({"Raw": wb.pca(wine), "Autoscaled": wb.pca(wb.scale(wine))})
     """
     return draw_aligned(*comparison.aligned(comparison.named_views(views)), match=match, **settings)
 
@@ -283,7 +311,7 @@ def compare(views: comparison.Views, *, match: bool = False, **settings: Any) ->
 def draw_aligned(
     labels: xr.Dataset, planes: Mapping[str, xr.Dataset], *, match: bool, **settings: Any
 ) -> Figure:
-    """Draw what ``comparison.aligned`` returns."""
+    """Draw what ``comparison.aligned`` returns, which for large tables is half of the work."""
     first = next(iter(planes.values()))
     drawn = [comparison.turned(plane, first) if match else plane for plane in planes.values()]
     look = {name: settings[name] for name in ("color", "marker", "hidden") if name in settings}

@@ -23,6 +23,18 @@ def grid_maps(grid: xr.Dataset) -> Figure:
     -------
     matplotlib.figure.Figure
         A row for each figure of merit, on one colour scale.
+
+    See Also
+    --------
+    workbench.simulate.triangle_grid : Makes the grid.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> def judge(view, data):
+    ...     return {"Fisher ratio": wb.metrics.fisher_ratio(view, "group")}
+    >>> grid = wb.simulate.triangle_grid({"PCA": wb.pca}, judge, alphas=[0.1, 0.9], repeats=1)
+    >>> figure = wb.plot.grid_maps(grid)
     """
     if not isinstance(grid, xr.Dataset) or not {"view", "sigma_log", "alpha"} <= set(grid.dims):
         raise ValueError("This is not a grid of results. Make one with wb.simulate.triangle_grid.")

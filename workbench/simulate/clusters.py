@@ -31,6 +31,18 @@ def hidden_clusters(
     -------
     xarray.Dataset
         ``value``, the label ``group``, and ``true_loadings``, which span the class means.
+
+    See Also
+    --------
+    few_samples : A harder case.
+    workbench.projection_pursuit : Finds these classes.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> ds = wb.simulate.hidden_clusters(3)
+    >>> ds["value"].shape
+    (300, 10)
     """
     one_of("n_classes", n_classes, (2, 3))
     width = whole_number("n_features", n_features, least=2)
@@ -64,6 +76,18 @@ def few_samples(
     -------
     xarray.Dataset
         As from :func:`hidden_clusters`.
+
+    See Also
+    --------
+    hidden_clusters : The same idea, with enough samples.
+    workbench.ridge_trace : Chooses the ridge.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> ds = wb.simulate.few_samples()
+    >>> ds["value"].shape
+    (30, 29)
     """
     one_of("n_classes", n_classes, (2, 3))
     width = whole_number("n_features", n_features, least=2)

@@ -44,6 +44,20 @@ def triangle_grid(
     xarray.Dataset
         Each figure of merit along (sigma_log, alpha, repeat, view), ready for
         :func:`workbench.plot.grid_maps`.
+
+    See Also
+    --------
+    triangle : One such dataset.
+    workbench.plot.grid_maps : Draws the result.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> def judge(view, data):
+    ...     return {"angle": wb.metrics.subspace_angle(view, data["true_loadings"])}
+    >>> grid = wb.simulate.triangle_grid({"PCA": wb.pca}, judge, alphas=[0.1, 0.9], repeats=1)
+    >>> grid["angle"].shape
+    (5, 2, 1, 1)
     """
     if not (len(methods) and len(alphas) and len(sigma_logs)):
         raise ValueError("methods, alphas and sigma_logs each need at least one entry.")

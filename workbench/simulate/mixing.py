@@ -46,6 +46,18 @@ def mixtures(
     xarray.Dataset
         ``value``, ``value_sd`` (unless ``noise`` is 0), ``true_sources``, ``true_proportions`` and
         the label ``main_source``.
+
+    See Also
+    --------
+    workbench.ica : Recovers the pure spectra.
+    workbench.unfold : Turns a cube into a table.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> ds = wb.simulate.mixtures(n_sources=2)
+    >>> ds["true_sources"].shape
+    (400, 2)
     """
     one_of("layout", layout, ("table", "image", "eem"))
     if not isinstance(noise, numbers.Real) or not 0 <= float(noise) < np.inf:

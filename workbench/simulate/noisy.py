@@ -39,7 +39,25 @@ def triangle(
     errors
         Draw one sd for each ``"sample"`` or for each ``"cell"``.
     seed
-        Fixes the draw.
+        The same seed gives the same data.
+
+    Returns
+    -------
+    xarray.Dataset
+        ``value`` and ``value_sd``, with ``true_value``, ``true_scores``, ``true_loadings`` and
+        ``true_offset``. The classes are the label ``group``.
+
+    See Also
+    --------
+    triangle_grid : Repeats it over many kinds of errors.
+    workbench.mlpca : Finds the classes again.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> ds = wb.simulate.triangle(sigma_log=0.75)
+    >>> ds["value_sd"].shape
+    (300, 20)
     """
     if not 0 < alpha < 1:
         raise ValueError(f"alpha must lie between 0 and 1, not {alpha!r}.")
@@ -55,7 +73,32 @@ def triangle(
 
 
 def line(*, n_samples: int = 40, seed: int = 0) -> xr.Dataset:
-    """Two classes on the line y = x + 5, with sd = 0.1 + exp(z): the picture of an intercept."""
+    """Two classes on the line y = x + 5, with sd = 0.1 + exp(z): the picture of an intercept.
+
+    Parameters
+    ----------
+    n_samples
+        The number of samples, half in each class.
+    seed
+        The same seed gives the same data.
+
+    Returns
+    -------
+    xarray.Dataset
+        ``value`` and ``value_sd``, with ``true_value``, ``true_scores``, ``true_loadings`` and
+        ``true_offset``. The classes are the label ``group``.
+
+    See Also
+    --------
+    workbench.mlpca : Fits the line, with or without an intercept.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> ds = wb.simulate.line()
+    >>> ds["true_offset"].values
+    array([0., 5.])
+    """
     rng = np.random.default_rng(seed)
     groups = _groups(n_samples, 2)
     x = 5 + 10 * groups + rng.standard_normal(n_samples)
@@ -68,7 +111,31 @@ def line(*, n_samples: int = 40, seed: int = 0) -> xr.Dataset:
 def hard(*, n_samples: int = 300, intercept: bool = False, seed: int = 0) -> xr.Dataset:
     """Three classes in 6 of 12 dimensions, with sd = 0.1 + exp(2z): full of local optima.
 
-    ``intercept`` adds 1, 2, … 12 to the features.
+    Parameters
+    ----------
+    n_samples
+        The number of samples, a third in each class.
+    intercept
+        Add 1, 2, … 12 to the features.
+    seed
+        The same seed gives the same data.
+
+    Returns
+    -------
+    xarray.Dataset
+        ``value`` and ``value_sd``, with ``true_value``, ``true_scores``, ``true_loadings`` and
+        ``true_offset``. The classes are the label ``group``.
+
+    See Also
+    --------
+    triangle : An easier case.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> ds = wb.simulate.hard(intercept=True)
+    >>> ds["true_loadings"].shape
+    (12, 6)
     """
     rng = np.random.default_rng(seed)
     groups = _groups(n_samples, 3)
@@ -89,7 +156,33 @@ def tiny(
 ) -> xr.Dataset:
     """Standard normal factors with small errors, sd = 0.01 + |0.2z|, for studies of χ².
 
-    ``intercept`` is as in :func:`workbench.mlpca`. A row intercept is ``true_row_offset``.
+    Parameters
+    ----------
+    n_samples, n_features
+        The size of the table.
+    rank
+        The number of true components.
+    intercept
+        ``"none"``, ``"column"``, ``"row"`` or ``"both"``, as in :func:`workbench.mlpca`.
+    seed
+        The same seed gives the same data.
+
+    Returns
+    -------
+    xarray.Dataset
+        ``value`` and ``value_sd``, with ``true_value``, ``true_scores``, ``true_loadings`` and
+        ``true_offset``. A row intercept is ``true_row_offset``.
+
+    See Also
+    --------
+    workbench.plot.chi2_pp : Checks the χ² of many such fits.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> ds = wb.simulate.tiny(rank=2)
+    >>> ds["true_scores"].shape
+    (6, 2)
     """
     rng = np.random.default_rng(seed)
     shape = whole_number("n_samples", n_samples), whole_number("n_features", n_features)

@@ -7,16 +7,16 @@ import numpy as np
 import xarray as xr
 
 from workbench.data.arrays import Array
+from workbench.data.spectral_axis import axis_gaps
 from workbench.views.wording import LONGEST_NAME, axis_title
 
 SLANTED_LETTER_INCHES = 0.055
-GAP_STEPS = 4
 
 
 class AxisLayout(NamedTuple):
     """Positions along an axis. ``names``, if any, label the positions 0, 1, 2, ...
 
-    ``gaps`` are the places before which a stretch of an even grid is left out.
+    ``gaps`` are the places before which a range has been cut out.
     """
 
     positions: Array
@@ -40,20 +40,17 @@ class AxisLayout(NamedTuple):
         return SLANTED_LETTER_INCHES * max(longest - 4, 0)
 
 
-def named_axis(ds: xr.Dataset, dim: str) -> AxisLayout:
+def named_axis(ds: xr.Dataset | xr.DataArray, dim: str) -> AxisLayout:
     """Place the samples or features one after another, under their names."""
     names = [str(name) for name in ds.get_index(dim)]
     return AxisLayout(np.arange(len(names), dtype=float), names, axis_title(ds[dim]))
 
 
-def feature_axis(ds: xr.Dataset) -> AxisLayout:
+def feature_axis(ds: xr.Dataset | xr.DataArray) -> AxisLayout:
     """Place the features at their own values if those are ordered numbers, or else by name."""
     index = ds.get_index("feature")
     ordered = index.is_monotonic_increasing or index.is_monotonic_decreasing
     if index.dtype.kind in "iuf" and ordered and len(index) > 1:
         positions = index.to_numpy(dtype=float)
-        steps = np.abs(np.diff(positions))
-        even = np.isclose(steps, usual := np.median(steps), rtol=0.5, atol=0).mean() >= 0.9
-        gaps = 1 + np.flatnonzero(even & (steps > GAP_STEPS * usual))
-        return AxisLayout(positions, None, axis_title(ds["feature"]), gaps.tolist())
+        return AxisLayout(positions, None, axis_title(ds["feature"]), axis_gaps(positions))
     return named_axis(ds, "feature")

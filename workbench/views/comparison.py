@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from workbench.data.arrays import Array
-from workbench.data.components import component_index
+from workbench.data.components import component_index, component_names
 from workbench.data.layout import record_of, to_table
 from workbench.data.uncertainty.sample_weights import sample_weights
 from workbench.kernels.alignment import procrustes
@@ -129,14 +129,11 @@ def turned(view: xr.Dataset, target: xr.Dataset) -> xr.Dataset:
     own, other = (each["scores"].values[known] for each in (view, target))
     own, other = own - shares @ own, other - shares @ other
     own_sd, other_sd = (np.where(sd := np.sqrt(shares @ each**2), sd, 1) for each in (own, other))
-    width = len(own_sd)
-    other = np.pad(other / other_sd, ((0, 0), (0, 1)))[:, :width]
+    other = np.pad(other / other_sd, ((0, 0), (0, 1)))[:, : len(own_sd)]
     turn = procrustes(own / own_sd * shares[:, None], other) / own_sd[:, None]
-    prefix = f"Turned {view['scores'].attrs.get('prefix', 'axis')}"
-    result = view.drop_vars("explained", errors="ignore").assign_coords(
-        component=range(1, width + 1)
-    )
-    result["scores"] = (view["scores"].dims, view["scores"].values @ turn, {"prefix": prefix})
+    names = [f"Turned {name}" for name in component_names(view)]
+    result = view.drop_vars("explained", errors="ignore").assign_coords(component=names)
+    result["scores"] = (view["scores"].dims, view["scores"].values @ turn)
     if "scores_cov" in view:
         result["scores_cov"] = (view["scores_cov"].dims, turn.T @ view["scores_cov"].values @ turn)
     return result

@@ -35,9 +35,26 @@ class ErrorStructure:
     correlation: xr.DataArray | None  # None if the errors are independent
     trend: Array  # (2, k): the median sd at rising signals
     kind: str  # "equal", "feature", "sample", "product", "cell", "shared", "own" or "coupled"
-    noise_shares: Array  # of each principal component's variance
     description: str
     verdict: str
+
+    def plotted_sd(self, relative: bool) -> tuple[Array, str]:
+        """Return the sd or relative sd (NaN where it has no logarithm), and its title."""
+        value, sd = self.cells["value"], self.cells["value_sd"].to_numpy()
+        if relative:
+            sd = 100 * sd / np.abs(value.where(value != 0).to_numpy())
+        units = "% of the value" if relative else value.attrs.get("units")
+        return np.where(sd > 0, sd, np.nan), f"sd ({units})" if units else "sd"
+
+    def signal_points(self) -> NDArray[np.intp]:
+        """Choose the cells to plot against the signal, by their flat positions."""
+        value, sd = (self.cells[name].to_numpy().ravel() for name in ("value", "value_sd"))
+        usable = np.flatnonzero((np.abs(value) > 0) & (sd > 0))
+        return np.sort(np.random.default_rng(0).permutation(usable)[:MOST_POINTS])
+
+    def signal_title(self) -> str:
+        value = self.cells["value"]
+        return axis_title(value) + (", unsigned" if (value < 0).any() else "")
 
 
 def error_structure(ds: xr.Dataset) -> ErrorStructure:
@@ -62,9 +79,7 @@ def error_structure(ds: xr.Dataset) -> ErrorStructure:
     shares = _noise_shares(table.take(_evenly(len(table.values), 2_000)))
     trend = _trend(pictured.values, pictured.sd)
     verdict = _verdict(kind, shares)
-    return ErrorStructure(
-        xr.Dataset(cells, coords), matrix, trend, kind, shares, description, verdict
-    )
+    return ErrorStructure(xr.Dataset(cells, coords), matrix, trend, kind, description, verdict)
 
 
 def _evenly(size: int, most: int) -> slice:
@@ -201,30 +216,9 @@ def _verdict(kind: str, shares: Array) -> str:
     )
 
 
-def plotted_sd(structure: ErrorStructure, relative: bool) -> tuple[NDArray[np.float64], str]:
-    """Return the sd or relative sd, NaN where a log scale has no place for it, and its title."""
-    value, sd = structure.cells["value"], structure.cells["value_sd"].to_numpy()
-    if relative:
-        sd = 100 * sd / np.abs(value.where(value != 0).to_numpy())
-    units = "% of the value" if relative else value.attrs.get("units")
-    return np.where(sd > 0, sd, np.nan), f"sd ({units})" if units else "sd"
-
-
-def color_range(sd: NDArray[np.float64]) -> tuple[float, float]:
+def color_range(sd: Array) -> tuple[float, float]:
     """A few extreme cells must not wash out the map, nor rounding paint a pattern on equal ones."""
     known = sd[np.isfinite(sd)]
     low, high = np.quantile(known, [0.005, 0.995]) if known.size else (1.0, 1.0)
     margin = max(1.0, np.sqrt(2 * low / high))
     return float(low / margin), float(high * margin)
-
-
-def signal_points(structure: ErrorStructure) -> NDArray[np.intp]:
-    """Choose the cells to plot against the signal, by their flat positions."""
-    value, sd = (structure.cells[name].to_numpy().ravel() for name in ("value", "value_sd"))
-    usable = np.flatnonzero((np.abs(value) > 0) & (sd > 0))
-    return np.sort(np.random.default_rng(0).permutation(usable)[:MOST_POINTS])
-
-
-def signal_title(structure: ErrorStructure) -> str:
-    value = structure.cells["value"]
-    return axis_title(value) + (", unsigned" if (value < 0).any() else "")

@@ -12,6 +12,7 @@ from workbench.views.points import component_positions
 
 ELLIPSES = ("none", "hovered", "selected", "all")
 ROTATION = (-55.0, 22.0)
+POINT_SIZES = (1, 30)
 MOST_ELLIPSES = 1000
 FRAME_MARGIN = 0.06
 FRAME_REACH = 0.3

@@ -11,6 +11,7 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
+from workbench.data.arrays import Array
 from workbench.data.checks import one_of
 from workbench.views.wording import axis_title
 
@@ -35,7 +36,7 @@ class Label:
     kind: str
     classes: list[str]
     codes: NDArray[np.int32]
-    values: NDArray[np.float64] | None = None
+    values: Array | None = None
 
 
 def label_names(ds: xr.Dataset) -> list[str]:
@@ -111,7 +112,7 @@ def _counting(name: str) -> str:
     return re.sub(r"(?<![\d.])\d+", lambda digits: digits[0].zfill(20), name)
 
 
-def _continuous(name: str, title: str, kind: str, values: NDArray[np.float64]) -> Label:
+def _continuous(name: str, title: str, kind: str, values: Array) -> Label:
     known = np.isfinite(values)
     edges = np.unique(np.quantile(values[known], np.linspace(0, 1, 5)) if known.any() else [])
     if kind == "date":

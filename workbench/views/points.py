@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from workbench.data.arrays import Array
 from workbench.data.components import component_index
 from workbench.data.layout import verify
+from workbench.data.uncertainty.declaring import covariance_faults
 
 # Covariances that passed through a text file are symmetric and positive only to a few digits.
 ROUNDING = 1e-4
@@ -45,6 +46,12 @@ def check_view(view: xr.Dataset) -> None:
     if view["scores"].size == 0:
         raise ValueError("The view is empty: it needs at least one sample and one component.")
     verify(view)
+
+
+def require_result(result: xr.Dataset, variable: str, call: str) -> None:
+    """Refuse anything but the result of a call, which is known by one of its variables."""
+    if not isinstance(result, xr.Dataset) or variable not in result.variables:
+        raise ValueError(f"This figure needs the result of {call}.")
 
 
 def component_positions(view: xr.Dataset, components: Sequence[Hashable] | None) -> list[int]:
@@ -96,7 +103,12 @@ def cloud_of(view: xr.Dataset, positions: Sequence[int]) -> Cloud:
     if "sample" not in cov.dims:
         cov = cov.expand_dims(sample=len(scores))
     stack = cov.transpose("sample", "component", "component_").values.astype(float)
-    _check_covariances(view, stack)
+    known = np.where(np.isfinite(stack).all(axis=(1, 2), keepdims=True), stack, 0.0)
+    for fault, faulty in covariance_faults(known, ROUNDING).items():
+        if faulty.any():
+            first = view["sample"].values[faulty.argmax()]
+            whose = f'{faulty.sum()} of {len(faulty)} samples (first: "{first}")'
+            raise ValueError(f'In {whose}, "scores_cov" {fault}.')
     return Cloud(scores, stack)
 
 
@@ -111,18 +123,3 @@ def _second_axis(view: xr.Dataset, positions: Sequence[int]) -> list[int]:
             '"component_".'
         )
     return list(positions)
-
-
-def _check_covariances(view: xr.Dataset, stack: Array) -> None:
-    known = np.where(np.isfinite(stack).all(axis=(1, 2), keepdims=True), stack, 0.0)
-    slack = ROUNDING * np.abs(known).max(axis=(1, 2))
-    faults = {
-        "is not symmetric": np.abs(known - known.swapaxes(1, 2)).max(axis=(1, 2)) > slack,
-        "has a negative eigenvalue": np.linalg.eigvalsh(known)[:, 0] < -slack,
-    }
-    for fault, where in faults.items():
-        if where.any():
-            raise ValueError(
-                f'"scores_cov" {fault} in {where.sum()} of {len(where)} samples (first: '
-                f'"{view["sample"].values[where.argmax()]}"). Each must be a covariance matrix.'
-            )

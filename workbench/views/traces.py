@@ -3,6 +3,7 @@
 import numpy as np
 import xarray as xr
 
+from workbench.data.arrays import Array
 from workbench.views.axes import feature_axis
 
 ALL_NAMED, LEADING = 10, 6  # features: up to the first, each has a colour; beyond, the leading do
@@ -23,6 +24,13 @@ def suggested_levels(trace: xr.Dataset) -> list[float]:
     return np.broadcast_to(
         trace[f"suggested_{trace_dimension(trace)}"], trace.sizes["component"]
     ).tolist()
+
+
+def distance_maps(trace: xr.Dataset) -> Array:
+    """Return the Procrustes distances (search, level, level) between the views of a trace."""
+    dim = trace_dimension(trace)
+    square = trace["procrustes"].sel({f"{dim}_": trace[dim].values}).transpose(..., dim, f"{dim}_")
+    return square.values.reshape(-1, *square.shape[-2:])
 
 
 def feature_names(trace: xr.Dataset) -> list[str]:

@@ -29,7 +29,7 @@ ALWAYS_OPAQUE_SHARE = 0.2
 SIGMOID_STEEPNESS = 4.0
 # Qualities that differ by less than this share are equal but for rounding.
 EQUAL = 1e-6
-INVISIBLE = 0.98  # a transparency
+INVISIBLE = 0.98  # the transparency beyond which a point counts as not shown
 
 
 class Assessment(NamedTuple):
@@ -75,6 +75,23 @@ def transparency(
     -------
     xarray.DataArray
         τ along ``sample``, with the cut-offs as an attribute. An undetermined sample has τ = 1.
+
+    See Also
+    --------
+    workbench.plot.scores : Draws the samples with this transparency.
+    workbench.panels.scores : Lets you drag the cut-offs.
+
+    References
+    ----------
+    .. [1] Wentzell and Hou (2012). Exploratory data analysis with noisy measurements. Journal of
+       Chemometrics 26, 264–281.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> view = wb.mlpca(wb.simulate.triangle(n_samples=90), 2)
+    >>> tau = wb.transparency(view)
+    >>> reliable = view.isel(sample=(tau < 0.5).values)
     """
     check_view(view)
     cloud = cloud_of(view, component_positions(view, components))

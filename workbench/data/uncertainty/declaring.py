@@ -172,10 +172,16 @@ def _check_matrices(table: Table, matrices: Array) -> None:
             raise ValueError(f"The covariance{whose} {fault}.")
 
     refuse(~np.isfinite(matrices).all(axis=(1, 2)), "has entries that are not finite")
-    scaled, _ = correlation(matrices)
-    refuse(np.abs(scaled - scaled.mT).max(axis=(1, 2)) > TOLERANCE, "is not symmetric")
-    eigenvalues = np.linalg.eigvalsh(scaled)
-    refuse(
-        eigenvalues[:, 0] < -TOLERANCE * eigenvalues[:, -1],
-        "has a negative eigenvalue, which rounding or pairwise estimation can cause",
-    )
+    for fault, faulty in covariance_faults(correlation(matrices)[0], TOLERANCE).items():
+        refuse(faulty, fault)
+
+
+def covariance_faults(matrices: Array, tolerance: float) -> dict[str, Array]:
+    """Say, for each fault, which finite matrices have it by more than a share of their size."""
+    asymmetry, size = (np.abs(each).max(axis=(1, 2)) for each in (matrices - matrices.mT, matrices))
+    eigenvalues = np.linalg.eigvalsh(matrices)
+    negative = eigenvalues[:, 0] < -tolerance * eigenvalues[:, -1]
+    return {
+        "is not symmetric": asymmetry > tolerance * size,
+        "has a negative eigenvalue, which rounding or pairwise estimation can cause": negative,
+    }

@@ -10,7 +10,7 @@ from matplotlib.colorbar import Colorbar
 from matplotlib.colors import LogNorm
 
 from workbench.data.arrays import Array
-from workbench.plot.drawing.style import INK, MUTED, PALETTE, RoundTicks
+from workbench.plot.drawing.style import INK, MUTED, PALETTE, round_ticks
 from workbench.plot.drawing.ticks import label_axis, log_ticks
 from workbench.views.axes import AxisLayout
 from workbench.views.wording import brief, caption
@@ -91,7 +91,7 @@ def color_bar(axes: Any, colors: ScalarMappable, title: str, **place: Any) -> Co
     if isinstance(colors.norm, LogNorm):
         log_ticks(bar.ax.yaxis)
     else:
-        bar.locator = RoundTicks()
+        bar.locator = round_ticks()
     return bar
 
 

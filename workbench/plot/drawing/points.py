@@ -6,17 +6,19 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
+from matplotlib.artist import Artist, allow_rasterization
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import Normalize, to_rgba, to_rgba_array
-from matplotlib.markers import CARETDOWN, CARETLEFT, CARETRIGHT, CARETUP
+from matplotlib.markers import CARETDOWN, CARETLEFT, CARETRIGHT, CARETUP, MarkerStyle
+from matplotlib.path import Path
 from mpl_toolkits.mplot3d.art3d import Line3DCollection
+from mpl_toolkits.mplot3d.proj3d import proj_transform
 from numpy.typing import NDArray
 
 from workbench.data.arrays import Array
-from workbench.plot.drawing.blending import BlendedPoints, marker_outline
 from workbench.plot.drawing.style import INK, MARKERS, MISSING, MUTED, PALETTE, RAMP
-from workbench.views.framing import MOST_STRAYS
+from workbench.views import framing
 from workbench.views.labels import MISSING_CLASS, Label, checked_hidden, color_and_marker
 from workbench.views.points import Cloud
 from workbench.views.transparency import INVISIBLE
@@ -27,6 +29,7 @@ SWAMPED = "Most errors exceed the spread of the scores"
 # Matplotlib miscolours points fainter than this, and is slow with more than this many.
 FAINTEST_VECTOR_POINT = 0.05
 MOST_VECTOR_POINTS = 50_000
+SUBPIXELS = 4
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,8 @@ class Styling:
     colors: Array
     shapes: NDArray[np.int32]
     visible: NDArray[np.bool_]
+    size: float  # a diameter in pixels
+    opacity: float  # of a reliable point
 
 
 def styling(
@@ -45,6 +50,8 @@ def styling(
     color: str | None = "auto",
     marker: str | None = "auto",
     hidden: Mapping[str, Sequence[str]] | None = None,
+    size: float | None = None,
+    opacity: float | None = None,
 ) -> Styling:
     """Style the samples by two labels, without the classes that ``hidden`` lists for either."""
     count = ds.sizes["sample"]
@@ -63,7 +70,11 @@ def styling(
     for label in filter(None, (by_color, by_marker)):
         names = hidden.get(label.name, [])
         visible &= ~np.isin([*label.classes, MISSING_CLASS], names)[label.codes]
-    return Styling(by_color, by_marker, colors, shapes, visible)
+    size = framing.default_point_size(count) if size is None else size
+    opacity = framing.default_opacity(count) if opacity is None else opacity
+    framing.check_range("point_size", size, *framing.POINT_SIZES)
+    framing.check_range("opacity", opacity, 0, 1)
+    return Styling(by_color, by_marker, colors, shapes, visible, size, opacity)
 
 
 def color_scale(values: Array) -> Normalize:
@@ -72,22 +83,21 @@ def color_scale(values: Array) -> Normalize:
     return Normalize(known.min(), known.max()) if known.size else Normalize(0, 1)
 
 
-def draw_points(axes: Any, scores: Array, style: Styling, alpha: Array, size: float) -> None:
-    """Draw scores (n, 2 or 3), the faintest first; ``size`` is a diameter in pixels."""
+def draw_points(axes: Any, scores: Array, style: Styling, strength: Array) -> None:
+    """Draw scores (n, 2 or 3), the faintest first; ``strength`` is 1 − τ."""
+    alpha, diameter = style.opacity * strength, style.size * POINTS_PER_PIXEL
     # Equally faint points are shuffled, or the last class would bury the others.
     order = np.lexsort([np.random.default_rng(0).random(len(alpha)), alpha])
     order = order[(style.visible & (alpha > 0))[order]]
     colors = np.column_stack([style.colors[order, :3], alpha[order]])
     if len(order) > MOST_VECTOR_POINTS or 0 < alpha.max() < FAINTEST_VECTOR_POINT:
-        diameter = size * POINTS_PER_PIXEL
         axes.add_artist(BlendedPoints(scores[order], colors, style.shapes[order], diameter))
         if scores.shape[1] == 2:
             axes.update_datalim(scores[order])
             axes.autoscale_view()
         return
     options: dict[str, Any] = {"depthshade": False} if scores.shape[1] == 3 else {}
-    options |= {"s": (size * POINTS_PER_PIXEL) ** 2, "linewidths": 0}
-    options["rasterized"] = len(order) > 10_000
+    options |= {"s": diameter**2, "linewidths": 0, "rasterized": len(order) > 10_000}
     if scores.shape[1] == 3:
         # A 3-D collection sorts its points by depth but not its shapes, so each shape has its own.
         for shape in np.unique(style.shapes[order]):
@@ -110,7 +120,7 @@ def draw_rings(axes: Axes, scores: Array, size: float) -> None:
 def draw_strays(axes: Axes, scores: Array, style: Styling, tau: Array, outside: Any) -> None:
     """Point from the frame to each of a few samples that lie beyond it."""
     rows = np.flatnonzero(outside & style.visible & (tau <= INVISIBLE))
-    if len(rows) > MOST_STRAYS:
+    if len(rows) > framing.MOST_STRAYS:
         return
     scores, colors = scores[rows], np.c_[style.colors[rows, :3], 1 - 0.7 * tau[rows]]
     low, high = np.transpose([axes.get_xlim(), axes.get_ylim()])
@@ -163,3 +173,60 @@ def note_absentees(
             "va": "top",
         }
         axes.annotate("\n".join(lines), (0.5, 0), (0, -3), **place, fontsize=7.5, color=MUTED)
+
+
+def marker_outline(shape: int) -> Path:
+    """Return one of ``MARKERS`` as a path about the origin, with a diameter of 1."""
+    marker = MarkerStyle(MARKERS[shape])
+    return marker.get_path().transformed(marker.get_transform())
+
+
+class BlendedPoints(Artist):
+    """Scores (n, 2 or 3) with RGBA colours (n, 4), marker numbers and a diameter in points.
+
+    Matplotlib rounds to 8 bits after every point, which gives a stack of faint points the wrong
+    colour. Here each pixel sums its points' optical depth, and is rounded once.
+    """
+
+    def __init__(self, scores: Array, colors: Array, shapes: NDArray[np.int32], size: float):
+        super().__init__()
+        self.scores, self.colors, self.shapes, self.size = scores, colors, shapes, size
+        self.set(rasterized=True, zorder=2, in_layout=False)
+
+    @allow_rasterization
+    def draw(self, renderer: Any) -> None:
+        from scipy.signal import fftconvolve  # slow to import, and few figures need it
+
+        axes: Any = self.axes
+        flat = self.scores
+        if flat.shape[1] == 3:
+            flat = np.column_stack(proj_transform(*flat.T, axes.M)[:2])
+        left, bottom, width, height = np.round(axes.bbox.bounds).astype(int)
+        x, y = np.floor(axes.transData.transform(flat) - (left, bottom)).T
+        inside = (x >= 0) & (x < width) & (y >= 0) & (y < height)
+        depth = -np.log1p(-np.minimum(self.colors[:, 3], 0.999))
+        channels = np.vstack([self.colors[:, :3].T * depth, depth])
+        sums = np.zeros((4, height, width))
+        for shape in np.unique(self.shapes[inside]):
+            rows = inside & (self.shapes == shape)
+            cells = (y[rows] * width + x[rows]).astype(int)
+            stamp = _coverage(shape, renderer.points_to_pixels(self.size))
+            for total, channel in zip(sums, channels, strict=True):
+                centres = np.bincount(cells, channel[rows], height * width).reshape(height, width)
+                total += fftconvolve(centres, stamp, mode="same")
+        color = sums[:3] / np.maximum(sums[3], 1e-9)
+        image = np.dstack([*color, -np.expm1(-sums[3])]).clip(0, 1)
+        context = renderer.new_gc()
+        renderer.draw_image(context, left, bottom, np.round(255 * image).astype(np.uint8))
+        context.restore()
+
+
+def _coverage(shape: int, diameter: float) -> Array:
+    """The share of each pixel that a marker covers."""
+    side = 2 * int(np.ceil(0.75 * diameter)) + 1
+    steps = ((np.arange(side * SUBPIXELS) + 0.5) / SUBPIXELS - side / 2) / diameter
+    grid = np.dstack(np.meshgrid(steps, steps)).reshape(-1, 2)
+    # Enlarged, because curves are flattened with a tolerance that is meant for pixels.
+    outline = marker_outline(shape)
+    covered = Path(100 * np.asarray(outline.vertices), outline.codes).contains_points(100 * grid)
+    return covered.reshape(side, SUBPIXELS, side, SUBPIXELS).mean(axis=(1, 3))

@@ -4,10 +4,8 @@ Decorate a plotting function with ``@styled`` and start from ``new_figure()``. T
 the user goes through ``wording``.
 """
 
-import functools
 import io
-from collections.abc import Callable
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import matplotlib as mpl
 import numpy as np
@@ -16,9 +14,6 @@ from matplotlib.colors import LinearSegmentedColormap, ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 from matplotlib.ticker import MaxNLocator
-
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 # Okabe and Ito's colour-blind-safe colours, then four more that show on white and on black.
 PALETTE = (
@@ -56,22 +51,13 @@ STYLE: dict[Any, Any] = {
     "ytick.color": MUTED,
     "ytick.labelcolor": INK,
 }
+# As a decorator, this draws in the shared style and then restores the user's settings.
+styled = mpl.rc_context(STYLE)
 
 
-class RoundTicks(MaxNLocator):
-    """A few ticks at round numbers, and none beyond the limits.
-
-    Making and measuring ticks is most of the cost of a small figure.
-    """
-
-    def __init__(self, intervals: int = TICK_INTERVALS, *, whole: bool = False) -> None:
-        super().__init__(
-            intervals, steps=(1, 2, 5, 10), integer=whole, min_n_ticks=1 if whole else 3
-        )
-
-    def tick_values(self, vmin: float, vmax: float) -> Any:
-        ticks = np.asarray(super().tick_values(vmin, vmax))
-        return ticks[np.abs(2 * ticks - vmin - vmax) <= abs(vmax - vmin) * (1 + 1e-9)]
+def round_ticks(intervals: int = TICK_INTERVALS, *, whole: bool = False) -> MaxNLocator:
+    """Place a few ticks at round numbers."""
+    return MaxNLocator(intervals, steps=(1, 2, 5, 10), integer=whole, min_n_ticks=1 if whole else 3)
 
 
 class NotebookFigure(Figure):
@@ -80,9 +66,8 @@ class NotebookFigure(Figure):
     def add_subplot(self, *args: Any, **options: Any) -> Any:
         axes = super().add_subplot(*args, **options)
         if axes.name == "rectilinear":
-            axes.spines[:].set_in_layout(False)  # the ticks' labels reach further
             for axis, pixels in zip((axes.xaxis, axes.yaxis), axes.bbox.size, strict=True):
-                axis.set_major_locator(RoundTicks(np.clip(int(2.4 * pixels / self.dpi), 5, 8)))
+                axis.set_major_locator(round_ticks(np.clip(int(2.4 * pixels / self.dpi), 5, 8)))
         return axes
 
     def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
@@ -100,17 +85,6 @@ def png(figure: Figure, *, dpi: float) -> bytes:
         figure.set_canvas(canvas)
         figure.set_dpi(own_dpi)
     return buffer.getvalue()
-
-
-def styled(draw: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """Run a plotting function in the shared style, leaving the user's settings as they were."""
-
-    @functools.wraps(draw)
-    def draw_in_style(*args: Arguments.args, **options: Arguments.kwargs) -> Result:
-        with mpl.rc_context(STYLE):
-            return draw(*args, **options)
-
-    return draw_in_style
 
 
 def new_figure(width: float = 6.0, height: float = 4.2) -> Figure:

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axis import Axis
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
-from workbench.plot.drawing.style import TICK_INTERVALS, RoundTicks
+from workbench.plot.drawing.style import TICK_INTERVALS, round_ticks
 from workbench.views.axes import AxisLayout
 from workbench.views.wording import brief, caption
 
@@ -32,14 +32,14 @@ def label_axis(axis: Axis, scale: AxisLayout, *, room: int = 18) -> None:
 def number_ticks(axis: Axis, values: Any, *, intervals: int = TICK_INTERVALS) -> None:
     """Put ticks at round numbers; at whole ones if the values are whole."""
     whole = bool((np.nan_to_num(values) % 1 == 0).all())
-    axis.set_major_locator(RoundTicks(intervals, whole=whole))
+    axis.set_major_locator(round_ticks(intervals, whole=whole))
 
 
 def log_ticks(axis: Axis) -> None:
     """Mark a log axis that has its limits with a few plain numbers. Formulas are slow to set."""
     decades = np.ptp(np.log10(axis.get_view_interval()))
     if decades < 0.9:
-        axis.set_major_locator(RoundTicks())
+        axis.set_major_locator(round_ticks())
     else:
         subs = (1, 2, 5) if decades < 2.5 else (1,)
         axis.set_major_locator(LogLocator(subs=subs, numticks=TICK_INTERVALS + 1))

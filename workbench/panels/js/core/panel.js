@@ -1,5 +1,6 @@
 // One rendered view of a widget: its settings, its listeners and its redraws.
 
+import { constants } from "./constants.js";
 import { h } from "./dom.js";
 import { readTheme } from "./theme.js";
 
@@ -62,6 +63,7 @@ export class Panel {
   /** @param {Model} model */
   constructor(model) {
     this.#model = model;
+    Object.assign(constants, model.get("_constants"));
     this.root = h("div", { class: "wb-panel", "data-lm-suppress-shortcuts": "true" });
     this.data = decode(model.get("data"));
     /** @type {{palette: string[], missing: string, ramp: string[], lifted: string[], diverging: string[]}} */

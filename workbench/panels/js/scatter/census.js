@@ -1,8 +1,8 @@
 // A line that accounts for every sample, so that none is left out without a word.
 
+import { constants } from "../core/constants.js";
 import { h } from "../core/dom.js";
 import { counted } from "../core/format.js";
-import { FAINTEST } from "./picking.js";
 
 /** @param {import("./scatter.js").ScatterView} view */
 export function census(view) {
@@ -15,8 +15,8 @@ export function census(view) {
     let [faded, invisible, undetermined, hidden, outside] = [0, 0, 0, 0, 0];
     for (let row = 0; row < tau.length; row++) {
       if (!visible[row]) hidden++;
-      else if (tau[row] > FAINTEST && Number.isNaN(qualities[row])) undetermined++;
-      else if (tau[row] > FAINTEST) invisible++;
+      else if (tau[row] > constants.INVISIBLE && Number.isNaN(qualities[row])) undetermined++;
+      else if (tau[row] > constants.INVISIBLE) invisible++;
       else if (Number.isNaN(pixels[2 * row])) outside++;
       else if (tau[row] > 0.02) faded++;
     }

@@ -1,7 +1,6 @@
 // Which points a click or a lasso means. Only points that can be seen can be picked.
 
-/** The transparency beyond which a point counts as invisible. */
-export const FAINTEST = 0.98;
+import { constants } from "../core/constants.js";
 
 /**
  * The rows nearest to a pixel, nearest first.
@@ -16,7 +15,7 @@ export function nearestRows(pixels, tau, [x, y], count, reach = Infinity) {
   let rows = [];
   for (let row = 0; row < tau.length; row++) {
     squares[row] = (pixels[2 * row] - x) ** 2 + (pixels[2 * row + 1] - y) ** 2;
-    if (squares[row] <= reach * reach && tau[row] < FAINTEST) rows.push(row);
+    if (squares[row] <= reach * reach && tau[row] < constants.INVISIBLE) rows.push(row);
   }
   if (rows.length > count) {
     const furthest = Float32Array.from(rows, (row) => squares[row]).sort()[count - 1];
@@ -48,7 +47,7 @@ export function rowsInside(pixels, tau, polygon) {
     for (const [x0, y0, x1, y1] of edgesByLine.get(Math.floor(y)) ?? []) {
       if (y0 > y !== y1 > y && x < x0 + ((y - y0) * (x1 - x0)) / (y1 - y0)) inside = !inside;
     }
-    if (inside && tau[row] < FAINTEST) rows.push(row);
+    if (inside && tau[row] < constants.INVISIBLE) rows.push(row);
   }
   return rows;
 }
@@ -64,7 +63,7 @@ export function nextRow(pixels, tau, from, step) {
   let row = from ?? (step > 0 ? -1 : 0);
   for (let tries = 0; tries < tau.length; tries++) {
     row = (row + step + tau.length) % tau.length;
-    if (!Number.isNaN(pixels[2 * row]) && tau[row] < FAINTEST) return row;
+    if (!Number.isNaN(pixels[2 * row]) && tau[row] < constants.INVISIBLE) return row;
   }
   return null;
 }

@@ -1,5 +1,6 @@
 // The scatter view that every panel uses. Views in one panel share its selection and hover.
 
+import { constants } from "../core/constants.js";
 import { drawAxes, layOutAxes } from "../charts/axes.js";
 import { cameraOf, chevron, drawCube, moved, project } from "./camera.js";
 import { Chart, clip, stroke } from "../charts/chart.js";
@@ -9,18 +10,14 @@ import { formatNumber, labelText, sampleName } from "../core/format.js";
 import { reliableFrame } from "./fading/frame.js";
 import { listenToGestures } from "./gestures.js";
 import { memo } from "../core/panel.js";
-import { FAINTEST, thinned } from "./picking.js";
+import { thinned } from "./picking.js";
 import { PointLayer } from "./points/point_layer.js";
 
 /** @typedef {import("./fading/fading.js").Fading} Fading */
 /** @typedef {import("./points/styling.js").Styling} Styling */
 
-const MOST_ELLIPSES = 1000;
 const MOST_SELECTED_ELLIPSES = 100;
-const MOST_STRAYS = 30;
 const MOST_TIP_LABELS = 6;
-/** @type {Pair} */
-const ROTATION = [-55, 22];
 const KEYS = "Arrows move, + and - zoom, N and P step through the points, Space selects.";
 
 export class ScatterView {
@@ -102,7 +99,7 @@ export class ScatterView {
 
   /** @returns {Pair} */
   get rotation() {
-    return this.panel.get("rotation") ?? ROTATION;
+    return this.panel.get("rotation") ?? constants.ROTATION;
   }
 
   get camera() {
@@ -181,11 +178,11 @@ export class ScatterView {
     const { pixels, styling, fading: { tau } } = this;
     const { visible } = styling;
     const rows = [];
-    for (let row = 0; row < tau.length && rows.length <= MOST_STRAYS; row++) {
-      if (Number.isNaN(pixels[2 * row]) && visible[row] && tau[row] <= FAINTEST) rows.push(row);
+    for (let row = 0; row < tau.length && rows.length <= constants.MOST_STRAYS; row++) {
+      if (Number.isNaN(pixels[2 * row]) && visible[row] && tau[row] <= constants.INVISIBLE) rows.push(row);
     }
     context.lineWidth = 1.6;
-    for (const row of rows.length > MOST_STRAYS ? [] : rows) {
+    for (const row of rows.length > constants.MOST_STRAYS ? [] : rows) {
       const scores = this.cloud.scores.subarray(2 * row, 2 * row + 2);
       context.globalAlpha = 1 - 0.7 * tau[row];
       stroke(context, styling.colorOf(row), ...chevron(this.camera, scores));
@@ -202,7 +199,7 @@ export class ScatterView {
     /** @type {(rows: number[], strength: (row: number) => number, fill?: number) => void} */
     const outline = (rows, strength, fill) => {
       const inView = rows.filter((row) => strength(row) > 0 && !Number.isNaN(pixels[2 * row]));
-      for (const row of thinned(inView, MOST_ELLIPSES)) {
+      for (const row of thinned(inView, constants.MOST_ELLIPSES)) {
         traceEllipse(context, cloud, camera, row, [pixels[2 * row], pixels[2 * row + 1]]);
         context.strokeStyle = context.fillStyle = this.styling.colorOf(row);
         context.globalAlpha = strength(row);

@@ -1,13 +1,7 @@
 // The limits of a first view. This mirrors views/framing.py.
 
+import { constants } from "../../core/constants.js";
 import { extent, padded } from "../../core/format.js";
-import { EQUAL } from "./transparency.js";
-
-/** A transparency, under the default settings. */
-const FAINTEST_FRAMED = 0.75;
-const FRAME_MARGIN = 0.06;
-const FRAME_REACH = 0.3;
-const STRAY_SHARE = 0.02;
 
 /**
  * The limits that hold what the default cut-offs leave plain to see, but for a few faded strays.
@@ -17,6 +11,7 @@ const STRAY_SHARE = 0.02;
 export function reliableFrame(cloud, assessment) {
   if (!assessment) return frameOf(cloud, () => true);
   const { qualities, automatic } = assessment;
+  const { EQUAL, FAINTEST_FRAMED } = constants;
   /** @param {number} limit */
   const upTo = (limit) => (/** @type {number} */ row) => qualities[row] <= limit * (1 + EQUAL);
   const faintest = automatic[0] ** (1 - FAINTEST_FRAMED) * automatic[1] ** FAINTEST_FRAMED;
@@ -34,11 +29,11 @@ function frameOf({ count, dims, scores }, wanted, welcome = wanted) {
   return Array.from({ length: dims }, (_, axis) => {
     const values = new Float64Array(count).map((_, row) => scores[row * dims + axis]);
     const ordered = values.filter((value, row) => welcome(row) && Number.isFinite(value)).sort();
-    const strays = Math.floor(STRAY_SHARE * ordered.length);
+    const strays = Math.floor(constants.STRAY_SHARE * ordered.length);
     const bulk = [ordered[strays], ordered[ordered.length - 1 - strays]];
     const [low, high] = extent([...bulk, ...extent(values.filter((_, row) => wanted(row)))]);
-    const reach = FRAME_REACH * (high - low);
+    const reach = constants.FRAME_REACH * (high - low);
     const near = ordered.filter((value) => value >= low - reach && value <= high + reach);
-    return padded(extent(near), FRAME_MARGIN);
+    return padded(extent(near), constants.FRAME_MARGIN);
   });
 }

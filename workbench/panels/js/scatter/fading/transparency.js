@@ -1,12 +1,8 @@
 // τ = g(f(Q)). This mirrors views/transparency.py, and one table of cases tests both.
 
+import { constants } from "../../core/constants.js";
 import { finiteRow } from "../cloud.js";
 
-const OPAQUE_ERROR = 0.2;
-const TRANSPARENT_ERROR = 1;
-const ALWAYS_OPAQUE_SHARE = 0.2;
-const SIGMOID_STEEPNESS = 4;
-export const EQUAL = 1e-6;
 const SMALLEST_NORMAL = 2 ** -1022;
 
 /**
@@ -44,6 +40,7 @@ export function assess(cloud, quality) {
   if (!ordered.length || !cov) return { qualities, ordered, automatic: [0, 0] };
   const variances = new Float64Array(dims * dims);
   spread(cloud, cov, qualities).forEach((variance, axis) => (variances[axis * (dims + 1)] = variance));
+  const { OPAQUE_ERROR, TRANSPARENT_ERROR, ALWAYS_OPAQUE_SHARE } = constants;
   const [small, large] = [OPAQUE_ERROR, TRANSPARENT_ERROR].map((share) =>
     measure(variances.map((variance) => share ** 2 * variance), 0, dims, String(quality)),
   );
@@ -67,7 +64,7 @@ export function scaleOf({ qualities, ordered }, transform) {
     square: [(q) => q * q, (value) => Math.sqrt(Math.max(value, 0))],
     sqrt: [Math.sqrt, (value) => Math.max(value, 0) ** 2],
     rank: [
-      (q) => countUpTo(ordered, q * (1 + EQUAL)) / count,
+      (q) => countUpTo(ordered, q * (1 + constants.EQUAL)) / count,
       (share) => ordered[Math.min(Math.round(share * count), count) - 1] ?? 0,
     ],
   };
@@ -85,12 +82,12 @@ export function scaleOf({ qualities, ordered }, transform) {
  */
 export function curveOf({ ordered }, { f }, mapping, cutoffs) {
   const [best, worst] = [ordered[0], ordered[ordered.length - 1]];
-  if (!worst || (worst - best <= EQUAL * worst && worst <= cutoffs[1])) return () => 0;
+  if (!worst || (worst - best <= constants.EQUAL * worst && worst <= cutoffs[1])) return () => 0;
   const [opaque, transparent] = mapping === "linear" ? [best, worst] : cutoffs;
   const [low, span] = [f(opaque), f(transparent) - f(opaque)];
   if (mapping === "step" || span <= 0) return (_, quality) => (quality > transparent ? 1 : 0);
   if (mapping === "sigmoid") {
-    return (value) => 1 / (1 + Math.exp(-2 * SIGMOID_STEEPNESS * ((value - low) / span - 0.5)));
+    return (value) => 1 / (1 + Math.exp(-2 * constants.SIGMOID_STEEPNESS * ((value - low) / span - 0.5)));
   }
   return (value) => Math.min(1, Math.max(0, (value - low) / span));
 }
