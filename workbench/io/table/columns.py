@@ -4,7 +4,6 @@ import re
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from workbench.data.checks import warn
 from workbench.data.labels import numbered
@@ -17,7 +16,7 @@ from workbench.io.table.bounds import FileTable, without_limits, without_totals
 from workbench.io.table.cells import BELOW, EMPTY, MISSING, NUMBER, UNCERTAIN, WORD
 from workbench.io.table.grid import CellGrid
 from workbench.io.table.header import is_unit_row
-from workbench.io.table.label_columns import as_names, label_values, sample_column
+from workbench.io.table.label_columns import as_names, is_complete, label_values, sample_column
 
 _NUMBER_AND_UNIT = re.compile(r"(\d[\d.,]*) ?(nm|cm\^?-1|cm⁻¹|ppm|µm|k?eV|min)|X(\d+(?:\.\d+)?)")
 _NEARLY_A_NUMBER = re.compile(
@@ -100,7 +99,7 @@ def _add_labels(contents: Contents, table: FileTable, columns: list[int]) -> Non
             contents.samples = labels.pop(name)
     chosen = sample_column(labels)
     if unnamed and not (chosen and vocabulary.SAMPLE.fullmatch(vocabulary.plain(chosen))):
-        chosen = chosen if pd.isna(labels[unnamed[0]]).any() else unnamed[0]
+        chosen = unnamed[0] if is_complete(labels[unnamed[0]]) else chosen
     if chosen is not None:
         contents.samples, contents.named = as_names(labels[chosen]), True
         if chosen in unnamed or chosen in ("sample", "name"):

@@ -19,7 +19,7 @@ class RowCensus:
     """Which columns hold the measurements, and what each row has in those columns."""
 
     def __init__(self, grid: CellGrid) -> None:
-        self.counts = (grid.kind >= NUMBER).sum(axis=1)
+        self.counts = (grid.kind >= NUMBER).sum(axis=1, dtype=np.int32)
         if not self.counts.any():
             raise Unreadable(
                 f'It holds no numbers (the first line begins "{grid.row(0)[0][:40]}"). '
@@ -31,8 +31,11 @@ class RowCensus:
         if not len(self.core):
             self.core = np.flatnonzero((grid.kind >= NUMBER).any(axis=0))
         kind = grid.kind[:, as_slice(self.core)]
-        self.filled, self.measured = (kind != EMPTY).sum(axis=1), (kind >= NUMBER).sum(axis=1)
-        self.wordy = (kind == WORD).sum(axis=1) > self.measured
+        self.filled, self.measured = (
+            (kind != EMPTY).sum(axis=1, dtype=np.int32),
+            (kind >= NUMBER).sum(axis=1, dtype=np.int32),
+        )
+        self.wordy = (kind == WORD).sum(axis=1, dtype=np.int32) > self.measured
         self.wide = self.filled > len(self.core) / 2
 
 

@@ -77,7 +77,7 @@ def _dates(text: Array) -> Array | None:
 
 def sample_column(labels: dict[str, Array]) -> str | None:
     """Choose the label that names the samples."""
-    labels = {name: label for name, label in labels.items() if not pd.isna(label).any()}
+    labels = {name: label for name, label in labels.items() if is_complete(label)}
 
     def headed(pattern: re.Pattern[str]) -> list[str]:
         return [name for name in labels if pattern.fullmatch(vocabulary.plain(name))]
@@ -91,6 +91,11 @@ def sample_column(labels: dict[str, Array]) -> str | None:
     classes, ids = headed(vocabulary.CLASS), headed(vocabulary.IDENTIFIER)
     own = [n for n in labels if n in ids or (labels[n].dtype.kind in "OUM" and n not in classes)]
     return next(unique(own + headed(vocabulary.COUNTER)), None)
+
+
+def is_complete(label: Array) -> bool:
+    """Whether no cell is missing."""
+    return all(label.tolist()) if label.dtype == object else not pd.isna(label).any()
 
 
 def as_names(values: Array) -> Array:
