@@ -1,11 +1,13 @@
 """MLPCA: speed beside hyperspy, the search, its statistics, and memory.
 
-Run ``python benchmarks/mlpca.py``, or name some parts: speed, sizes, search, statistics, memory.
+Run ``python benchmarks/mlpca.py``, or name some parts: speed, sizes, search, annealing, mixing,
+statistics, memory.
 """
 
 import sys
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -15,6 +17,13 @@ import workbench as wb
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 import mlpca_studies as studies
+
+
+def with_gaps(ds, share, seed=0):
+    """Return the values and any sd, with a share of the cells missing at random."""
+    gaps = np.random.default_rng(seed).random(ds["value"].shape) < share
+    sd = ds["value_sd"].values if "value_sd" in ds else None
+    return wb.dataset(np.where(gaps, np.nan, ds["value"]), sd=sd)
 
 
 def speed():
@@ -45,9 +54,7 @@ def sizes():
     air = wb.examples.load("st_louis")
     print(f"St Louis, rank 7: {timed(lambda: wb.mlpca(air, 7))[0]:.3f} s")
     print(f"St Louis, rank_scan: {timed(lambda: wb.rank_scan(air))[0]:.2f} s")
-    spectra = wb.examples.load("coffee")["value"].values
-    gaps = np.random.default_rng(0).random(spectra.shape) < 0.1
-    scan = partial(wb.rank_scan, wb.dataset(np.where(gaps, np.nan, spectra)), intercept="column")
+    scan = partial(wb.rank_scan, with_gaps(wb.examples.load("coffee"), 0.1), intercept="column")
     print(f"coffee with a tenth missing and no errors, rank_scan: {timed(scan)[0]:.2f} s")
     for shape in (3695, 18, 8), (36950, 18, 8), (200, 1000, 5), (2000, 1000, 5):
         seconds, _ = timed(partial(wb.mlpca, studies.gaussian(*shape), shape[2]))
@@ -60,6 +67,39 @@ def search(sets=30):
         f"hard: within 0.01% of the best of 200 other starts in {(excess < 1e-4).sum()} of {sets} "
         f"sets; at worst {excess.max():.3%} above"
     )
+
+
+def annealing(sets=10):
+    """The default search, beside the same search from plain random starts."""
+
+    def unannealed(problem, numbers, rng, tick):
+        draws = rng.standard_normal((problem.rank, len(numbers), problem.values.shape[1]))
+        return problem.right_factor(draws), problem.values.size
+
+    for share in 0, 0.15, 0.3:
+        excess, slower = np.empty((2, sets))
+        for seed in range(sets):
+            call = partial(wb.mlpca, with_gaps(wb.simulate.hard(seed=100 + seed), share, seed), 6)
+            seconds, fit = timed(call, 1)
+            with patch("workbench.kernels.mlpca.search._annealed", unannealed):
+                plain_seconds, plain = timed(call, 1)
+            excess[seed], slower[seed] = plain["chi2"] / fit["chi2"] - 1, plain_seconds / seconds
+        print(
+            f"hard, {share:.0%} missing, without annealing: χ² higher in {(excess > 1e-4).sum()} "
+            f"of {sets} sets, lower in {(excess < -1e-4).sum()}; by {excess.mean():+.2%} "
+            f"on average and {excess.max():+.2%} at most; time × {np.median(slower):.2f}"
+        )
+
+
+def mixing():
+    """Filling gaps where no errors are known, with and without Anderson mixing."""
+    ds = with_gaps(wb.examples.load("coffee"), 0.1)
+    call = partial(wb.mlpca, ds, 8, intercept="column")
+    seconds, _ = timed(call)
+    with patch("workbench.kernels.mlpca.filling.Mixer.onward", lambda _, at, change: at + change):
+        print(
+            f"coffee, a tenth missing, without mixing: {timed(call)[0] / seconds:.1f} times as long"
+        )
 
 
 def statistics():
@@ -102,7 +142,10 @@ def memory():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (speed, sizes, search, statistics, memory)}
+    parts = {
+        part.__name__: part
+        for part in (speed, sizes, search, annealing, mixing, statistics, memory)
+    }
     with threadpool_limits(1):
         for name in sys.argv[1:] or parts:
             parts[name]()

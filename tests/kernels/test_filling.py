@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 
 import workbench as wb
-from workbench.kernels.mlpca.filling import filled, fit_unweighted
-from workbench.kernels.mlpca.mixing import Mixer
+from workbench.kernels.mlpca.filling import Mixer, filled, fit_unweighted
 from workbench.kernels.mlpca.model import Shape
 
 

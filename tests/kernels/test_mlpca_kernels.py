@@ -4,13 +4,12 @@ import scipy.linalg
 from hypothesis import given
 from hypothesis import strategies as st
 
-from workbench.kernels.mlpca import stacks
-from workbench.kernels.mlpca.balancing import softened
+from workbench.kernels import stacks
 from workbench.kernels.mlpca.model import Shape
 from workbench.kernels.mlpca.noise import Noise
 from workbench.kernels.mlpca.problem import Problem
 from workbench.kernels.mlpca.weights import CellWeights
-from workbench.kernels.mlpca.whitening import whiten
+from workbench.kernels.mlpca.whitening import softened, whiten
 
 
 @given(st.integers(1, 9), st.integers(0, 99))

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 Vector: TypeAlias = NDArray[np.float64]
 Matrix: TypeAlias = NDArray[np.float64]
 Stack: TypeAlias = NDArray[np.float64]  # one matrix for each entry of the first axis
+Mask: TypeAlias = NDArray[np.bool_]
 
 
 def fixed_signs(loadings: Matrix) -> Vector:

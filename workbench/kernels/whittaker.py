@@ -69,11 +69,7 @@ def _logistic(residuals: Matrix, weights: Matrix) -> Matrix:
     mean = below.sum(axis=0) / counts.clip(1)
     variance = (_squares(below) - counts * mean**2) / (counts - 1).clip(1)
     sd = np.sqrt(variance.clip(np.finfo(float).tiny))
-    residuals -= 2 * sd - mean
-    residuals *= 2 / sd
-    odds = np.exp(residuals.clip(-40, 200, out=residuals), out=residuals)
-    odds += 1
-    following = np.reciprocal(odds, out=odds)
+    following = 1 / (1 + np.exp(((residuals - (2 * sd - mean)) * (2 / sd)).clip(-40, 200)))
     following[:, counts < 2] = weights[:, counts < 2]  # no noise to judge by, so it is done
     return following
 

@@ -13,6 +13,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from workbench.kernels.arrays import Matrix, Stack, Vector
+from workbench.kernels.stacks import pair_products, pairs, positions
 
 # The cumulants take 4·m⁴ bytes, and a step holds four such arrays: about 0.5 GB at this limit.
 MAX_SOURCES = 70
@@ -22,8 +23,6 @@ NEWTON_ANGLE = 0.05  # radians; Newton takes over when no Jacobi angle is larger
 TOLERANCE = 1e-8  # radians
 BLOCK_POINTS = 1000  # whose pairwise products are held at a time
 BAND = 4  # values of j in one product: more repeat work, and fewer make it too thin to be fast
-
-_pairs = cache(np.triu_indices)
 
 
 def jade(white: Matrix) -> tuple[Matrix, bool]:
@@ -41,23 +40,20 @@ def jade(white: Matrix) -> tuple[Matrix, bool]:
 def cumulant_matrices(white: Matrix) -> Stack:
     """Return cum(zᵢ, zⱼ, zₖ, zₗ) as (i, j, pair k ≤ l), times √2 where the pair stands for two."""
     count = white.shape[1]
-    first, second = _pairs(count, 0)
+    first, second = pairs(count)
     same = (first == second).astype(float)
     cumulants = _fourth_moments(white) - np.outer(same, same) - np.diag(1 + same)
-    return (cumulants * np.sqrt(2 - same))[_pair_numbers(count, 0)]
+    return (cumulants * np.sqrt(2 - same))[positions(count)]
 
 
 def _fourth_moments(white: Matrix) -> Matrix:
     """Return the mean product of every two pairs, computing only those with i ≤ j ≤ k ≤ l."""
     points, count = white.shape
-    first, second = (pair.astype(np.uint8) for pair in _pairs(count, 0))
-    numbers, moments = _pair_numbers(count, 0), np.zeros((len(first), len(first)))
+    first, second = (pair.astype(np.uint8) for pair in pairs(count))
+    numbers, moments = positions(count), np.zeros((len(first), len(first)))
     band = count if count < 4 * BAND else BAND
     for start in range(0, points, BLOCK_POINTS):
-        signals = np.ascontiguousarray(white[start : start + BLOCK_POINTS].T)
-        products = np.empty((len(first), signals.shape[1]))
-        for source, row in enumerate(numbers.diagonal()):
-            np.multiply(signals[source], signals[source:], out=products[row : row + count - source])
+        products = pair_products(white[start : start + BLOCK_POINTS].T)
         for low in range(0, count, band):
             ending, later = second // band == low // band, numbers[low, low]
             moments[ending, later:] += products[ending] @ products[later:].T
@@ -127,7 +123,7 @@ def _plane_terms(matrices: Stack) -> tuple[Vector, Vector]:
     own = overlap.diagonal()
     cosine = own[:, None] + own - 2 * overlap - 4 * np.vecdot(matrices, matrices)
     pull = (matrices @ diagonals[:, :, None])[..., 0]
-    planes = _pairs(len(matrices), 1)
+    planes = pairs(len(matrices), 1)
     return cosine[planes], 4 * (pull.T - pull)[planes]
 
 
@@ -151,23 +147,14 @@ def _curvature(matrices: Stack) -> Matrix:
 def _shared_axes(count: int) -> tuple[np.ndarray, np.ndarray]:
     """Return the sign and the place in the Hessian of each axis's term for two other axes."""
     signs = np.sign(np.subtract.outer(np.arange(count), np.arange(count))).astype(np.int8)
-    plane = _pair_numbers(count, 1)
+    plane = positions(count, 1)
     cells = plane[:, :, None] * (count * (count - 1) // 2) + plane[:, None, :]
     return -signs[:, :, None] * signs[:, None, :], cells.ravel()
 
 
-@cache
-def _pair_numbers(count: int, offset: int) -> np.ndarray:
-    """Return the position of each unordered pair in the triangle of ``_pairs(count, offset)``."""
-    first, second = _pairs(count, offset)
-    numbers = np.zeros((count, count), dtype=np.intp)
-    numbers[first, second] = numbers[second, first] = np.arange(len(first))
-    return numbers
-
-
 def _skew(angles: Vector, count: int) -> Matrix:
     upper = np.zeros((count, count))
-    upper[_pairs(count, 1)] = angles
+    upper[pairs(count, 1)] = angles
     return upper - upper.T
 
 

@@ -3,12 +3,14 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import orth
 
 from workbench.kernels.arrays import Matrix, Vector
 from workbench.kernels.ica.sources import SignalSpace, row_centred, unmix, upright_signs
 from workbench.kernels.principal import centred, principal_axes
 
 TERMS = 12  # of the polynomial in _within_reach
+RANK_FLOOR = 1e-12  # a singular value below this share of the largest is rounding
 
 
 class SignalBlock(NamedTuple):
@@ -102,18 +104,13 @@ def refitted_wilks(block: SignalBlock, groups: Matrix, weight: float, count: int
     final rotation.
     """
     _, signal_part, _ = _joint_axes(block, groups, weight, count)
-    return wilks_lambda(block.coordinates @ _span(signal_part), groups)
+    return wilks_lambda(block.coordinates @ orth(signal_part, RANK_FLOOR), groups)
 
 
 def wilks_lambda(scores: Matrix, groups: Matrix) -> float:
     """Return det(within)/det(total) for centred scores, from the canonical correlations."""
-    canonical = np.linalg.svdvals(_span(scores).T @ _span(groups))
+    canonical = np.linalg.svdvals(orth(scores, RANK_FLOOR).T @ orth(groups, RANK_FLOOR))
     return float(np.prod(np.clip(1 - canonical**2, 0, 1)))
-
-
-def _span(columns: Matrix) -> Matrix:
-    left, singular, _ = np.linalg.svd(columns, full_matrices=False)
-    return left[:, singular > 1e-12 * singular.max(initial=0)]
 
 
 def rao_f(wilks: float, samples: int, count: int, groups: int) -> float:

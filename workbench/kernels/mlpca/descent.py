@@ -7,11 +7,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from workbench.kernels.arrays import Stack, Vector
+from workbench.kernels.arrays import Mask, Stack, Vector
 from workbench.kernels.mlpca.problem import Problem
-from workbench.kernels.mlpca.weights import Solver
+from workbench.kernels.stacks import Solver
 
 MEMORY = 8
 RESTART = 50  # steps after which the loadings, which drift, are made orthonormal again
@@ -21,30 +20,29 @@ Memory = tuple[Stack, Stack, Vector]
 
 
 @dataclass(frozen=True)
-class Optima:
+class Ends:
     """Where each start ended."""
 
     right: Stack
     onward: Stack  # one untried step further if converged, to begin a finer descent from
     chi2: Vector
-    converged: NDArray[np.bool_]
+    converged: Mask
 
 
 def descend(
     problem: Problem,
     starts: Stack,
+    expected_chi2: float,
     *,
     tolerance: float,
     steps: int,
-    quick: bool,
     tick: Callable[[], None],
-) -> Optima:
+) -> Ends:
     """Descend from each start until a step promises less than ``tolerance`` times its χ²."""
+    quick = problem.is_quick(expected_chi2, tolerance)
     slope_at = problem.quick_slope if quick else problem.slope
     active = np.arange(starts.shape[1])
-    ends = Optima(
-        starts.copy(), starts.copy(), np.empty(len(active)), np.zeros(len(active), dtype=bool)
-    )
+    ends = Ends(starts.copy(), starts.copy(), np.empty(len(active)), np.zeros(len(active), bool))
     right = starts
     history: list[Memory] = []
     for count in range(steps):
@@ -60,9 +58,8 @@ def descend(
         trial = right.copy()
         trial[problem.first :] += step
         if not going.all() or count == steps - 1:
-            ends.right[:, active] = right
+            ends.right[:, active], ends.chi2[active], ends.converged[active] = right, chi2, ~going
             ends.onward[:, active] = np.where(going[:, None], right, trial)
-            ends.chi2[active], ends.converged[active] = chi2, ~going
             if not going.any() or count == steps - 1:
                 break
             active, chi2, promised = active[going], chi2[going], promised[going]
@@ -79,6 +76,9 @@ def descend(
         chi2, better = np.where(better, slope.chi2, chi2), better[:, None]
         right, step = np.where(better, trial, right), np.where(better, onward, step / 4)
         downhill = np.where(better, slope.downhill, downhill)
+    least = float(ends.chi2.min())
+    if quick and not problem.is_quick(least, tolerance):  # χ² proved too small to resolve that way
+        return descend(problem, ends.right, least, tolerance=tolerance, steps=steps, tick=tick)
     return ends
 
 

@@ -9,11 +9,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from workbench.kernels.arrays import Matrix, Vector
-from workbench.kernels.mlpca import stacks
-from workbench.kernels.mlpca.balancing import Mask
+from workbench.kernels import stacks
+from workbench.kernels.arrays import Mask, Matrix, Vector
 from workbench.kernels.mlpca.fitting import Fit, determined, fit, leading_axes
-from workbench.kernels.mlpca.mixing import Mixer
 from workbench.kernels.mlpca.model import Model, Shape
 from workbench.kernels.mlpca.noise import Noise
 from workbench.kernels.mlpca.search import Plan, Progress
@@ -25,6 +23,7 @@ STEPS = 2000
 # to none would otherwise lose its ridge before they are right, and keep them wild.
 DOUBT = 0.1
 MOST_LEVERAGE = 0.99
+MEMORY = 8  # steps that the mixing remembers
 REACH = 10.0  # noise sd by which a cell may leap ahead: a wild one takes an axis for itself
 
 
@@ -50,7 +49,7 @@ def fit_unweighted(
     for _ in range(0 if settled else STEPS):
         progress(0)
         table.put(gaps.places, guess)
-        basis, deviations = _principal(table, shape)
+        basis, deviations = _plain_pca(table, shape)
         _, noise, ridge = _misfit(deviations, basis, gaps, dof, DOUBT * np.mean(change**2))
         change = gaps.expected(deviations, basis, ridge) - deviations.take(gaps.places)
         if settled := np.abs(change).max() <= tolerance * np.sqrt(noise) + rounding:
@@ -78,6 +77,30 @@ def filled(values: Matrix, shape: Shape, model: Model, ridge: Vector) -> Matrix:
     return table
 
 
+class Mixer:
+    """Anderson mixing: aims for the point where the last few steps say that the change is 0."""
+
+    def __init__(self, size: int) -> None:
+        self._moves, self._turns = np.zeros((2, MEMORY, size))
+        self._end, self._change = np.zeros((2, size))
+        self._count = 0
+
+    def onward(self, point: Vector, change: Vector) -> Vector:
+        """Return the point to try next, where the plain iteration would add ``change``."""
+        end = point + change
+        if self._count:
+            slot = (self._count - 1) % MEMORY
+            self._moves[slot], self._turns[slot] = end - self._end, change - self._change
+        moves, turns = self._moves[: self._count], self._turns[: self._count]
+        self._end, self._change, self._count = end, change, self._count + 1
+        step = change - np.linalg.lstsq(turns @ turns.T, turns @ change, rcond=1e-12)[0] @ moves
+        if step @ change > 0:
+            return point + step
+        # A step backwards aims for a fixed point that the plain iteration is running away from.
+        self._count = 1
+        return end
+
+
 class _Gaps:
     """The cells to fill, in row order."""
 
@@ -94,11 +117,11 @@ class _Gaps:
         grams = self.seen.grams(basis.T)
         grams[np.diag(stacks.positions(size))] += ridge[:, None]
         sums = basis.T @ self.seen.weigh(deviations[self.rows]).T
-        scores = stacks.solve(stacks.cholesky(grams, size), sums)
+        scores = stacks.solver(grams, size)(sums)
         return (scores.T @ basis.T).take(self.own_places)
 
 
-def _principal(table: Matrix, shape: Shape) -> tuple[Matrix, Matrix]:
+def _plain_pca(table: Matrix, shape: Shape) -> tuple[Matrix, Matrix]:
     """Return the basis and the deviations that `fit` would give, without its many passes."""
     deviations = table - table.mean(axis=0) if shape.column else table
     level = np.full((int(shape.row), table.shape[1]), table.shape[1] ** -0.5)

@@ -4,14 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from workbench.kernels.arrays import Matrix, Vector
-from workbench.kernels.mlpca.balancing import Mask, softened
+from workbench.kernels.arrays import Mask, Matrix, Vector
 from workbench.kernels.mlpca.model import Model, Shape, canonical
 from workbench.kernels.mlpca.noise import Noise
 from workbench.kernels.mlpca.problem import Problem
 from workbench.kernels.mlpca.search import Found, Plan, Progress, polish, search
 from workbench.kernels.mlpca.weights import CellWeights
-from workbench.kernels.mlpca.whitening import Frame, whiten
+from workbench.kernels.mlpca.whitening import Frame, softened, whiten
 from workbench.kernels.principal import principal_axes
 
 

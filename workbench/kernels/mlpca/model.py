@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.linalg
 
-from workbench.kernels.arrays import Matrix, Vector, fixed_signs
-from workbench.kernels.mlpca.balancing import Mask
+from workbench.kernels.arrays import Mask, Matrix, Vector, fixed_signs
 
 
 @dataclass(frozen=True)
@@ -40,7 +39,7 @@ class Model:
     loadings: Matrix  # (p, d), orthonormal
     offset: Vector  # the column intercept, or zeros
     typical_sd: Vector
-    floor: float  # see `singular`
+    floor: float  # the variance given to directions with no stated error
 
     def spread(self, kept: Mask) -> "Model":
         """Return the model for more features, of which these are the ones ``kept``."""

@@ -5,8 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from workbench.kernels.arrays import Matrix, Stack, Vector
-from workbench.kernels.mlpca.balancing import Mask
+from workbench.kernels.arrays import Mask, Matrix, Stack, Vector
 
 
 @dataclass(frozen=True)

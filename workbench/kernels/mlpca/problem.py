@@ -4,13 +4,14 @@ Factors hold several starts at once: ``left`` is (K, starts, n) and ``right`` is
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
+from workbench.kernels import stacks
 from workbench.kernels.arrays import Matrix, Stack, Vector
-from workbench.kernels.mlpca import stacks
-from workbench.kernels.mlpca.weights import CellWeights, Solver, Weights
+from workbench.kernels.mlpca.weights import CellWeights, Weights
+from workbench.kernels.stacks import Solver
 
 EPSILON = float(np.finfo(float).eps)
 
@@ -19,6 +20,7 @@ EPSILON = float(np.finfo(float).eps)
 class Slope:
     """What a descent needs to know of a point, for each start."""
 
+    left: Stack
     chi2: Vector
     downhill: Stack  # minus half the gradient in ``right[first:]``
     alternate: Solver  # turns ``downhill`` into the step that alternating least squares takes
@@ -62,7 +64,8 @@ class Problem:
         return abs(float(self.column_totals.sum(dtype=float)))
 
     @property
-    def is_own_guide(self) -> bool:
+    def has_plain_weights(self) -> bool:
+        """Whether the errors are independent, and no weight had to be softened."""
         return isinstance(self.weights, CellWeights) and self.weights.cells is self.weights.exact
 
     @cached_property
@@ -112,47 +115,38 @@ class Problem:
         np.subtract(self.values, residuals, out=residuals)
         pull, moved = self.weights.weigh(residuals), left[self.first :]
         chi2 = np.abs(np.einsum("sij,sij->s", residuals, pull))
-        return Slope(chi2, _each(moved, pull), self.weights.column_solver(moved))
+        return Slope(left, chi2, _each(moved, pull), self.weights.column_solver(moved))
 
-    def quick_slope(self, right: Stack) -> Slope:
+    def quick_slope(self, right: Stack, ridge: Matrix | float = 0.0) -> Slope:
         """Evaluate them from the normal equations alone; only for independent errors.
 
         Never forming the residuals halves the time, but χ² is then good to ε · ``total`` only.
+        A (rank, starts) ``ridge`` shrinks the scores.
         """
-        left = self.ridge_left_factor(right)
-        grams, sums = self.column_equations(left)
-        square = grams[stacks.positions(len(left))]
-        downhill = sums - np.einsum("absj,bsj->asj", square, right)
+        assert isinstance(self.weights, CellWeights)
+        size, first, last = len(right), self.first, self.last
+        index = stacks.positions(size)
+        grams, sums = self.weights.grams(right), stacks.times(right[:last], self.weighted.T)
+        grams[np.diag(index)[first:last]] += np.expand_dims(ridge, -1)
+        if len(self.fixed_left):
+            sums -= grams[index[-1, :-1]] * self.fixed_left
+            grams = grams[index[stacks.pairs(last)]]
+        left = self._with_fixed_left(stacks.solve(stacks.cholesky(grams, last), sums))
+
+        grams = stacks.times(stacks.pair_products(left), self.weights.exact)
+        sums = stacks.times(left, self.weighted)
+        downhill = sums - np.einsum("absj,bsj->asj", grams[index], right)
         chi2 = np.abs(self.total - np.einsum("asj,asj->s", sums + downhill, right))
-        if not self.is_own_guide:
-            alternate = self.weights.column_solver(left[self.first :])
+        if self.has_plain_weights:
+            alternate = stacks.solver(grams[first * size :], size - first)
         else:
-            lower = stacks.cholesky(grams[self.first * len(left) :], len(left) - self.first)
-            alternate = partial(stacks.solve, lower)
-        return Slope(chi2, downhill[self.first :], alternate)
+            alternate = self.weights.column_solver(left[first:])
+        return Slope(left, chi2, downhill[first:], alternate)
 
     def is_quick(self, chi2: float, tolerance: float) -> bool:
         """Say whether `quick_slope` resolves this share of such a χ²."""
         precise = 100 * EPSILON * self.total < tolerance * chi2
         return precise and isinstance(self.weights, CellWeights)
-
-    def ridge_left_factor(self, right: Stack, ridge: Matrix | None = None) -> Stack:
-        """Return the best left factor for independent errors, under a (rank, starts) ridge."""
-        index = stacks.positions(len(right))
-        grams = self.weights.grams(right)
-        sums = stacks.times(right[: self.last], self.weighted.T)
-        if ridge is not None:
-            grams[np.diag(index)[self.first : self.last]] += ridge[:, :, None]
-        if len(self.fixed_left):
-            sums -= grams[index[-1, :-1]] * self.fixed_left
-            grams = grams[index[stacks.pairs(self.last)]]
-        return self._with_fixed_left(stacks.solve(stacks.cholesky(grams, self.last), sums))
-
-    def column_equations(self, left: Stack) -> tuple[Stack, Stack]:
-        """Return each column's packed normal matrix and right-hand side, for independent errors."""
-        assert isinstance(self.weights, CellWeights)
-        grams = stacks.times(stacks.pair_products(left), self.weights.exact)
-        return grams, stacks.times(left, self.weighted)
 
     def _with_fixed_left(self, scores: Stack) -> Stack:
         if not len(self.fixed_left):

@@ -12,8 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from workbench.kernels.arrays import Matrix, Stack, Vector
-from workbench.kernels.mlpca.annealing import anneal
-from workbench.kernels.mlpca.descent import Optima, descend
+from workbench.kernels.mlpca.descent import Ends, descend
 from workbench.kernels.mlpca.problem import Problem
 from workbench.kernels.mlpca.weights import CellWeights
 
@@ -65,14 +64,14 @@ class Found:
 def search(problem: Problem, plan: Plan, progress: Progress) -> Found:
     """Search from the planned starts, or from as many as the problem turns out to need."""
     rng, tick = np.random.default_rng(plan.seed), partial(progress, 0)
-    race = partial(_descend, problem, tolerance=plan.tolerances.race, steps=RACE_STEPS, tick=tick)
+    race = partial(descend, problem, tolerance=plan.tolerances.race, steps=RACE_STEPS, tick=tick)
     agreeing = partial(_agreeing, problem, plan.tolerances.agreement)
     affordable = BUDGET / _work(problem)
     most = plan.starts or int(plan.effort * np.clip(affordable, 12, 256))
     # Local optima come from rows that their few best cells can bend, so long, even rows have few.
-    roomy = problem.is_own_guide and problem.values.shape[1] >= 20 * problem.last
+    roomy = problem.has_plain_weights and problem.values.shape[1] >= 20 * problem.last
     fewest = 2 if roomy else 3
-    rounds: list[Optima] = []
+    rounds: list[Ends] = []
     chi2 = np.empty(0)
     while len(chi2) < most and (
         plan.starts or len(chi2) < fewest or not _settled(agreeing(chi2), len(chi2))
@@ -101,20 +100,8 @@ def search(problem: Problem, plan: Plan, progress: Progress) -> Found:
 def polish(problem: Problem, right: Matrix, plan: Plan, progress: Progress, chi2: float) -> Found:
     """Descend from one right factor to the end. ``chi2`` is about what to expect."""
     tolerance, tick = plan.tolerances.final, partial(progress, 0)
-    end = _descend(problem, right[:, None], chi2, tolerance=tolerance, steps=FINAL_STEPS, tick=tick)
+    end = descend(problem, right[:, None], chi2, tolerance=tolerance, steps=FINAL_STEPS, tick=tick)
     return Found(end.right[:, 0], float(end.chi2[0]), bool(end.converged[0]), end.chi2, 1)
-
-
-def _descend(
-    problem: Problem, right: Stack, chi2: float, *, tolerance: float, steps: int, tick: Tick
-) -> Optima:
-    """Descend the quick way if that resolves the expected χ², and again if it proves not to."""
-    run = partial(descend, problem, tolerance=tolerance, steps=steps, tick=tick)
-    quick = problem.is_quick(chi2, tolerance)
-    ends = run(right, quick=quick)
-    if quick and not problem.is_quick(float(ends.chi2.min()), tolerance):
-        return run(ends.right, quick=False)
-    return ends
 
 
 def _work(problem: Problem) -> float:
@@ -158,10 +145,40 @@ def _nearby(problem: Problem, right: Matrix, count: int, rng: np.random.Generato
 def _annealed(
     problem: Problem, numbers: NDArray[np.intp], rng: np.random.Generator, tick: Tick
 ) -> tuple[Stack, float]:
-    right = problem.right_factor(_draws(problem, len(numbers), rng))
-    temperatures = np.outer(COOLING, np.take(TEMPERATURES, numbers, mode="wrap"))
-    guided, chi2 = anneal(problem.guide, right, temperatures, tick)
+    """Return starts and their least χ², from alternations that shrink the scores less and less.
+
+    Local optima come from rows with few precise cells, which bend the loadings to fit themselves
+    with wild scores. Treating the scores as drawn from their own spread forbids that at first. At
+    temperature 1 the ridge is the noise variance over the score variance, both as fitted so far, so
+    nothing depends on the units or on a common factor in the errors.
+    """
+    guide, cells = problem.guide, problem.weights.cells
+    rounding = float(np.finfo(guide.values.dtype).eps) * guide.total
+    drawn = problem.right_factor(_draws(problem, len(numbers), rng))
+    right, ridge = guide.orthonormal(drawn), np.full((problem.rank, 1), cells.mean())
+    for temperature in np.outer(COOLING, np.take(TEMPERATURES, numbers, mode="wrap")):
+        tick()
+        slope = guide.quick_slope(right, ridge * temperature)
+        step = slope.alternate(slope.downhill)
+        chi2 = (slope.chi2 - (step * slope.downhill).sum(axis=(0, 2))).clip(rounding)
+        right, variances = _on_principal_axes(guide, slope.left, right[guide.first :] + step)
+        noise = chi2 / cells.size
+        ridge = noise / (variances + 1e-6 * noise + np.finfo(float).tiny)
     if not isinstance(problem.weights, CellWeights):
         # Independent weights only resemble correlated ones, so some starts skip their guidance.
-        guided = np.where(numbers[:, None] % 4 == 3, right, guided)
-    return guided, float(chi2.min())
+        right = np.where(numbers[:, None] % 4 == 3, drawn, right)
+    return right, float(chi2.min())
+
+
+def _on_principal_axes(problem: Problem, left: Stack, moved: Stack) -> tuple[Stack, Matrix]:
+    """Return the right factor turned to its principal axes, and the score variance on each."""
+    scores = left[problem.first : problem.last].swapaxes(0, 1)
+    loadings = moved[: problem.rank].swapaxes(0, 1)
+    for fixed in problem.fixed_right:
+        loadings = loadings - (loadings @ fixed / (fixed @ fixed))[..., None] * fixed
+    spread = scores @ scores.swapaxes(1, 2) / scores.shape[2]
+    diagonals = np.einsum("saa->sa", spread)
+    diagonals += 1e-10 * diagonals + np.finfo(float).tiny
+    scaled = np.linalg.cholesky(spread).swapaxes(1, 2) @ loadings
+    _, sizes, axes = np.linalg.svd(scaled, full_matrices=False)
+    return problem.right_factor(axes.swapaxes(0, 1), moved[problem.rank :]), sizes.T**2

@@ -5,16 +5,14 @@ and scores (k, starts, n).
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 
 import numpy as np
 import scipy.sparse
 from numpy.typing import NDArray
 
-from workbench.kernels.arrays import Matrix, Stack
-from workbench.kernels.mlpca import stacks
-
-Solver = Callable[[Stack], Stack]
+from workbench.kernels import stacks
+from workbench.kernels.arrays import Mask, Matrix, Stack
+from workbench.kernels.stacks import Solver
 
 
 class Weights(ABC):
@@ -37,16 +35,13 @@ class Weights(ABC):
 
     def row_solver(self, basis: Stack) -> Solver:
         """Return the solver of the normal equations for the scores on a basis."""
-        lower = stacks.cholesky(self.grams(basis), len(basis))
-        return lambda right: stacks.solve(lower, right)
+        return stacks.solver(self.grams(basis), len(basis))
 
     def column_solver(self, scores: Stack) -> Solver:
         """Return the same for the loadings. It may be approximate: it only aims a step."""
-        grams = stacks.times(stacks.pair_products(scores), self.cells)
-        lower = stacks.cholesky(grams, len(scores))
-        return lambda right: stacks.solve(lower, right)
+        return stacks.solver(stacks.times(stacks.pair_products(scores), self.cells), len(scores))
 
-    def score(self, table: Matrix, basis: Matrix) -> tuple[Matrix, Stack, NDArray[np.bool_]]:
+    def score(self, table: Matrix, basis: Matrix) -> tuple[Matrix, Stack, Mask]:
         """Project each row on one (k, p) basis.
 
         Returns the scores (n, k), roots R (n, k, k) of their covariances R Rᵀ, and which rows
@@ -54,7 +49,7 @@ class Weights(ABC):
         """
         lower = stacks.cholesky(self.grams(basis[:, None])[:, 0], len(basis))
         scores = stacks.solve(lower, basis @ self.weigh(table[None])[0].T)
-        known: NDArray[np.bool_] = np.diagonal(lower).min(axis=1) > 0
+        known: Mask = np.diagonal(lower).min(axis=1) > 0
         return scores.T, stacks.inverse_factor(lower).T, known
 
 
@@ -139,11 +134,8 @@ class GapWeights(Weights):
         return whole - by_row.reshape(*whole.shape[:2], -1)
 
 
-class TableWeights(Weights):
+class TableWeights(RowWeights):
     """Errors correlated across rows too: one (n, p, n, p) precision matrix."""
-
-    def __init__(self, precision: Stack, cells: Matrix) -> None:
-        self.precision, self.cells, self.cost = precision, cells, precision.size
 
     def weigh(self, tables: Stack) -> Stack:
         return np.tensordot(tables, self.precision)
@@ -162,7 +154,7 @@ class TableWeights(Weights):
         normal = np.einsum("asj,ijkl,bsl->saibk", basis, self.precision, basis, optimize=_CHAIN)
         return _inverses(normal)
 
-    def score(self, table: Matrix, basis: Matrix) -> tuple[Matrix, Stack, NDArray[np.bool_]]:
+    def score(self, table: Matrix, basis: Matrix) -> tuple[Matrix, Stack, Mask]:
         joint = self._score_covariance(basis[:, None])[0]
         scores = np.tensordot(joint, basis @ self.weigh(table[None])[0].T)
         variances, axes = np.linalg.eigh(np.einsum("aibi->iab", joint))

@@ -5,9 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from workbench.kernels.arrays import Matrix, Stack, Vector
-from workbench.kernels.mlpca import singular
-from workbench.kernels.mlpca.balancing import Mask, balance
+from workbench.kernels.arrays import Mask, Matrix, Stack, Vector
 from workbench.kernels.mlpca.model import Shape
 from workbench.kernels.mlpca.noise import Noise
 from workbench.kernels.mlpca.weights import (
@@ -18,6 +16,15 @@ from workbench.kernels.mlpca.weights import (
     TableWeights,
     Weights,
 )
+
+# Past this ratio of sd, geometric means are being led by a few extreme cells.
+EXTREME = 1e3
+# A cell this many times as precise as those that determine its row is fitted exactly anyway,
+# and more weight would only drown its neighbours in rounding.
+MOST_PRECISE = 1e5
+SOFT_CAP = 20.0  # on a ratio of weights
+NULL = 1e-11  # an eigenvalue of a correlation matrix below this share of the largest is 0
+STIFFNESS = 1e-4  # such a direction gets this share of the least variance that is not
 
 
 @dataclass(frozen=True)
@@ -62,8 +69,8 @@ def whiten(
     """
     if noise.kind == "shared":
         return _shared(values, seen, noise, shape, typical, floor)
-    rows, columns, rest = balance(noise.sd, seen, shape.per_row, typical)
-    uniform = noise.kind == "cells" and _all_ones(rest[:1]) and _all_ones(rest)
+    rows, columns, rest = _balance(noise.sd, seen, shape.per_row, typical)
+    uniform = noise.kind == "cells" and bool(rest.min() > 1 - 1e-11 and rest.max() < 1 + 1e-11)
     frame = Frame(rows, columns, CellWeights(np.square(rest, out=rest)), uniform)
     if noise.factors is not None:
         factors = noise.factors * columns * rows[:, None, None]
@@ -75,8 +82,68 @@ def whiten(
     return frame
 
 
-def _all_ones(array: Matrix) -> bool:
-    return bool(array.min() > 1 - 1e-11 and array.max() < 1 + 1e-11)
+def _balance(
+    sd: Matrix, seen: Mask, unknowns: int, typical: Vector | None = None
+) -> tuple[Vector, Vector, Matrix]:
+    """Split 1/sd, or 0 if missing, into factors for rows (n,) and columns (p,), and the rest.
+
+    Each row has so many ``unknowns``. ``typical`` is the sd to assume in a column with no cell.
+    """
+    sd = np.broadcast_to(sd, seen.shape)
+    complete = bool(seen.all() and sd.min() > 0)
+    if complete and typical is not None:
+        rest = typical / sd
+        if rest.max() < MOST_PRECISE * rest.min():
+            return np.ones(len(sd)), 1 / typical, rest
+    if complete:
+        logs = np.log(sd)
+        columns = np.ones(len(sd)) @ logs / len(sd)
+        rows = logs @ np.ones(len(columns)) / len(columns) - columns.mean()
+    else:
+        seen = seen & (sd > 0)
+        sd = np.where(seen, sd, 1.0)
+        logs, counts = np.log(sd), seen.sum(axis=0)
+        unseen = 0.0 if typical is None else np.log(typical)
+        columns = np.where(counts > 0, logs.sum(axis=0) / counts.clip(1), unseen)
+        rows = (logs.sum(axis=1) - seen @ columns) / seen.sum(axis=1).clip(1)
+    rows, columns = np.exp(-rows), np.exp(-columns)
+    rest = np.divide(1 / columns, sd, out=logs)
+    rest *= 1 / rows[:, None]
+    if not complete:
+        rest *= seen
+    if rest.max() < EXTREME:
+        return rows, columns, rest
+
+    # Some users mark a cell as unknown with an sd of 1e10: go by the precise cells alone.
+    rest *= rows[:, None]
+    if typical is None:
+        levels = _largest(rest.T, max(unknowns, len(rest) // 10))
+    else:
+        levels = 1 / (typical * columns)
+    rest /= levels
+    rows = _largest(rest, unknowns)
+    return rows, columns * levels, (rest / rows[:, None]).clip(max=MOST_PRECISE)
+
+
+def softened(weights: Matrix, unknowns: int) -> Matrix:
+    """Return the weights as the loadings feel them: the very array, if none stands out.
+
+    A row's scores follow its few heaviest cells, whatever the loadings are, so those cells resist
+    a change of loadings no more than the next heaviest does. Steps sized by the plain weights would
+    be far too short.
+    """
+    if weights.max() < SOFT_CAP**2:
+        return weights
+    cap = SOFT_CAP * _largest(weights, unknowns + 1)[:, None]
+    return weights * cap / (weights + cap)
+
+
+def _largest(table: Matrix, place: int) -> Vector:
+    """Return each row's ``place``-th largest element, or its least positive one if it has fewer."""
+    ordered = np.sort(table, axis=1)
+    places = np.count_nonzero(table, axis=1).clip(1, place)
+    found = ordered[np.arange(len(table)), -places]
+    return np.where(found > 0, found, 1.0)
 
 
 def _decorrelated(
@@ -92,12 +159,12 @@ def _decorrelated(
     ``trust`` scales each row to errors of about 1, and is 0 for a row with missing cells.
     """
     variances, axes = np.linalg.eigh(correlation)
-    null, idle = singular.null_directions(variances), 0
-    least = singular.least_floor(variances)
+    null, least = _null_directions(variances)
+    idle = 0
     if floor is None and null.any() and trust.any():
         shadow = values[trust > 0] * frame.columns @ axes[:, null]
         shadow = (shadow - shape.column * shadow[0]) * trust[trust > 0, None]
-        floor, idle = singular.floor_from_data(shadow, shape.per_row, least)
+        floor, idle = _floor_from_data(shadow, shape.per_row, least)
     variances[null] = floor = max(floor or 0.0, least)
     # The symmetric root stays closest to the features, so cell weights keep some meaning.
     roots = np.sqrt(variances)
@@ -150,8 +217,8 @@ def _row_by_row(
     for row, matrix in enumerate(matrices):
         tick()
         covariance = frame.mixing @ matrix @ frame.mixing + sizes[row] * filler
-        root = singular.inverse_root(covariance, shape.per_row)
-        cells[row] = 1 / np.diag(covariance).clip(singular.STIFFNESS * sizes[row])
+        root = _inverse_root(covariance, shape.per_row)
+        cells[row] = 1 / np.diag(covariance).clip(STIFFNESS * sizes[row])
         if not seen[row].all():
             blind = np.linalg.qr(root @ frame.mixing[:, ~seen[row]])[0]
             root -= blind @ (blind.T @ root)
@@ -164,8 +231,47 @@ def _whole_table(frame: Frame, seen: Mask, covariance: Stack, shape: Shape) -> F
     kept = np.ix_(seen.ravel(), seen.ravel())
     scales = np.outer(frame.rows, frame.columns)[seen]
     scaled = covariance.reshape(seen.size, -1)[kept] * scales * scales[:, None]
-    root = singular.inverse_root(scaled, shape.per_row * len(seen))
+    root = _inverse_root(scaled, shape.per_row * len(seen))
     precision = np.zeros((seen.size, seen.size))
     precision[kept] = root.T @ root
     weights = TableWeights(precision.reshape(covariance.shape), frame.weights.cells)
     return replace(frame, weights=weights)
+
+
+def _null_directions(variances: Vector) -> tuple[Mask, float]:
+    """Say which of the ascending eigenvalues are 0, and return the variance that means "exact".
+
+    A pseudo-inverse would give them weight 0, the opposite of what is meant: after normalising, the
+    model 0 would fit perfectly. They get a very small variance instead, unless the data refute it.
+    """
+    null = variances <= NULL * variances[-1]
+    return null, float(max(STIFFNESS * variances[~null][0], NULL * variances[-1]))
+
+
+def _floor_from_data(shadow: Matrix, factors: int, least: float) -> tuple[float, int]:
+    """Return the variance for shared null directions, and how many of them hold no information.
+
+    ``shadow`` (n, m) is the data along them. Whatever in it the model's ``factors`` cannot explain
+    is error that the covariance missed, as one estimated from a few replicates does.
+    """
+    rows, count = shadow.shape
+    squares = np.linalg.svd(shadow, compute_uv=False) ** 2
+    if min(rows, count) > factors:
+        left_over = float(squares[factors:].sum()) / ((rows - factors) * (count - factors))
+        if left_over > 2 * least:
+            return left_over, 0
+    return least, count - int((squares > 4 * least * (rows + count)).sum())
+
+
+def _inverse_root(covariance: Matrix, absorbed: int) -> Matrix:
+    """Return R with Rᵀ R = Σ⁻¹, for a covariance whose null directions are its own.
+
+    The scores can meet ``absorbed`` exact conditions. More than that cannot be meant as exact,
+    and are trusted like the best-measured direction.
+    """
+    sd = np.sqrt(np.diag(covariance).clip(0))
+    sd = np.where(sd > np.sqrt(NULL) * 1e-3 * sd.max(), sd, sd.max())
+    variances, axes = np.linalg.eigh(covariance / sd / sd[:, None])
+    null, least = _null_directions(variances)
+    variances[null] = least if null.sum() <= absorbed else variances[~null][0]
+    return (axes / np.sqrt(variances)).T / sd

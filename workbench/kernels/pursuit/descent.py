@@ -3,20 +3,16 @@
 from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import NDArray
 
-from workbench.kernels.arrays import Stack, Vector
+from workbench.kernels.arrays import Mask, Stack, Vector
 from workbench.kernels.pursuit.landscape import Landscape, orthonormal
 
-BATCH_CELLS = 2**17
 LONGEST_STEP = 0.7  # about 35°
-MEMORY = 0.85  # how slowly the height that a step must beat follows the descent
+BAR_LAG = 0.85  # how slowly the height that a step must beat follows the descent
 FASTEST_RATE = 1000.0
 MAX_STEPS = 10_000
 # The gradient norm that ends a descent: single precision finds basins, double their floors.
 TOLERANCE = {np.dtype(np.float32): 3e-4, np.dtype(np.float64): 1e-8}
-
-Descent = tuple[Stack, Vector, NDArray[np.bool_]]
 
 
 def descend(
@@ -25,26 +21,14 @@ def descend(
     gammas: Vector,
     steps: int | None = None,
     report: Callable[[], None] = lambda: None,
-) -> Descent:
+) -> tuple[Stack, Vector, Mask]:
     """Take each frame (q, r, m) to a local optimum at its own γ, in the frames' precision.
 
     Returns the frames, their heights, and whether each converged within ``steps``. ``report`` is
-    called every few steps, and may raise to cancel.
+    called at every step, and may raise to cancel.
     """
-    gammas = gammas.astype(frames.dtype)
-    pieces = min(-(-frames.size // BATCH_CELLS), len(gammas))
-    batches = zip(np.array_split(frames, pieces, -1), np.array_split(gammas, pieces), strict=True)
-    parts = zip(
-        *(_descend(landscape, *batch, steps or MAX_STEPS, report) for batch in batches), strict=True
-    )
-    ends, heights, converged = (np.concatenate(part, axis=-1) for part in parts)
-    return ends, heights, converged
-
-
-def _descend(
-    landscape: Landscape, frames: Stack, gammas: Vector, steps: int, report: Callable[[], None]
-) -> Descent:
-    frames = orthonormal(frames.copy())
+    steps = steps or MAX_STEPS
+    frames, gammas = orthonormal(frames.copy()), gammas.astype(frames.dtype)
     ends, heights, converged = frames.copy(), np.empty_like(gammas), np.zeros(len(gammas), bool)
     tolerance, rounding = TOLERANCE[frames.dtype] ** 2, np.finfo(frames.dtype).eps
     # The ridge stiffens the weak axes when minimising; when maximising it is in the coordinates.
@@ -58,8 +42,7 @@ def _descend(
     # ``fall`` is the slope down along the move, and ``bar`` the height that the move must beat.
     move, fall, bar, rate = -slope, steepness, height, np.ones_like(height)
     for step in range(steps + 1):
-        if step % 20 == 0:
-            report()
+        report()
         # A start that can only creep is at a cliff, as where the re-centred index changes its root.
         length = np.sqrt(_inner(move, move))
         done = (steepness < tolerance) | (length < rounding)
@@ -79,8 +62,7 @@ def _descend(
             )
 
         reach = ~done / np.maximum(length / LONGEST_STEP, 1)
-        trial = move * (units * reach)
-        trial += frames
+        trial = frames + move * (units * reach)
         new_height, new_slope = landscape(orthonormal(trial), gammas)
         new_slope *= units
         held = np.flatnonzero(~(new_height <= bar + 30 * rounding))
@@ -106,7 +88,7 @@ def _descend(
         move += np.multiply(new_slope, of_new, out=slope)
         fall = -(of_move * rise + of_old * overlap + of_new * new_steepness)
         frames, height, slope, steepness = trial, new_height, new_slope, new_steepness
-        bar = height + MEMORY * (bar - height)
+        bar = height + BAR_LAG * (bar - height)
     return ends, heights, converged
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from workbench.kernels.arrays import Matrix, Stack, Vector
 from workbench.kernels.pursuit.cloud import Cloud
 from workbench.kernels.pursuit.indices import INDICES
+from workbench.kernels.stacks import pair_products, pairs, positions
 
 CACHE_CELLS = 2**16  # scores evaluated at once: stays in cache, and bounds the memory
 MOMENT_RANK = 48  # beyond this, building the fourth moments costs more than a search saves
@@ -33,10 +34,8 @@ class Landscape:
         samples, rank = cloud.whitened.shape
         self.uses_moments = index == "kurtosis" and rank <= MOMENT_RANK and rank**3 < 16 * samples
         if self.uses_moments:
-            rows, columns = np.triu_indices(rank)
-            self._upper = rows * rank + columns
-            self._symmetric = np.empty((rank, rank), int)
-            self._symmetric[rows, columns] = self._symmetric[columns, rows] = range(len(rows))
+            rows, columns = pairs(rank)
+            self._upper, self._symmetric = rows * rank + columns, positions(rank)
             moments = fourth_moments(cloud, lengths)
             moments[:, :-1] *= np.where(rows == columns, 1, 2)
             self._moments: dict[object, Matrix] = {
@@ -71,14 +70,11 @@ class Landscape:
         cells = rank * rank if self.uses_moments else samples * len(frames)
         # A product with the data is only efficient for a batch that grows with their rank.
         pieces = -(-len(gammas) // max(CACHE_CELLS // cells, 8, rank // (2 * len(frames))))
-        if pieces == 1:
-            value, gradient = self._evaluate(frames, gammas)
-        else:
-            value, gradient = np.empty_like(gammas), np.empty_like(frames)
-            width = -(-len(gammas) // pieces)
-            for first in range(0, len(gammas), width):
-                part = np.s_[..., first : first + width]
-                value[part], gradient[part] = self._evaluate(frames[part], gammas[part])
+        value, gradient = np.empty_like(gammas), np.empty_like(frames)
+        width = -(-len(gammas) // pieces)
+        for first in range(0, len(gammas), width):
+            part = np.s_[..., first : first + width]
+            value[part], gradient[part] = self._evaluate(frames[part], gammas[part])
         gradient -= np.einsum("arm,abm->brm", frames, np.einsum("arm,brm->abm", frames, gradient))
         gradient *= self.sign / value
         return self.sign * np.log(value), gradient
@@ -118,12 +114,11 @@ class Landscape:
 
 def fourth_moments(cloud: Cloud, lengths: Vector) -> Matrix:
     """Return the second moments of the samples' pairwise products and, last, their lengths."""
-    rows, columns = np.triu_indices(cloud.rank)
-    moments = np.zeros((len(rows) + 1, len(rows) + 1))
+    size = cloud.rank * (cloud.rank + 1) // 2 + 1
+    moments = np.zeros((size, size))
     for first in range(0, len(lengths), 1024):
         part = slice(first, first + 1024)
-        block = np.ascontiguousarray(cloud.whitened[part].T)
-        products = np.vstack([block[rows] * block[columns], lengths[part]])
+        products = np.vstack([pair_products(cloud.whitened[part].T), lengths[part]])
         products *= np.sqrt(cloud.shares[part])
         moments += products @ products.T
     return moments

@@ -12,8 +12,7 @@ from workbench.kernels.pursuit import ridge
 from workbench.kernels.pursuit.cloud import Cloud
 from workbench.kernels.pursuit.descent import descend
 from workbench.kernels.pursuit.landscape import Landscape
-from workbench.kernels.pursuit.optima import Optima, best_of_each, distinct
-from workbench.kernels.pursuit.search import Search, confirmed
+from workbench.kernels.pursuit.search import Optima, Search, best_of_each, confirmed
 from workbench.kernels.pursuit.stability import alignments
 from workbench.kernels.pursuit.terms import Goal, Method, Outcome, Trace, Views
 
@@ -76,7 +75,7 @@ def _at_one_gamma(search: Search, goal: Goal, method: Method, exact: bool) -> Ou
     else:
         found = search.explore(gammas, method.starts)
     if exact:
-        found = _with_polished_leaders(search, gammas, found, POLISHED)
+        found = search.polish(gammas, found, POLISHED)
     return replace(_choose(search, gammas, found[0], goal.optimum, exact), settled=settled)
 
 
@@ -86,7 +85,7 @@ def _along_grid(
     landscape, gammas = search.landscape, np.array(method.gammas, float)
     found = search.share(gammas, search.explore(gammas, method.starts or ridge.TRACE_STARTS))
     if exact:
-        found = _with_polished_leaders(search, gammas, found, 1)
+        found = search.polish(gammas, found, 1)
     best, distances = best_of_each(found), ridge.distances(landscape, gammas, found)
     suggested, settled = ridge.suggest(search, gammas, distances)
     views = _views(landscape, gammas, best.frames, best.heights)
@@ -114,7 +113,7 @@ def _choose(search: Search, gammas: Vector, optima: Optima, number: int, exact: 
         )
     chosen = optima[number : number + 1]
     if exact and number:
-        (chosen,) = search.polish(gammas, [chosen])
+        (chosen,) = search.polish(gammas, [chosen], 1)
     return Outcome(
         view=_views(search.landscape, gammas, chosen.frames, chosen.heights),
         gamma=float(gammas[0]),
@@ -123,13 +122,6 @@ def _choose(search: Search, gammas: Vector, optima: Optima, number: int, exact: 
         hits=optima.hits,
         confirmed=confirmed(optima),
     )
-
-
-def _with_polished_leaders(
-    search: Search, gammas: Vector, found: Sequence[Optima], count: int
-) -> list[Optima]:
-    leaders = search.polish(gammas, [each[:count] for each in found])
-    return [distinct(first, each[count:]) for first, each in zip(leaders, found, strict=True)]
 
 
 def _views(landscape: Landscape, gammas: Vector, frames: Stack, heights: Vector) -> Views:

@@ -8,8 +8,7 @@ import numpy as np
 from workbench.kernels.arrays import Matrix, Vector
 from workbench.kernels.pursuit.cloud import Cloud
 from workbench.kernels.pursuit.landscape import Landscape
-from workbench.kernels.pursuit.optima import Optima, best_of_each
-from workbench.kernels.pursuit.search import Search
+from workbench.kernels.pursuit.search import Optima, Search, best_of_each
 from workbench.kernels.pursuit.stability import procrustes_map, settle
 
 GAMMAS = np.arange(21) / 20
@@ -49,9 +48,9 @@ def scout(search: Search) -> tuple[float, bool, Optima]:
     search = replace(search, solver="gradient")
     found: list[Optima] = []
     for judged in SCOUT_STAGES:
-        gammas, known = GAMMAS[1:][: judged + ahead(search)], len(found)
-        found += search.race(gammas[known:], SCOUT_STARTS, SCOUT_FINALISTS)
-        found = search.share(gammas, found, fresh=known)
+        gammas = GAMMAS[1:][: judged + ahead(search)]
+        found += search.race(gammas[len(found) :], SCOUT_STARTS, SCOUT_FINALISTS)
+        found = search.share(gammas, found)
         level, settled = suggest(search, gammas, distances(search.landscape, gammas, found))
         if settled and level < judged:
             break

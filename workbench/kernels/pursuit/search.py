@@ -5,22 +5,43 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from workbench.kernels.arrays import Stack, Vector
 from workbench.kernels.pursuit.descent import descend
 from workbench.kernels.pursuit.landscape import Landscape
-from workbench.kernels.pursuit.optima import SAME_HEIGHT, Optima, distinct
 from workbench.kernels.pursuit.quasi_power import quasi_power
 
-SEARCH_PRECISION: Any = np.float32  # finds the same basins at twice the speed
+SEARCH_PRECISION: Any = np.float32  # finds the same basins, much faster on large tables
 SOLVERS = ("gradient", "quasi-power", "shifted-quasi-power")
 CONFIRMATIONS = 6  # independent starts that must reach the best optimum
 FIRST_STARTS = 200
 MOST_STARTS = 3200
-ROUND_STARTS = 2000  # drawn and merged at once
+ROUND_STARTS = 2500  # that descend at once, over all γ: bounds the memory
 HEAT_STEPS = 20  # enough to tell the promising starts from the rest
 EXTRA_RIDGE = 2.0
 BORROWED = 2  # optima offered to each neighbouring γ
+# Two ends are one optimum when they agree this well, which single precision easily does.
+SAME_HEIGHT = 1e-4
+SAME_SUBSPACE = 0.01  # the sum of the squared sines of the angles between them
+
+
+@dataclass(frozen=True)
+class Optima:
+    """Local optima at one γ."""
+
+    frames: Stack  # (q, r, k)
+    heights: Vector  # (k,) lower is better
+    converged: NDArray[np.bool_]
+    hits: NDArray[np.int64]  # independent starts that ended here; 0 if borrowed from another γ
+
+    def __len__(self) -> int:
+        return len(self.heights)
+
+    def __getitem__(self, which: slice | NDArray[np.intp]) -> "Optima":
+        return Optima(
+            self.frames[..., which], self.heights[which], self.converged[which], self.hits[which]
+        )
 
 
 @dataclass(frozen=True)
@@ -75,8 +96,9 @@ class Search:
     def explore(self, gammas: Vector, starts: int) -> list[Optima]:
         """Return the optima that ``starts`` starts reach at each γ."""
         found: list[list[Optima]] = [[] for _ in gammas]
-        for first in range(0, starts, ROUND_STARTS):
-            frames = self.starts(gammas, min(ROUND_STARTS, starts - first))
+        most = max(ROUND_STARTS // len(gammas), 1)
+        for first in range(0, starts, most):
+            frames = self.starts(gammas, min(most, starts - first))
             solve = self.descend if self.solver == "gradient" else self._iterate
             for earlier, ends in zip(found, solve(gammas, frames, hits=1), strict=True):
                 earlier[:] = [distinct(*earlier, ends)]
@@ -99,14 +121,13 @@ class Search:
         leaders = [heat.frames[..., np.argsort(heat.heights)[:finalists]] for heat in heats]
         return [distinct(ends) for ends in self.descend(gammas, leaders)]
 
-    def share(self, gammas: Vector, found: Sequence[Optima], fresh: int = 0) -> list[Optima]:
+    def share(self, gammas: Vector, found: Sequence[Optima]) -> list[Optima]:
         """Start each γ from its neighbours' best optima until none gains.
 
-        A jump between neighbours is then real, and no missed optimum. The levels before
-        ``fresh`` have already shared with each other.
+        A jump between neighbours is then real, and no missed optimum.
         """
         found = list(found)
-        changed = set(range(max(fresh - 1, 0), len(gammas)))
+        changed = set(range(len(gammas)))
         while True:
             offers = {
                 level: [found[near].frames[..., :BORROWED] for near in donors]
@@ -122,12 +143,18 @@ class Search:
                     found[level] = distinct(found[level], ends[np.argsort(ends.heights)[:1]])
                     changed.add(level)
 
-    def polish(self, gammas: Vector, found: Sequence[Optima]) -> list[Optima]:
-        """Finish each optimum in double precision. The published iteration is left as it ended."""
+    def polish(self, gammas: Vector, found: Sequence[Optima], count: int) -> list[Optima]:
+        """Finish the first ``count`` optima at each γ in double precision.
+
+        The published iteration is left as it ended.
+        """
         if self.solver != "gradient":
             return list(found)
-        ends = self.descend(gammas, [each.frames.astype(float) for each in found])
-        return [replace(end, hits=each.hits) for end, each in zip(ends, found, strict=True)]
+        ends = self.descend(gammas, [each.frames[..., :count].astype(float) for each in found])
+        return [
+            distinct(replace(end, hits=each.hits[:count]), each[count:])
+            for end, each in zip(ends, found, strict=True)
+        ]
 
     def descend(
         self, gammas: Vector, frames: Sequence[Stack], *, hits: int = 0, steps: int | None = None
@@ -159,3 +186,32 @@ class Search:
 def confirmed(found: Optima) -> bool:
     """Say whether enough starts reached the best height, at one optimum or at tied ones."""
     return bool(found.hits[found.heights < found.heights[0] + SAME_HEIGHT].sum() >= CONFIRMATIONS)
+
+
+def joined(found: Sequence[Optima]) -> Optima:
+    parts = zip(*(vars(each).values() for each in found), strict=True)
+    return Optima(*(np.concatenate(part, axis=-1) for part in parts))
+
+
+def best_of_each(found: Sequence[Optima]) -> Optima:
+    return joined([each[:1] for each in found])
+
+
+def distinct(*found: Optima) -> Optima:
+    """Pool the optima, merge those that coincide, and put the best first."""
+    ends = joined(found)
+    ends = ends[np.argsort(ends.heights, kind="stable")]
+    frames = np.ascontiguousarray(ends.frames.T)
+    # Only ends of nearly one height can coincide. In each such run, the best end that is still
+    # free claims its twins.
+    run = np.cumsum(np.diff(ends.heights, prepend=-np.inf) > SAME_HEIGHT)
+    owner, free = np.arange(len(ends)), np.arange(len(ends))
+    while free.size:
+        leader = free[np.searchsorted(run[free], run[free])]
+        near = np.flatnonzero(ends.heights[free] - ends.heights[leader] <= SAME_HEIGHT)
+        cosines = frames[free[near]].mT @ frames[leader[near]]
+        twins = near[frames.shape[2] - (cosines**2).sum(axis=(1, 2)) < SAME_SUBSPACE]
+        owner[free[twins]] = leader[twins]
+        free = free[(owner[free] == free) & (free != leader)]
+    leaders = np.unique(owner)
+    return replace(ends[leaders], hits=np.bincount(owner, ends.hits)[leaders].astype(np.int64))

@@ -5,43 +5,41 @@ contiguous memory: several times as fast as a LAPACK call for each. A symmetric 
 *packed*: its lower triangle, column after column, along the first axis.
 """
 
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from workbench.kernels.arrays import Matrix, Stack
 
+Solver = Callable[[Stack], Stack]
+
 # A pivot below this share of its diagonal element is rounding: that unknown is undetermined.
 PIVOT_FLOOR = 1e-13
-FEW_CELLS = 4000  # below this, copies of an array cost less than a loop over it
 
 
 @cache
-def pairs(size: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """Return the column and the row of each element of a packed matrix."""
-    columns, rows = np.triu_indices(size)
-    return columns, rows
+def pairs(size: int, offset: int = 0) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Return the column and row of each packed element. ``offset=1`` leaves out the diagonal."""
+    return np.triu_indices(size, offset)
 
 
 @cache
-def positions(size: int) -> NDArray[np.intp]:
+def positions(size: int, offset: int = 0) -> NDArray[np.intp]:
     """Return the index that unpacks: ``packed[positions(size)]`` is (size, size, ...)."""
-    columns, rows = pairs(size)
-    index = np.empty((size, size), dtype=np.intp)
+    columns, rows = pairs(size, offset)
+    index = np.zeros((size, size), dtype=np.intp)
     index[rows, columns] = index[columns, rows] = np.arange(len(rows))
     return index
 
 
 def pair_products(factors: Stack) -> Stack:
     """Return the packed outer products of (k, ...) factors."""
-    columns, rows = pairs(len(factors))
-    if factors.size < FEW_CELLS:
-        return factors[columns] * factors[rows]
-    factors = np.ascontiguousarray(factors)
-    products = np.empty((len(rows), *factors.shape[1:]), dtype=factors.dtype)
-    for j, start in enumerate(np.diag(positions(len(factors)))):
-        np.multiply(factors[j], factors[j:], out=products[start : start + len(factors) - j])
+    factors, size = np.ascontiguousarray(factors), len(factors)
+    products = np.empty((size * (size + 1) // 2, *factors.shape[1:]))
+    for j, start in enumerate(positions(size).diagonal()):
+        np.multiply(factors[j], factors[j:], out=products[start : start + size - j])
     return products
 
 
@@ -56,7 +54,7 @@ def cholesky(packed: Stack, size: int) -> Stack:
 
     An undetermined unknown gets 0 on the diagonal, and solves to 0. The upper triangle is unset.
     """
-    lower = np.empty((size, size, *packed.shape[1:]), dtype=packed.dtype)
+    lower = np.empty((size, size, *packed.shape[1:]))
     start = 0
     for j in range(size):
         column = packed[start : start + size - j]
@@ -88,6 +86,10 @@ def solve(lower: Stack, right: Stack) -> Stack:
         solved[j] -= np.einsum("k...,k...->...", lower[j + 1 :, j], solved[j + 1 :])
         solved[j] *= lower[j, j]
     return solved
+
+
+def solver(packed: Stack, size: int) -> Solver:
+    return partial(solve, cholesky(packed, size))
 
 
 def inverse_factor(lower: Stack) -> Stack:
