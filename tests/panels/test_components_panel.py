@@ -42,6 +42,17 @@ def read_spectrum(driver):
     return [float(cell.split(" ±")[0].replace("−", "-")) for cell in cells[1::2]]
 
 
+def test_arrow_keys_that_outrun_the_screen_all_count(show, image):
+    driver = show(wb.panels.components(image))
+    driver.page.mouse.click(*pixel(driver, 7, 2))
+    driver.settle()
+    driver.root.locator(".wb-map").evaluate(
+        """(map) => ["ArrowDown", "ArrowLeft"].forEach(
+          (key) => map.dispatchEvent(new KeyboardEvent("keydown", { key })))"""
+    )
+    assert driver.get("selection") == [3 * COLUMNS + 6]
+
+
 def test_clicking_a_pixel_shows_its_spectrum(show, cube, image):
     driver = show(wb.panels.components(image))
     driver.page.mouse.click(*pixel(driver, 7, 2))

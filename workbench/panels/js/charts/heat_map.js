@@ -27,6 +27,8 @@ const BAR_ROOM = 66;
 export class HeatMap {
   /** @type {Heat | null} */
   #shown = null;
+  /** @type {number | undefined} Where the arrow keys have got to; they can outrun the redraws. */
+  #cursor;
   #indent = 0;
   /** @type {Frame | null} The plotting area as last drawn, before it was centred. */
   #frame = null;
@@ -49,13 +51,15 @@ export class HeatMap {
     this.el.addEventListener("keydown", (event) => {
       if (!(event.key in ARROWS) || !this.#shown) return;
       event.preventDefault();
-      onpick(neighbour(this.#shown, ARROWS[event.key]), event.shiftKey);
+      this.#cursor = neighbour(this.#shown, this.#cursor, ARROWS[event.key]);
+      onpick(this.#cursor, event.shiftKey);
     });
   }
 
   /** @param {Heat | string} shown what to plot, or a message to show in its place */
   show(shown) {
     this.#shown = this.chart.show(shown);
+    this.#cursor = this.#shown?.marks?.at(-1);
   }
 
   /** @param {CanvasRenderingContext2D} context */
@@ -145,12 +149,13 @@ function nearest(positions, value) {
 }
 
 /**
- * The cell one step from the last mark, or the middle one if there is no mark.
+ * The cell one step from another, or the middle one if there is none yet.
  * @param {Heat} heat
+ * @param {number | undefined} from
  * @param {Pair} step on the screen
  */
-function neighbour({ x, y, marks = [], downward }, [across, down]) {
-  const [columns, rows, from] = [x.positions.length, y.positions.length, marks.at(-1)];
+function neighbour({ x, y, downward }, from, [across, down]) {
+  const [columns, rows] = [x.positions.length, y.positions.length];
   if (from === undefined) return (rows >> 1) * columns + (columns >> 1);
   const row = clamp(Math.floor(from / columns) + (downward ? down : -down), 0, rows - 1);
   return row * columns + clamp((from % columns) + across, 0, columns - 1);
