@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from workbench.data.labels import free_name, with_unique_axes
+from workbench.data.labels import free_name, is_text, with_unique_axes
 from workbench.data.layout import CELLS, to_dataset
 from workbench.data.table import Table
 from workbench.data.uncertainty.declaring import as_floats, declare_errors
@@ -182,7 +182,7 @@ def _along(table: Table, dim: str, name: Hashable, data: Any) -> xr.Variable:
     if np.shape(data) != (size,):
         raise ValueError(f"{name} has the shape {np.shape(data)}, but there are {size} {dim}s.")
     if isinstance(data, np.ndarray):
-        return xr.Variable(dim, data, attrs)
+        return xr.Variable(dim, data, attrs, fastpath=is_text(data))  # with no search for dates
     array = pd.Series(data).array
     special = isinstance(array.dtype, pd.CategoricalDtype | pd.DatetimeTZDtype)
     return xr.Variable(dim, array if special else np.asarray(array), attrs)

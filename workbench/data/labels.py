@@ -2,11 +2,15 @@
 
 import zlib
 from collections.abc import Container, Hashable
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
+from workbench.data.arrays import Array
+
+MANY_NAMES = 100_000  # from here on, sorting their hashes is quicker than pandas's table of them
 RESERVED = frozenset(
     {"sample", "feature", "feature_", "component", "component_", "value", "value_sd"}
     | {"scores", "scores_cov", "loadings", "projection", "offset", "explained"}
@@ -33,7 +37,7 @@ def with_unique_axes(labels: xr.Dataset) -> xr.Dataset:
         numbers = np.arange(len(index))
         if isinstance(index, pd.MultiIndex):
             labels = labels.reset_index(dim).assign_coords({dim: numbers})
-        elif index.is_unique and not index.hasnans:
+        elif _names_each_once(index):
             continue
         elif dim == "feature" and index.inferred_type == "string":
             labels = labels.assign_coords(feature=numbered(list(index)))
@@ -41,6 +45,19 @@ def with_unique_axes(labels: xr.Dataset) -> xr.Dataset:
             names = labels.variables[dim].to_base_variable()
             labels = labels.assign_coords({dim: numbers, free_name(home, labels.variables): names})
     return labels
+
+
+def is_text(cells: Array) -> bool:
+    """Say whether an array holds Python strings only, none of them missing."""
+    return cells.dtype == object and pd.api.types.infer_dtype(cells, skipna=False) == "string"
+
+
+def _names_each_once(index: "pd.Index[Any]") -> bool:
+    if len(index) > MANY_NAMES and is_text(names := np.asarray(index)):
+        hashes = np.sort(np.fromiter(map(hash, names.tolist()), np.intp, len(names)))
+        if (hashes[1:] != hashes[:-1]).all():
+            return True
+    return index.is_unique and not index.hasnans
 
 
 def numbered(names: list[str]) -> list[str]:

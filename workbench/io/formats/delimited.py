@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.data.arrays import Array
+from workbench.data.labels import is_text
 from workbench.io.contents import Contents
 from workbench.io.options import ReadOptions
 from workbench.io.source import Source, Unreadable, as_text, check_cells, parsing
@@ -264,7 +265,7 @@ def _texts(column: "pd.Series[Any]", decimal: str) -> tuple[Array, Array]:
         texts = np.append(column.cat.categories.to_numpy(object), "")  # the last for the code -1
         return texts, column.cat.codes.to_numpy(np.intp) % len(texts)
     texts = np.asarray(column.array, object)
-    if pd.api.types.infer_dtype(texts, skipna=False) != "string":
+    if not is_text(texts):
         # pandas converts in stretches, so a column with a word in it may also hold numbers.
         spelt = [c if type(c) is str else spelled(c).replace(".", decimal) for c in texts]
         texts = np.array(spelt, object)

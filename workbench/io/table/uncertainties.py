@@ -39,7 +39,8 @@ def fold_pairs(table: FileTable, options: ReadOptions) -> tuple[FileTable, set[f
         kinds, numbers, figure = folded.kind[:, j], folded.number[:, j], body.number[:, column]
         multiple = options.coverage or name.multiple or stated
         used.update(np.unique(multiple).tolist())
-        error[:, j] = np.where(body.kind[:, column] == BELOW, np.nan, figure / multiple)
+        np.divide(figure, multiple, out=error[:, j])
+        error[body.kind[:, column] == BELOW, j] = np.nan
         relative: Any = _is_relative(name, table.names[value], table.names[column])
         if "%" not in table.names[value]:  # 12 ± 5% in two cells, unlike 12% ± 5%
             relative |= body.percentages(column) > body.percentages(value)
@@ -47,7 +48,7 @@ def fold_pairs(table: FileTable, options: ReadOptions) -> tuple[FileTable, set[f
             error[:, j] *= np.where(relative, np.abs(numbers) / 100, 1)
         else:  # beside "< LOD" the figure is the limit
             np.copyto(numbers, figure, where=(kinds == BELOW) & np.isnan(numbers))
-        kinds[kinds == NUMBER] = UNCERTAIN
+        kinds += (kinds == NUMBER) * np.uint8(UNCERTAIN - NUMBER)  # far quicker than a mask
         kinds[kinds == EMPTY] = MISSING
     return replace(
         table,
