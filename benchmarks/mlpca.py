@@ -1,6 +1,6 @@
 """MLPCA: speed beside hyperspy, the search, its statistics, and memory.
 
-Run ``python benchmarks/mlpca.py``, or name some parts: speed, sizes, search, annealing, mixing,
+Run ``python benchmarks/mlpca.py``, or name some parts: speed, sizes, search, mixing,
 statistics, memory.
 """
 
@@ -69,28 +69,6 @@ def search(sets=30):
     )
 
 
-def annealing(sets=10):
-    """The default search, beside the same search from plain random starts."""
-
-    def unannealed(problem, numbers, rng, tick):
-        draws = rng.standard_normal((problem.rank, len(numbers), problem.values.shape[1]))
-        return problem.right_factor(draws), problem.values.size
-
-    for share in 0, 0.15, 0.3:
-        excess, slower = np.empty((2, sets))
-        for seed in range(sets):
-            call = partial(wb.mlpca, with_gaps(wb.simulate.hard(seed=100 + seed), share, seed), 6)
-            seconds, fit = timed(call, 1)
-            with patch("workbench.kernels.mlpca.search._annealed", unannealed):
-                plain_seconds, plain = timed(call, 1)
-            excess[seed], slower[seed] = plain["chi2"] / fit["chi2"] - 1, plain_seconds / seconds
-        print(
-            f"hard, {share:.0%} missing, without annealing: χ² higher in {(excess > 1e-4).sum()} "
-            f"of {sets} sets, lower in {(excess < -1e-4).sum()}; by {excess.mean():+.2%} "
-            f"on average and {excess.max():+.2%} at most; time × {np.median(slower):.2f}"
-        )
-
-
 def mixing():
     """Filling gaps where no errors are known, with and without Anderson mixing."""
     ds = with_gaps(wb.examples.load("coffee"), 0.1)
@@ -142,10 +120,7 @@ def memory():
 
 
 if __name__ == "__main__":
-    parts = {
-        part.__name__: part
-        for part in (speed, sizes, search, annealing, mixing, statistics, memory)
-    }
+    parts = {part.__name__: part for part in (speed, sizes, search, mixing, statistics, memory)}
     with threadpool_limits(1):
         for name in sys.argv[1:] or parts:
             parts[name]()

@@ -17,6 +17,7 @@ Solver = Callable[[Stack], Stack]
 
 # A pivot below this share of its diagonal element is rounding: that unknown is undetermined.
 PIVOT_FLOOR = 1e-13
+FEW_CELLS = 4000  # below this, copies of an array cost less than a loop over it
 
 
 @cache
@@ -36,6 +37,9 @@ def positions(size: int, offset: int = 0) -> NDArray[np.intp]:
 
 def pair_products(factors: Stack) -> Stack:
     """Return the packed outer products of (k, ...) factors."""
+    if factors.size < FEW_CELLS:
+        columns, rows = pairs(len(factors))
+        return factors[columns] * factors[rows]
     factors, size = np.ascontiguousarray(factors), len(factors)
     products = np.empty((size * (size + 1) // 2, *factors.shape[1:]))
     for j, start in enumerate(positions(size).diagonal()):
@@ -45,8 +49,7 @@ def pair_products(factors: Stack) -> Stack:
 
 def times(factors: Stack, table: Matrix) -> Stack:
     """Return ``factors @ table`` as one matrix product, however many leading axes there are."""
-    flat = factors.reshape(-1, len(table)).astype(table.dtype, copy=False) @ table
-    return flat.astype(float, copy=False).reshape(*factors.shape[:-1], table.shape[1])
+    return (factors.reshape(-1, len(table)) @ table).reshape(*factors.shape[:-1], table.shape[1])
 
 
 def cholesky(packed: Stack, size: int) -> Stack:

@@ -3,7 +3,7 @@
 Factors hold several starts at once: ``left`` is (K, starts, n) and ``right`` is (K, starts, p).
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -20,7 +20,6 @@ EPSILON = float(np.finfo(float).eps)
 class Slope:
     """What a descent needs to know of a point, for each start."""
 
-    left: Stack
     chi2: Vector
     downhill: Stack  # minus half the gradient in ``right[first:]``
     alternate: Solver  # turns ``downhill`` into the step that alternating least squares takes
@@ -61,23 +60,12 @@ class Problem:
     @cached_property
     def total(self) -> float:
         """χ² of the model 0."""
-        return abs(float(self.column_totals.sum(dtype=float)))
+        return abs(float(self.column_totals.sum()))
 
     @property
     def has_plain_weights(self) -> bool:
         """Whether the errors are independent, and no weight had to be softened."""
         return isinstance(self.weights, CellWeights) and self.weights.cells is self.weights.exact
-
-    @cached_property
-    def guide(self) -> "Problem":
-        """The problem with the independent weights that resemble its own, for making starts.
-
-        Single precision is twice as fast, and will do unless the signal dwarfs the errors.
-        """
-        values, cells = self.values, self.weights.cells
-        if 1e-6 < self.total / values.size < 1e4:
-            values, cells = values.astype(np.float32), cells.astype(np.float32)
-        return replace(self, values=values, weights=CellWeights(cells))
 
     def resolution(self, chi2: Vector, tolerance: float) -> Vector:
         """Return the least change of χ² that counts, given the rounding in the residuals."""
@@ -101,12 +89,11 @@ class Problem:
     def left_factor(self, right: Stack) -> Stack:
         """Return the best left factor."""
         basis = right[: self.last]
-        if len(self.fixed_left):
-            weighted = self.weights.weigh(self.values - self.fixed_left.T * right[-1][:, None])
-            sums = _each(basis, weighted.swapaxes(1, 2))
-        else:
-            sums = stacks.times(basis, self.weighted.T)
-        return self._with_fixed_left(self.weights.row_solver(basis)(sums))
+        sums, solve = stacks.times(basis, self.weighted.T), self.weights.row_solver(basis)
+        if not len(self.fixed_left):
+            return solve(sums)
+        scores = solve(sums - self.weights.overlaps(basis, self.fixed_left[0], right[-1]))
+        return np.concatenate([scores, np.broadcast_to(self.fixed_left, (1, *scores.shape[1:]))])
 
     def slope(self, right: Stack) -> Slope:
         """Evaluate χ² and its gradient from the residuals."""
@@ -115,43 +102,29 @@ class Problem:
         np.subtract(self.values, residuals, out=residuals)
         pull, moved = self.weights.weigh(residuals), left[self.first :]
         chi2 = np.abs(np.einsum("sij,sij->s", residuals, pull))
-        return Slope(left, chi2, _each(moved, pull), self.weights.column_solver(moved))
+        return Slope(chi2, _each(moved, pull), self.weights.column_solver(moved))
 
-    def quick_slope(self, right: Stack, ridge: Matrix | float = 0.0) -> Slope:
+    def quick_slope(self, right: Stack) -> Slope:
         """Evaluate them from the normal equations alone; only for independent errors.
 
         Never forming the residuals halves the time, but χ² is then good to ε · ``total`` only.
-        A (rank, starts) ``ridge`` shrinks the scores.
         """
         assert isinstance(self.weights, CellWeights)
-        size, first, last = len(right), self.first, self.last
-        index = stacks.positions(size)
-        grams, sums = self.weights.grams(right), stacks.times(right[:last], self.weighted.T)
-        grams[np.diag(index)[first:last]] += np.expand_dims(ridge, -1)
-        if len(self.fixed_left):
-            sums -= grams[index[-1, :-1]] * self.fixed_left
-            grams = grams[index[stacks.pairs(last)]]
-        left = self._with_fixed_left(stacks.solve(stacks.cholesky(grams, last), sums))
-
+        left, first, size = self.left_factor(right), self.first, len(right)
         grams = stacks.times(stacks.pair_products(left), self.weights.exact)
         sums = stacks.times(left, self.weighted)
-        downhill = sums - np.einsum("absj,bsj->asj", grams[index], right)
+        downhill = sums - np.einsum("absj,bsj->asj", grams[stacks.positions(size)], right)
         chi2 = np.abs(self.total - np.einsum("asj,asj->s", sums + downhill, right))
         if self.has_plain_weights:
             alternate = stacks.solver(grams[first * size :], size - first)
         else:
             alternate = self.weights.column_solver(left[first:])
-        return Slope(left, chi2, downhill[first:], alternate)
+        return Slope(chi2, downhill[first:], alternate)
 
     def is_quick(self, chi2: float, tolerance: float) -> bool:
         """Say whether `quick_slope` resolves this share of such a χ²."""
         precise = 100 * EPSILON * self.total < tolerance * chi2
         return precise and isinstance(self.weights, CellWeights)
-
-    def _with_fixed_left(self, scores: Stack) -> Stack:
-        if not len(self.fixed_left):
-            return scores
-        return np.concatenate([scores, np.broadcast_to(self.fixed_left, (1, *scores.shape[1:]))])
 
 
 def _each(factors: Stack, tables: Stack) -> Stack:

@@ -9,24 +9,19 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from workbench.kernels import stacks
 from workbench.kernels.arrays import Matrix, Stack, Vector
 from workbench.kernels.mlpca.descent import Ends, descend
 from workbench.kernels.mlpca.problem import Problem
-from workbench.kernels.mlpca.weights import CellWeights
 
 BUDGET = 4.5e6  # for one step of all starts, in the units of `_work`
 BATCH_CELLS = 8_000_000
 HOPS, FEW = 3, 4  # so many rounds around the best optimum, if fewer starts than this reached it
-RACE_STEPS, FINAL_STEPS = 200, 5000
-
-# Hot starts reach the best optimum most often; cold ones find those that hot ones never do.
-TEMPERATURES = (30.0, 1.0, 0.01, 10.0)
-COOLING = np.geomspace(1, 1 / 30, 4)
+POWER_STEPS, RACE_STEPS, FINAL_STEPS = 2, 200, 5000
+LEAST_WEIGHT = 1e-4  # a cell with less may hold any number, so it must not steer a start
 
 Progress = Callable[[float], None]  # receives the share of the work done since the last call
-Tick = Callable[[], None]
 
 
 class Tolerances(NamedTuple):
@@ -78,10 +73,10 @@ def search(problem: Problem, plan: Plan, progress: Progress) -> Found:
     ):
         batch = int(np.clip(affordable / 3, fewest, 80 if rounds else 16))
         batch = min(batch, max(1, BATCH_CELLS // _cells_held(problem)))
-        numbers = np.arange(len(chi2), min(len(chi2) + batch, most))
-        rounds.append(race(*_annealed(problem, numbers, rng, tick)))
+        count = min(batch, most - len(chi2))
+        rounds.append(race(_starts(problem, count, rng), problem.values.size))
         chi2 = np.concatenate([chi2, rounds[-1].chi2])
-        progress(len(numbers) / (most + 1))
+        progress(count / (most + 1))
     best = int(np.argmin(chi2))
     right = np.concatenate([done.onward for done in rounds], axis=1)[:, best]
     for _ in range(int(plan.effort * HOPS)):
@@ -142,43 +137,11 @@ def _nearby(problem: Problem, right: Matrix, count: int, rng: np.random.Generato
     return starts
 
 
-def _annealed(
-    problem: Problem, numbers: NDArray[np.intp], rng: np.random.Generator, tick: Tick
-) -> tuple[Stack, float]:
-    """Return starts and their least χ², from alternations that shrink the scores less and less.
-
-    Local optima come from rows with few precise cells, which bend the loadings to fit themselves
-    with wild scores. Treating the scores as drawn from their own spread forbids that at first. At
-    temperature 1 the ridge is the noise variance over the score variance, both as fitted so far, so
-    nothing depends on the units or on a common factor in the errors.
-    """
-    guide, cells = problem.guide, problem.weights.cells
-    rounding = float(np.finfo(guide.values.dtype).eps) * guide.total
-    drawn = problem.right_factor(_draws(problem, len(numbers), rng))
-    right, ridge = guide.orthonormal(drawn), np.full((problem.rank, 1), cells.mean())
-    for temperature in np.outer(COOLING, np.take(TEMPERATURES, numbers, mode="wrap")):
-        tick()
-        slope = guide.quick_slope(right, ridge * temperature)
-        step = slope.alternate(slope.downhill)
-        chi2 = (slope.chi2 - (step * slope.downhill).sum(axis=(0, 2))).clip(rounding)
-        right, variances = _on_principal_axes(guide, slope.left, right[guide.first :] + step)
-        noise = chi2 / cells.size
-        ridge = noise / (variances + 1e-6 * noise + np.finfo(float).tiny)
-    if not isinstance(problem.weights, CellWeights):
-        # Independent weights only resemble correlated ones, so some starts skip their guidance.
-        right = np.where(numbers[:, None] % 4 == 3, drawn, right)
-    return right, float(chi2.min())
-
-
-def _on_principal_axes(problem: Problem, left: Stack, moved: Stack) -> tuple[Stack, Matrix]:
-    """Return the right factor turned to its principal axes, and the score variance on each."""
-    scores = left[problem.first : problem.last].swapaxes(0, 1)
-    loadings = moved[: problem.rank].swapaxes(0, 1)
-    for fixed in problem.fixed_right:
-        loadings = loadings - (loadings @ fixed / (fixed @ fixed))[..., None] * fixed
-    spread = scores @ scores.swapaxes(1, 2) / scores.shape[2]
-    diagonals = np.einsum("saa->sa", spread)
-    diagonals += 1e-10 * diagonals + np.finfo(float).tiny
-    scaled = np.linalg.cholesky(spread).swapaxes(1, 2) @ loadings
-    _, sizes, axes = np.linalg.svd(scaled, full_matrices=False)
-    return problem.right_factor(axes.swapaxes(0, 1), moved[problem.rank :]), sizes.T**2
+def _starts(problem: Problem, count: int, rng: np.random.Generator) -> Stack:
+    """Return random starts, pulled towards the table's leading axes by power iteration."""
+    table = problem.values * (problem.weights.cells > LEAST_WEIGHT)
+    right = problem.right_factor(_draws(problem, count, rng))
+    for _ in range(POWER_STEPS):
+        pulled = stacks.times(stacks.times(right[problem.first : problem.last], table.T), table)
+        right = problem.orthonormal(problem.right_factor(pulled))
+    return right

@@ -11,7 +11,7 @@ import scipy.sparse
 from numpy.typing import NDArray
 
 from workbench.kernels import stacks
-from workbench.kernels.arrays import Mask, Matrix, Stack
+from workbench.kernels.arrays import Mask, Matrix, Stack, Vector
 from workbench.kernels.stacks import Solver
 
 
@@ -32,6 +32,10 @@ class Weights(ABC):
     @abstractmethod
     def grams(self, basis: Stack) -> Stack:
         """Return B Σᵢ⁻¹ Bᵀ for every row i, packed."""
+
+    def overlaps(self, basis: Stack, left: Vector, right: Matrix) -> Stack:
+        """Return B Σ⁻¹ applied to each start's table ``outer(left, right)``, row by row."""
+        return (basis.swapaxes(0, 1) @ self.weigh(left[:, None] * right[:, None]).mT).swapaxes(0, 1)
 
     def row_solver(self, basis: Stack) -> Solver:
         """Return the solver of the normal equations for the scores on a basis."""
@@ -64,6 +68,9 @@ class CellWeights(Weights):
 
     def grams(self, basis: Stack) -> Stack:
         return stacks.times(stacks.pair_products(basis), self.exact.T)
+
+    def overlaps(self, basis: Stack, left: Vector, right: Matrix) -> Stack:
+        return stacks.times(basis * right, self.exact.T) * left
 
 
 class RowWeights(Weights):
