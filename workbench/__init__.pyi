@@ -1,5 +1,6 @@
 from . import estimators as estimators
 from . import examples as examples
+from . import extending as extending
 from . import metrics as metrics
 from . import panels as panels
 from . import plot as plot
@@ -13,6 +14,8 @@ from .io.export import export as export
 from .io.reading import read as read
 from .io.saving import load as load
 from .io.saving import save as save
+from .steps.decomposition.axes import flip as flip
+from .steps.decomposition.axes import standardize_scores as standardize_scores
 from .steps.decomposition.factor_analysis import factor_analysis as factor_analysis
 from .steps.decomposition.ica import ica as ica
 from .steps.decomposition.ica_scan import ica_scan as ica_scan
@@ -30,6 +33,7 @@ from .steps.preprocessing.log import log as log
 from .steps.preprocessing.normalize import normalize as normalize
 from .steps.preprocessing.savgol import savgol as savgol
 from .steps.preprocessing.scale import center as center
+from .steps.preprocessing.scale import convert_units as convert_units
 from .steps.preprocessing.scale import scale as scale
 from .steps.preprocessing.scatter_correction import msc as msc
 from .steps.preprocessing.scatter_correction import snv as snv
@@ -42,7 +46,9 @@ from .steps.pursuit.traces import compression_trace as compression_trace
 from .steps.pursuit.traces import ridge_trace as ridge_trace
 from .steps.supervised.compare_classifiers import compare_classifiers as compare_classifiers
 from .steps.validation.bootstrap import bootstrap as bootstrap
+from .steps.validation.cross_validate import cross_validate as cross_validate
 from .steps.validation.distances import distances as distances
 from .steps.validation.project import project as project
-from .steps.validation.replay import replay as replay
+from .steps.validation.project import replay as replay
+from .views.summary import summary as summary
 from .views.transparency import transparency as transparency

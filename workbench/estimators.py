@@ -4,8 +4,7 @@ Each takes the options of the function that it wraps, and keeps that function's 
 ``result_``. ``components_`` holds the loadings, (n_components, n_features).
 """
 
-from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field, fields, make_dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -16,16 +15,18 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from workbench.data.arrays import Array
 from workbench.data.build import dataset
-from workbench.data.history.step import advance, step_of
+from workbench.data.history.runner import advance
+from workbench.data.history.step import step_of
 from workbench.data.layout import record_of, to_table
 from workbench.steps.decomposition.ica import ica
 from workbench.steps.decomposition.mlpca import mlpca
+from workbench.steps.pursuit.options import PursuitOptions
 from workbench.steps.pursuit.projection_pursuit import projection_pursuit
 
 __all__ = ["JADE", "MLPCA", "ProjectionPursuit"]
 
 
-class _View(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class _Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """What the three have in common."""
 
     _least_features: ClassVar[int] = 1
@@ -66,11 +67,29 @@ class _View(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
 
 @dataclass(eq=False, repr=False)
-class MLPCA(_View):
+class MLPCA(_Transformer):
     """Maximum likelihood PCA; see :func:`workbench.mlpca`, whose rank is ``n_components``.
 
     X may hold NaN. Its uncertainties are the metadata ``sd`` of ``fit`` and ``transform``, which
     pipelines and cross-validation pass on once metadata routing is enabled.
+
+    Parameters
+    ----------
+    n_components
+        The rank.
+    intercept, starts, seed
+        As in :func:`workbench.mlpca`.
+
+    See Also
+    --------
+    workbench.mlpca
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> X = wb.scale(wb.examples.load("wine"))["value"].values
+    >>> wb.estimators.MLPCA(3).fit_transform(X, sd=0.1).shape
+    (178, 3)
     """
 
     __metadata_request__fit: ClassVar = {"sd": True}
@@ -118,32 +137,67 @@ class MLPCA(_View):
         return np.asarray(X, float) @ self.components_ + self.result_["offset"].values
 
 
-@dataclass(eq=False, repr=False)
-class ProjectionPursuit(_View):
-    """Kurtosis projection pursuit; see :func:`workbench.projection_pursuit`."""
+_PursuitParameters: Any = make_dataclass(
+    "_PursuitParameters",
+    [(f.name, f.type, field(default=f.default, kw_only=f.kw_only)) for f in fields(PursuitOptions)],
+    eq=False,
+    repr=False,
+)
 
-    n_components: int = 2
-    _: KW_ONLY
-    seek: str | Sequence[str] = "clusters"
-    mode: str = "joint"
-    gamma: float | str | Sequence[float | str] = "auto"
-    compress: int | None = None
-    index: str = "kurtosis"
-    deflation: str = "scores"
-    starts: int | str = "auto"
-    seed: int = 0
+
+class ProjectionPursuit(_PursuitParameters, _Transformer):
+    """Kurtosis projection pursuit; see :func:`workbench.projection_pursuit`.
+
+    Parameters
+    ----------
+    n_components
+        The number of axes.
+    seek, mode, gamma, compress, index, deflation, weighted, starts, solver, gammas, optimum, seed
+        As in :func:`workbench.projection_pursuit`.
+
+    See Also
+    --------
+    workbench.projection_pursuit
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> X = wb.scale(wb.examples.load("wine"))["value"].values
+    >>> wb.estimators.ProjectionPursuit(compress=4).fit_transform(X).shape
+    (178, 2)
+    """
 
     def _run(self, ds: xr.Dataset) -> xr.Dataset:
         return projection_pursuit(ds, **self.get_params())
 
 
 @dataclass(eq=False, repr=False)
-class JADE(_View):
+class JADE(_Transformer):
     """ICA by JADE; see :func:`workbench.ica`.
 
     The rows of X are mixtures, ``components_`` are their sources, and ``transform`` gives the
     proportions. This is the transpose of scikit-learn's ``FastICA``. Centring the rows takes one
     dimension, so by default there are two components, or one for two features.
+
+    Parameters
+    ----------
+    n_components
+        The number of sources.
+
+    See Also
+    --------
+    workbench.ica
+
+    References
+    ----------
+    J.-F. Cardoso and A. Souloumiac, *IEE Proceedings-F* 140 (1993) 362–370.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> X = wb.scale(wb.examples.load("wine"))["value"].values
+    >>> wb.estimators.JADE(3).fit(X).components_.shape
+    (3, 13)
     """
 
     _least_features = 2

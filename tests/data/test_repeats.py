@@ -55,7 +55,7 @@ def test_small_work_runs_on_one_thread_and_the_limit_is_lifted_after():
 def test_a_large_table_keeps_the_threads_of_one_blas():
     import scipy.linalg  # noqa: F401, for the BLAS that it brings
 
-    with threadpool_limits(2), threads.suited_to(threads.LARGE_CELLS):
+    with threadpool_limits(2), threads.limited_for(threads.LARGE_CELLS):
         pools = [pool for pool in threadpool_info() if pool["user_api"] == "blas"]
         assert sum(pool["num_threads"] > 1 for pool in pools) == min(len(pools), 1)
 
@@ -65,7 +65,7 @@ def test_the_limit_is_lifted_when_threads_leave_out_of_turn():
 from concurrent.futures import ThreadPoolExecutor
 import numpy, threadpoolctl
 from workbench.data import threads
-first, second, other = threads.suited_to(), threads.suited_to(), ThreadPoolExecutor(1)
+first, second, other = threads.limited_for(), threads.limited_for(), ThreadPoolExecutor(1)
 before = threadpoolctl.threadpool_info()
 first.__enter__()
 other.submit(second.__enter__).result()

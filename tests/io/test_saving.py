@@ -109,8 +109,8 @@ def test_objects_are_refused_not_pickled(path):
 def test_a_newer_format_is_refused(path):
     wb.save(measured(), path)
     with h5py.File(path, "r+") as file:
-        file.attrs["workbench_format"] = 2
-    with pytest.raises(ValueError, match=r"format version 2.*Upgrade"):
+        file.attrs["workbench_format"] = 3
+    with pytest.raises(ValueError, match=r"format version 3.*Upgrade"):
         wb.load(path)
 
 

@@ -3,7 +3,7 @@ import pytest
 
 import workbench as wb
 from workbench.kernels.mlpca.filling import Mixer, filled, fit_unweighted
-from workbench.kernels.mlpca.model import Shape
+from workbench.kernels.mlpca.model import ModelForm
 
 
 def with_gaps(values, share):
@@ -29,7 +29,7 @@ def test_mixing_does_not_seek_a_fixed_point_that_repels():
 @pytest.mark.parametrize("column", [False, True])
 def test_the_model_is_the_pca_of_the_table_that_it_fills(row, column):
     values = with_gaps(wb.scale(wb.examples.load("wine"))["value"].values + 1, 0.2)
-    shape = Shape(3, row, column)
+    shape = ModelForm(3, row, column)
     found, ridge = fit_unweighted(values, shape)
     table = filled(values, shape, found.model, ridge)
     table -= column * table.mean(axis=0)
@@ -40,7 +40,7 @@ def test_the_model_is_the_pca_of_the_table_that_it_fills(row, column):
 
 def test_wide_spectra_with_gaps_settle_in_few_steps():
     values, steps = with_gaps(wb.examples.load("coffee")["value"].values, 0.1), []
-    assert fit_unweighted(values, Shape(8, column=True), steps.append)[0].converged
+    assert fit_unweighted(values, ModelForm(8, column=True), steps.append)[0].converged
     assert len(steps) < 200  # plain alternation takes thousands
 
 
@@ -48,6 +48,6 @@ def test_wide_spectra_with_gaps_settle_in_few_steps():
 def test_too_high_a_rank_with_no_noise_leaves_no_cell_wild(seed):
     rng = np.random.default_rng(seed)
     truth = rng.normal(size=(20, 2)) @ rng.normal(size=(2, 16))
-    values, shape = with_gaps(truth, 0.3), Shape(4, row=seed % 2 == 1, column=seed > 3)
+    values, shape = with_gaps(truth, 0.3), ModelForm(4, row=seed % 2 == 1, column=seed > 3)
     found, ridge = fit_unweighted(values, shape)
     assert np.abs(filled(values, shape, found.model, ridge) - truth).max() < np.abs(truth).max()

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from workbench.kernels import stacks
-from workbench.kernels.mlpca.model import Shape
+from workbench.kernels.mlpca.model import ModelForm
 from workbench.kernels.mlpca.noise import Noise
 from workbench.kernels.mlpca.problem import Problem
 from workbench.kernels.mlpca.weights import CellWeights
@@ -50,7 +50,7 @@ def test_a_missing_cell_is_deleted_from_the_covariance_before_inverting(kind):
     rng = np.random.default_rng(0)
     noise, joint = noise_and_joint(kind, rng)
     table, seen = rng.normal(size=(7, 5)), rng.random((7, 5)) > 0.2
-    frame = whiten(table * seen, seen, noise, Shape(2))
+    frame = whiten(table * seen, seen, noise, ModelForm(2))
     whitened = frame.table(table)  # whatever stands in a missing cell must not count
     kept = joint[np.ix_(seen.ravel(), seen.ravel())]
     expected = table[seen] @ np.linalg.solve(kept, table[seen])
@@ -63,7 +63,7 @@ def test_the_gradient_agrees_with_finite_differences(kind, row, column):
     rng = np.random.default_rng(1)
     seen = np.arange(35).reshape(7, 5) % 11 > 0
     values = rng.normal(size=(7, 5)) * seen
-    frame = whiten(values, seen, noise_and_joint(kind, rng)[0], Shape(2))
+    frame = whiten(values, seen, noise_and_joint(kind, rng)[0], ModelForm(2))
     fixed = rng.normal(size=(row, 5)), rng.normal(size=(column, 7))
     problem = Problem(frame.table(values), frame.weights, 2, *fixed)
     right = problem.right_factor(rng.normal(size=(2, 3, 5)), rng.normal(size=(column, 3, 5)))

@@ -126,16 +126,16 @@ def _report(options: argparse.Namespace) -> None:
     recipe, note = pipeline.first_recipe(**{} if options.rank is None else {"rank": options.rank})
     if note:
         _warn(note)
-    outcome = pipeline.follow(recipe)
-    title = outcome.title
-    views: dict[str, Any] = {title: outcome.view}
-    if outcome.plain:
-        views["Beside plain PCA"] = wb.panels.compare(outcome.plain | {title: outcome.view})
+    analysis = pipeline.follow(recipe)
+    title = analysis.title
+    views: dict[str, Any] = {title: analysis.view}
+    if analysis.plain:
+        views["Beside plain PCA"] = wb.panels.compare(analysis.plain | {title: analysis.view})
     wb.report(
         views,
         output,
         title=options.title or source.name,
-        notes=f"{note} {outcome.advice}".strip(),
+        notes=f"{note} {analysis.advice}".strip(),
         profiles=not options.no_profiles,
     )
     # A console's encoding may lack letters that a file name has.

@@ -3,7 +3,8 @@
 import math
 import numbers
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
@@ -14,16 +15,39 @@ from workbench.data.repeats import listener
 from workbench.data.table import Table
 
 # The running step's warnings. warnings.catch_warnings would mix up the threads of an app.
-recorded_warnings: ContextVar[list[str] | None] = ContextVar("recorded_warnings", default=None)
+_recorded: ContextVar[list[str] | None] = ContextVar("recorded", default=None)
 
 
 class ConvergenceWarning(UserWarning):
-    """An iterative fit stopped before it settled."""
+    """An iterative fit stopped before it settled.
+
+    See Also
+    --------
+    mlpca, projection_pursuit, ica, factor_analysis : Each result says whether it ``converged``.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> import warnings
+    >>> with warnings.catch_warnings():
+    ...     warnings.simplefilter("error", wb.ConvergenceWarning)  # stop at a fit that fails
+    ...     view = wb.ica(wb.examples.load("coffee"), 2)
+    """
+
+
+@contextmanager
+def recording_warnings() -> Iterator[list[str]]:
+    """Yield a list that receives each warning of the block."""
+    token = _recorded.set(recorded := list[str]())
+    try:
+        yield recorded
+    finally:
+        _recorded.reset(token)
 
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Warn the user, and keep the warning in the running step's record."""
-    if (recorded := recorded_warnings.get()) is not None:
+    if (recorded := _recorded.get()) is not None:
         recorded.append(message)
     if listener.get() is None:  # an app shows the record's warnings itself
         warnings.warn(message, category, stacklevel=2)

@@ -1,6 +1,5 @@
 """Rules for the names of samples, features and labels."""
 
-import zlib
 from collections.abc import Container, Hashable
 from typing import Any
 
@@ -70,8 +69,3 @@ def numbered(names: list[str]) -> list[str]:
             candidate = f"{name} ({count})"
         unique[candidate] = None
     return list(unique)
-
-
-def fingerprint(label: xr.Variable) -> int:
-    """Return a number that changes when a label does."""
-    return zlib.crc32(pd.util.hash_pandas_object(label.to_index()).to_numpy())

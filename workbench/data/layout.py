@@ -9,11 +9,18 @@ import xarray as xr
 
 from workbench.data.arrays import Array
 from workbench.data.checks import require_errors
-from workbench.data.history import record as records
-from workbench.data.history import seal
-from workbench.data.history.integrity import Spoilt, account_for_changes, restarted, unrecorded
-from workbench.data.history.record import Record, Stamp, Variables
-from workbench.data.labels import fingerprint, free_name, with_unique_axes
+from workbench.data.history import privacy, seal
+from workbench.data.history.integrity import (
+    Spoilt,
+    account_for_changes,
+    margin_sums,
+    restarted,
+    score_marks,
+    unrecorded,
+)
+from workbench.data.history.migration import upgraded
+from workbench.data.history.record import SEAL, Record, Stamp, Variables, history_of, with_history
+from workbench.data.labels import free_name, with_unique_axes
 from workbench.data.table import Table
 from workbench.data.uncertainty import error_variables
 from workbench.data.uncertainty.declaring import check_cells
@@ -48,7 +55,7 @@ def to_table(ds: xr.Dataset, *, trust_errors: bool = True) -> Table:
         )
     if 0 in value.shape:
         raise ValueError(f"The dataset has no {'features' if ds.sizes['sample'] else 'samples'}.")
-    found = records.from_attributes(ds.attrs)
+    found = history_of(ds := upgraded(ds))
     values, sd = _cells(ds, "value"), _cells(ds, "value_sd") if "value_sd" in ds else None
     result_names = found[1].results if found else VIEW_RESULTS
     results = {name: ds.variables[name] for name in result_names if name in ds.variables}
@@ -61,14 +68,17 @@ def to_table(ds: xr.Dataset, *, trust_errors: bool = True) -> Table:
     except Spoilt as fault:
         if sd is not None and trust_errors:
             raise ValueError(str(fault)) from None
-        record, sd = restarted(found[0]) if found else Record(), None
+        record = privacy.label_changes(table.labels, *found)[0] if found else Record()
+        record, sd = restarted(record), None
         table = replace(table, values=check_cells(table, None), results={})
     if not found:
         table = replace(table, values=check_cells(table, sd))
     table = replace(table, record=record)
     if sd is not None:
         errors = error_variables.from_variables(ds.variables, sd)
-        untouched = found is not None and record is found[0]
+        untouched = (
+            found is not None and found[0].entries and len(record.entries) == len(found[0].entries)
+        )
         if untouched and not errors.independent and not np.isnan(sd.sum()):
             errors.remember_sd(sd)
         table = replace(table, errors=errors)
@@ -86,12 +96,12 @@ def _labels(ds: xr.Dataset, results: dict[str, xr.Variable]) -> xr.Dataset:
     ours = [
         name
         for name, variable in ds.variables.items()
-        if name in ("value", "value_sd", seal.NAME, *results)
+        if name in ("value", "value_sd", SEAL, *results)
         or str(name).startswith(error_variables.PREFIX)
         or stale_dims & set(variable.dims)
     ]
     labels = ds.drop_vars(ours)
-    labels.attrs = {key: value for key, value in ds.attrs.items() if key not in records.ATTRIBUTES}
+    labels.attrs = {key: value for key, value in ds.attrs.items() if key != "steps"}
     unnamed = {dim: np.arange(ds.sizes[dim]) for dim in CELLS if dim not in ds.coords}
     return labels.assign_coords(unnamed) if unnamed else labels
 
@@ -104,7 +114,7 @@ def to_dataset(table: Table, *, given: Table | None = None) -> xr.Dataset:
     record, values = table.record, table.values
     is_first = given is not None and not given.record.entries
     if given is not None and is_first:
-        record = record.with_source(*_source_variables(given))
+        record = record.with_source(_source_variables(given))
     if given is not None and is_first and values is given.values and values.nbytes > SHARED_BYTES:
         values = record.source().variables["value"].values
     elif given is None or np.may_share_memory(values, given.values):
@@ -112,18 +122,21 @@ def to_dataset(table: Table, *, given: Table | None = None) -> xr.Dataset:
     values, sd = np.ascontiguousarray(values), table.sd if table.errors else None
     calls = [f"{entry.call}{entry.chosen}" for entry in record.entries]
     cells, key = seal.make(values, sd, table.errors, calls)
-    about = {"comment": "detects changes that would corrupt the errors"}
-    ds = _assembled(table, _cell_variables(table, values, sd), xr.Variable(CELLS, cells, about))
+    ds = _assembled(table, _cell_variables(table, values, sd), xr.Variable(CELLS, cells))
+    if sd is not None and table.errors is not None:  # for when it is taken out without the seal
+        sums = margin_sums(values, sd) if table.errors.independent else np.empty(0)
+        ds.variables["value_sd"].attrs["checksums"] = sums
     stamp = Stamp(
-        samples=ds.variables["sample"],
+        **privacy.label_marks(ds.drop_vars(table.results)),
+        scores=score_marks(table.results),
         features=ds.variables["feature"],
         results=list(table.results),
         error_variables=[str(n) for n in ds.coords if str(n).startswith(error_variables.PREFIX)],
         components={d: ds.variables[d].values.tolist() for d in COMPONENTS if d in table.results},
         key=key,
     )
-    ds.attrs = {**table.labels.attrs, **records.to_attributes(record, stamp)}
-    return ds
+    ds.attrs = dict(table.labels.attrs)
+    return with_history(ds, record, stamp)
 
 
 def _cell_variables(table: Table, values: Array, sd: Array | None) -> Variables:
@@ -136,15 +149,13 @@ def _cell_variables(table: Table, values: Array, sd: Array | None) -> Variables:
     return {"value": value, "value_sd": xr.Variable(CELLS, sd, about)}
 
 
-def _source_variables(table: Table) -> tuple[Variables, Variables]:
-    """Return the data variables and the coordinates of a table with no results, uncopied."""
-    others = dict(table.labels.variables)
-    coords = {name: others.pop(name) for name in table.labels.coords}
-    sd = None
+def _source_variables(table: Table) -> Variables:
+    """Return the variables of a table with no results, uncopied."""
+    variables, sd = dict(table.labels.variables), None
     if table.errors is not None:
         sd = table.sd if np.isnan(table.values.sum()) else table.errors.sd
-        coords |= error_variables.to_variables(table.errors)
-    return _cell_variables(table, table.values, sd) | others, coords
+        variables |= error_variables.to_variables(table.errors)
+    return _cell_variables(table, table.values, sd) | variables
 
 
 def _assembled(table: Table, cells: Variables, sealing: xr.Variable) -> xr.Dataset:
@@ -166,12 +177,12 @@ def _assembled(table: Table, cells: Variables, sealing: xr.Variable) -> xr.Datas
         (coords if is_plain_coordinate else variables)[name] = result.to_base_variable().copy()
     if table.errors is not None:
         coords |= error_variables.to_variables(table.errors)
-    return xr.Dataset(variables | own | {seal.NAME: sealing}, xr.Coordinates(coords, indexes))
+    return xr.Dataset(variables | own | {SEAL: sealing}, xr.Coordinates(coords, indexes))
 
 
 def verify(ds: xr.Dataset) -> None:
     """Raise if xarray operations have corrupted the uncertainty of a dataset of ours."""
-    if "value" in ds.variables and ("record_arrays" in ds.attrs or seal.NAME in ds.variables):
+    if "value" in ds.variables and SEAL in ds.variables:
         to_table(ds)
 
 
@@ -184,13 +195,11 @@ def with_origin(
     ds: xr.Dataset, *, call: str | None, arguments: dict[str, Any], checksum: str | None = None
 ) -> xr.Dataset:
     """Return a raw dataset that knows its source: ``wb.<call>(**arguments)`` gives it again."""
-    labels = {
-        str(name): fingerprint(label)
-        for name, label in ds.variables.items()
-        if label.dims == ("sample",) and name != "sample"
-    }
-    origin = {"call": call, "arguments": arguments, "checksum": checksum, "labels": labels}
-    return ds.assign_attrs(records.with_origin(ds.attrs, origin))
+    _, stamp = history_of(ds)  # type: ignore[misc]
+    if checksum:
+        privacy.LOCAL_PATHS[checksum] = arguments
+    origin = {"call": call, "arguments": privacy.without_folders(arguments), "checksum": checksum}
+    return with_history(ds, Record(origin), replace(stamp, **privacy.label_marks(ds)))
 
 
 def covariance(ds: xr.Dataset) -> xr.DataArray:
@@ -206,6 +215,18 @@ def covariance(ds: xr.Dataset) -> xr.DataArray:
     -------
     xarray.DataArray
         (sample, feature, feature_), NaN in the row and column of a missing cell.
+
+    See Also
+    --------
+    with_errors, errors_from_replicates
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> ds = wb.normalize(wb.dataset([[3.0, 1.0]], sd=0.4), "area")
+    >>> wb.covariance(ds).values.round(5)
+    array([[[ 0.00625, -0.00625],
+            [-0.00625,  0.00625]]])
     """
     table = to_table(ds)
     require_errors(table, "covariance")

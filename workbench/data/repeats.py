@@ -80,7 +80,7 @@ def repeat(
 def _quietly(task: Callable[..., Result], *arguments: Any) -> Result:
     token = _inside.set(True)  # a worker does not inherit it
     try:
-        with threads.suited_to():
+        with threads.limited_for():
             return task(*arguments)
     finally:
         _inside.reset(token)

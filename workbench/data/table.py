@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
@@ -30,6 +30,8 @@ class Table:
     attrs: Mapping[Hashable, Any] = field(default_factory=dict)  # of ``value``, such as units
     results: Mapping[str, xr.Variable] = field(default_factory=dict)  # of the last step
     record: Record = field(default_factory=Record)
+    # While a step sees only the part that has values: the whole table, and that part's rows.
+    whole: tuple[Table, Array] | None = None
 
     @property
     def samples(self) -> pd.Index[Any]:
@@ -83,3 +85,10 @@ class Table:
                 for name, result in self.results.items()
             },
         )
+
+
+def groups_of(labels: Iterable[xr.Variable]) -> Array:
+    """Number the sets of samples that share these labels. One with no label is a set of its own."""
+    frame = pd.DataFrame(dict(enumerate(label.to_index() for label in labels)))
+    numbers = frame.groupby(list(frame), observed=True).ngroup().to_numpy()
+    return pd.factorize(np.where(np.isnan(numbers), -1 - np.arange(len(frame)), numbers))[0]

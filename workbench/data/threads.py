@@ -25,7 +25,7 @@ def _libraries(modules_loaded: int) -> ThreadpoolController:
 
 
 @contextmanager
-def suited_to(cells: int = 0) -> Iterator[None]:
+def limited_for(cells: int = 0) -> Iterator[None]:
     """Run a block on one BLAS thread, or on numpy's threads alone if its table is large."""
     with ExitStack() as limit:
         with _lock:

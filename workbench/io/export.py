@@ -11,6 +11,7 @@ import xarray as xr
 
 from workbench.data.checks import one_of
 from workbench.data.components import component_names
+from workbench.data.history.privacy import shareable
 from workbench.data.layout import to_table
 from workbench.data.table import Table
 from workbench.io.atomic import replacing
@@ -37,13 +38,24 @@ def export(ds: xr.Dataset, path: str | os.PathLike[str], *, table: str | None = 
         ``"scores"``, ``"loadings"``, ``"values"`` or ``"summary"``. By default a workbook has them
         all, and a text file has the scores if there are any, and otherwise the values.
 
+    See Also
+    --------
+    save : Keeps everything, for the workbench itself.
+
     Notes
     -----
     A label that a spreadsheet would run as a formula (it begins with ``=``, ``+``, ``-`` or ``@``)
     stays text. In a text file it gets a leading apostrophe, which :func:`read` removes.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> wb.export(wb.pca(wb.examples.load("wine")), "scores.csv")
+    >>> wb.read("scores.csv")["feature"].values[-2:].tolist()
+    ['PC 1', 'PC 2']
     """
     suffix = one_of("The file's ending", Path(path).suffix.lower(), [".xlsx", *_SEPARATORS])
-    data = to_table(ds)
+    data = to_table(shareable(ds) if isinstance(ds, xr.Dataset) else ds)
     present = [name for name in ("scores", "loadings") if name in data.results]
     present += ["values", "summary"]
     chosen = present if table is None else [one_of("table", table, present)]

@@ -12,10 +12,12 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from workbench.data.history.migration import upgraded
 from workbench.data.history.packing import flatten, pack, unflatten, unpack
+from workbench.data.history.privacy import shareable
 from workbench.io.atomic import replacing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 VERSION, LAYOUT, ARRAYS = "workbench_format", "workbench_layout", "workbench_arrays"
 LAYOUT_CHECKSUM = "workbench_checksum"
 _READABLE_ATTRIBUTES = ("units", "long_name", "comment", "ancillary_variables", "steps")
@@ -54,7 +56,7 @@ def save(ds: xr.Dataset, path: str | os.PathLike[str]) -> None:
         for dim, index in ds.indexes.items()
         if dim in ds.dims and isinstance(index, pd.MultiIndex)
     }
-    ds = ds.reset_index(list(levels))
+    ds = shareable(upgraded(ds)).reset_index(list(levels))
     stored_as = _safe_names([*ds.variables, *ds.dims])
     plain, entries = {}, []
     for name, variable in ds.variables.items():
@@ -112,8 +114,8 @@ def load(path: Any) -> xr.Dataset:
     try:
         with h5py.File(io.BytesIO(path) if isinstance(path, bytes | memoryview) else path) as file:
             version = np.asarray(file.attrs.get(VERSION, 0)).item()
-            if version == FORMAT_VERSION:
-                return _restored(file)
+            if 1 <= version <= FORMAT_VERSION:
+                return upgraded(_restored(file))
     except (OSError, ValueError, KeyError, RuntimeError) as cause:
         raise ValueError(
             f'Cannot load "{name}": it is damaged, or was not written by wb.save ({cause}). '
@@ -153,7 +155,7 @@ def _checksum(content: Any) -> int:
 
 
 def _verify(content: Any, checksum: int | None, what: str) -> None:
-    if checksum is not None and checksum != _checksum(content):  # version 0.1.0 wrote none
+    if checksum is not None and checksum != _checksum(content):  # format 1 has none
         raise ValueError(f"the checksum of {what} is wrong")
 
 

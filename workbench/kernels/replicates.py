@@ -136,29 +136,51 @@ def correlation_root(factor: Matrix, shrinkage: float) -> Matrix:
     return np.asarray(np.linalg.cholesky(correlation), float)
 
 
-def steadied_sd(found: Scatter, pooled: Vector) -> tuple[Matrix, float]:
-    """Return each group's sd (g, p), and the degrees of freedom that the trend was worth.
+class Trend(NamedTuple):
+    """How the variance follows the signal, and the degrees of freedom that this is worth."""
 
-    The trend is a level for each feature, a level for each group, and a power of the signal. Each
-    cell's variance is averaged with it; the power and the weight maximise the marginal likelihood.
-    """
-    informative = found.squares.any(axis=0)
-    dof, squares = found.dof * informative, found.squares / pooled**2
-    size = np.nan_to_num(np.abs(found.means))
-    size /= np.maximum(size.mean(axis=0), pooled)
-    best = -np.inf, size, 0.0
-    for power, floor in _TRENDS:
-        trend = (size**2 + floor**2) ** power
-        level = (squares / trend).sum(axis=0) / np.maximum(dof.sum(axis=0), 1)
-        trend = np.where(informative, trend * level, 1)
+    power: float
+    floor: float
+    signal: Vector  # each feature's usual size
+    level: Vector  # as a multiple of the pooled variance; 0 where replicates never differ
+    dof: float
+
+    def variances(self, found: Scatter, squares: Matrix) -> Matrix:
+        """Return it for each group (g, p), raised or lowered by the group's own scatter."""
+        size, dof = np.nan_to_num(np.abs(found.means)) / self.signal, found.dof * (self.level > 0)
+        trend = np.where(self.level > 0, (size**2 + self.floor**2) ** self.power * self.level, 1)
         steady = _PRIOR_DOF[0]
-        trend *= (((squares / trend).sum(axis=1) + steady) / (dof.sum(axis=1) + steady))[:, None]
-        for prior in _PRIOR_DOF:
-            fit = _marginal_likelihood(squares, dof, trend, prior)
-            if fit > best[0] + 1e-6:
-                best = fit, trend, float(prior)
-    _, trend, prior = best
-    return pooled * np.sqrt(((prior - 2) * trend + squares) / (prior + dof)), prior
+        return (
+            trend * (((squares / trend).sum(axis=1) + steady) / (dof.sum(axis=1) + steady))[:, None]
+        )
+
+
+def fit_trend(found: Scatter, pooled: Vector) -> Trend:
+    """Fit a level for each feature and a power of the signal, by the marginal likelihood."""
+    dof, squares = found.dof * found.squares.any(axis=0), found.squares / pooled**2
+    size = np.nan_to_num(np.abs(found.means))
+    signal, fits = np.maximum(size.mean(axis=0), pooled), []
+    for power, floor in _TRENDS:
+        shape = ((size / signal) ** 2 + floor**2) ** power
+        level = (squares / shape).sum(axis=0) / np.maximum(dof.sum(axis=0), 1)
+        trend = Trend(power, floor, signal, level, 0.0)
+        variances = trend.variances(found, squares)
+        fits += [
+            (
+                round(_marginal_likelihood(squares, dof, variances, prior), 6),
+                trend._replace(dof=prior),
+            )
+            for prior in _PRIOR_DOF
+        ]
+    return max(fits, key=lambda fit: fit[0])[1]
+
+
+def steadied_sd(found: Scatter, pooled: Vector, trend: Trend) -> Matrix:
+    """Return each group's sd (g, p): its own variance, averaged with the trend's."""
+    squares, dof = found.squares / pooled**2 * (trend.level > 0), found.dof * (trend.level > 0)
+    expected = (trend.dof - 2) * trend.variances(found, squares)
+    # With no scatter of its own a cell has the trend's variance, and not the usual lower guess.
+    return pooled * np.sqrt((expected + squares) / (trend.dof + np.where(dof > 0, dof, -2)))
 
 
 def _marginal_likelihood(squares: Matrix, dof: Matrix, trend: Matrix, prior: float) -> float:

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from workbench.data.alignment import procrustes
 from workbench.data.arrays import Array
 from workbench.data.components import component_index, component_names
 from workbench.data.layout import record_of, to_table
 from workbench.data.uncertainty.sample_weights import sample_weights
-from workbench.kernels.alignment import procrustes
 from workbench.kernels.pursuit.indices import plain_kurtosis
 from workbench.metrics import fisher_ratio
 from workbench.steps.pursuit.projection_pursuit import choose_optimum

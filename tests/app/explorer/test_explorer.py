@@ -101,9 +101,9 @@ def test_it_shows_the_misfit_and_where_the_codes_data_went(explore, tmp_path):
     chi2 = wb.mlpca(measured(), 3)["chi2"].item()
     assert app._controls.misfit.text == f"χ² is {chi2:.0f} on 108 degrees of freedom."
     assert fetch(app, "Copy as code")["text"] == app.code()
-    assert str(tmp_path.resolve() / "source.nc") in app._takeaways.code.text
+    assert str(tmp_path.resolve() / "source.nc") in app._downloads.code.text
     control(app, "Pin view").click()
-    assert not app._takeaways.code.text
+    assert not app._downloads.code.text
 
 
 def test_a_change_refits_only_the_later_steps(explore, monkeypatch):

@@ -135,8 +135,8 @@ def test_a_label_that_was_dropped_or_replaced_is_nowhere_in_the_report(tmp_path,
     assert reopened(wb.panels.scores(view)).dataset.drop_attrs().equals(view.drop_attrs())
     assert "Patient" not in (tmp_path / "r.html").read_text("utf-8")
     source = wb.load("source.nc")
-    assert "Patient" not in f"{source}{source.attrs}{bytes(source.attrs['record_arrays'])}"
-    assert source["sample"].values.tolist() == list(range(6)) and "who" not in source
+    assert "Patient" not in repr((tmp_path / "source.nc").read_bytes())
+    assert source["sample"].values.tolist() == list("abcdef") and "who" not in source
 
 
 def test_a_result_is_accounted_for_once_with_what_reading_made_of_it(tmp_path):

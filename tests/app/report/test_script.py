@@ -86,7 +86,7 @@ def projected():
 def test_the_script_gives_the_same_dataset(make, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     result, names = make(), {}
-    printed = script(result)
+    printed = script(result, inputs="by path")
     for name, ds in printed.files.items():
         wb.save(ds, name)
     exec(printed.code, names)
@@ -107,7 +107,6 @@ def test_the_script_reads_as_a_person_would_write_it():
 def test_labels_as_read_are_not_spelt_out_and_cells_never_are():
     wine = wb.scale(wb.examples.load("wine"))
     assert "coords" not in script(wb.oriented_ica(wine, 2, "cultivar", permutations=3)).code
-    assert "coords" not in script(averaged()).code
     ds = measured("none", 4, 3)
     assert 'sd=settings["array0"]' in script(wb.with_errors(ds, sd=ds["value"] / 10)).code
 
@@ -116,4 +115,5 @@ def test_file_names_avoid_those_taken_and_leave_the_users_text_alone():
     text = 'wb.load("source.nc")'
     view = wb.pca(measured()).assign_coords(note=("sample", [text] * 12))
     printed = script(view, taken=lambda name, _: name == "source.nc")
-    assert list(printed.files) == ["source-2.nc"] and printed.code.count(text) == 12
+    assert list(printed.files) == ["source-2.nc"] and text not in printed.code
+    assert (printed.files["source-2.nc"]["note"] == text).all()

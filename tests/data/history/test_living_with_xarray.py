@@ -201,3 +201,16 @@ def test_joining_features_invents_no_correlations(shift):
     with pytest.raises(ValueError, match="Features were added"):
         wb.pca(joined("shared"))
     assert (wb.with_errors(joined("shared"), sd=2)["value_sd"] == 2).all()
+
+
+@pytest.mark.parametrize("cut", [{}, {"sample": [7, 1, 3, 4]}, {"feature": slice(3, 9)}])
+def test_values_and_sd_can_be_taken_out_alone(cut):
+    ds, both = measured(), ["value", "value_sd"]
+    for part in (ds[both].isel(cut), ds.isel(cut)[both]):
+        assert_close(wb.pca(part)["scores_cov"], wb.pca(ds.isel(cut))["scores_cov"])
+        with pytest.raises(ValueError, match="taken out of their dataset, and then changed"):
+            wb.pca(part + 1)
+    with pytest.raises(ValueError, match="correlated part of the errors was dropped"):
+        wb.pca(wb.normalize(ds)[both].isel(cut))
+    with pytest.raises(ValueError, match="after scale"):
+        wb.project(wb.pca(wb.scale(ds)[both]), ds)

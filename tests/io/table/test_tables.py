@@ -582,13 +582,14 @@ def test_paths_open_files_and_uploads_agree(tmp_path):
         wb.read(tmp_path / "absent.csv")
 
 
-def test_the_origin_reads_the_same_data_again(tmp_path):
+def test_the_origin_reads_the_same_data_again(tmp_path, monkeypatch):
     from workbench.data.layout import record_of
 
+    monkeypatch.chdir(tmp_path)
     (tmp_path / "a.csv").write_text(CLEAN, encoding="utf-8")
     ds = wb.read(tmp_path / "a.csv", labels="Zn")
     origin = record_of(ds).origin
-    assert origin["arguments"] == {"path": str(tmp_path / "a.csv"), "labels": ["Zn"]}
+    assert origin["arguments"] == {"path": "a.csv", "labels": ["Zn"]}
     assert wb.read(**origin["arguments"]).equals(ds)
     uploaded = record_of(read(CLEAN, labels="Zn")).origin
     assert uploaded == {**origin, "call": None, "arguments": {"path": "t.csv"}}

@@ -12,7 +12,8 @@ from mlpca_studies import INTERCEPTS, gaussian
 from tables import STRUCTURES, assert_close, measured
 
 import workbench as wb
-from workbench.data.history.step import advance, step_of
+from workbench.data.history.runner import advance
+from workbench.data.history.step import step_of
 from workbench.data.layout import record_of, to_table
 
 

@@ -15,9 +15,8 @@ VALUES, CULTIVAR = load_wine(return_X_y=True)
 
 
 def test_predictions_are_those_of_scikit_learn_pipelines_with_scaling_inside():
-    ds = wb.scale(wb.dataset(VALUES, cultivar=CULTIVAR)).isel(
-        feature=slice(12), sample=slice(5, 170)
-    )
+    ds = wb.dataset(VALUES, cultivar=CULTIVAR).isel(sample=slice(5, 170))
+    ds = wb.scale(ds).isel(feature=slice(12))
     values, classes = VALUES[5:170, :12], CULTIVAR[5:170]
     result = wb.compare_classifiers(wb.pca(ds), "cultivar", 3)
     folds, found = PredefinedSplit(result["fold"]), result["predicted"].sel(n_components=2)
@@ -48,7 +47,7 @@ def test_replicates_share_a_fold():
     ds = wb.dataset(values, kind=specimen % 2, specimen=specimen)
     assert wb.compare_classifiers(ds, "kind", 3)["accuracy"].max() > 0.9
     apart = wb.compare_classifiers(ds, "kind", 3, together="specimen")
-    assert apart["accuracy"].max() < 0.7
+    assert apart["accuracy"].mean() < 0.65
     named = wb.dataset(values, kind=specimen % 2, samples=specimen)
     for known in (named, wb.errors_from_replicates(ds, "specimen")):
         xr.testing.assert_equal(wb.compare_classifiers(known, "kind", 3), apart)

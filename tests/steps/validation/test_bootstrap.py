@@ -41,10 +41,21 @@ def test_selections_and_empty_samples_keep_their_places():
     assert selected["scores_cov"].isnull().sum() == 1
 
 
+def test_without_errors_specimens_are_resampled_as_theory_expects():
+    values = np.random.default_rng(0).normal(size=(300, 3)) * [3, 1.5, 0.5]
+    view = wb.bootstrap(wb.pca(wb.dataset(values), 1))
+    variances = np.linalg.eigvalsh(np.cov(values.T))[::-1]
+    expected = np.sqrt(variances[0] * variances[1:] / 300) / (variances[0] - variances[1:])
+    np.testing.assert_allclose(view["loadings_sd"][1:, 0], expected, rtol=0.2)
+    copies = wb.dataset(values.repeat(4, 0), samples=np.arange(1200) // 4)
+    np.testing.assert_allclose(
+        wb.bootstrap(wb.pca(copies, 1))["loadings_sd"], view["loadings_sd"], rtol=1e-6
+    )
+
+
 @pytest.mark.parametrize(
     ("result", "message"),
     [
-        (wb.pca(measured("none")), "needs uncertainties"),
         (wb.center(measured()), "needs a view"),
         (wb.pca(wb.log(measured(size=50))), "too large to bootstrap.*logarithm"),
     ],

@@ -12,8 +12,8 @@ from workbench.app.explorer.recipe import (
     MODES,
     NOISE_MODELS,
     PREPROCESSING,
-    PROJECTIONS,
     Recipe,
+    menu,
 )
 from workbench.data.checks import one_of
 
@@ -30,6 +30,10 @@ PREPROCESSING_TITLES = {
 
 def _menu(title: str, titles: dict[Any, str]) -> widgets.Dropdown:
     return widgets.Dropdown(description=title, options=_options(titles))
+
+
+def _titles(name: str) -> dict[Any, str]:
+    return {key: choice.title for key, (_, choice) in menu(name).items()}
 
 
 def _options(titles: dict[Any, str]) -> list[tuple[str, Any]]:
@@ -54,15 +58,14 @@ class Controls:
             "mlpca": _tick("Estimate by MLPCA"),
             "rank": widgets.BoundedIntText(description="Rank", min=1, max=999),
             "intercept": _menu("Intercept", INTERCEPTS),
-            "projection": _menu("Method", {key: title for key, (title, _) in PROJECTIONS.items()}),
+            "projection": _menu("Method", _titles("projection")),
             "components": widgets.BoundedIntText(description="Axes", min=1, max=50),
             "mode": _menu("Search", MODES),
             "gamma": _menu("Ridge γ", GAMMAS),
             "weighted": _tick("Weight by uncertainty"),
         }
-        for name, choices in PREPROCESSING.items():
-            titles = {key: title for key, (title, _) in choices.items()}
-            fields[name] = _menu(PREPROCESSING_TITLES[name], {"": "None", **titles})
+        for name in PREPROCESSING:
+            fields[name] = _menu(PREPROCESSING_TITLES[name], {"": "None", **_titles(name)})
         for name, field in fields.items():
             field.observe(lambda event, name=name: self._changed(name, event.new), "value")
         self.advice, self.misfit = Text(), Text()
@@ -125,14 +128,14 @@ class Controls:
             "noise_size": modelled,
             "only_zeros": modelled and self._errors_given,
             "replicates": recipe.noise == "replicates",
-            "mode": recipe.is_pursuit,
-            "gamma": recipe.is_pursuit,
-            "weighted": errors_known and (recipe.is_pursuit or recipe.projection == "pca"),
+            "mode": "mode" in recipe.model.options,
+            "gamma": "gamma" in recipe.model.options,
+            "weighted": errors_known and "weighted" in recipe.model.options,
         }
         for name, visible in applies.items():
             reveal(self.fields[name], visible)
         reveal(self._model, recipe.mlpca)
-        reveal(self.test, recipe.is_pursuit)
+        reveal(self.test, bool(recipe.model.step.test))
         self.test.disabled = recipe.tested
 
     def _changed(self, name: str, value: Any) -> None:

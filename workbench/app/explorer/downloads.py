@@ -14,8 +14,9 @@ from workbench.app.explorer.editing import Editor
 from workbench.app.explorer.parts import Text, row
 from workbench.app.explorer.stage import Stage
 from workbench.app.explorer.transfer import Fetch
-from workbench.app.in_memory import written
+from workbench.app.report.in_memory import written
 from workbench.app.report.script import script
+from workbench.data.history.privacy import shareable
 
 DOWNLOADS = {
     "Report (HTML)": "report.html",
@@ -29,7 +30,7 @@ DOWNLOADS = {
 }
 
 
-class Takeaways:
+class Downloads:
     """The buttons that copy and download. ``attempt`` runs an action and shows any error."""
 
     def __init__(self, stage: Stage, editor: Editor, attempt: Callable[..., Any]) -> None:
@@ -44,7 +45,7 @@ class Takeaways:
 
     def script(self) -> str:
         """Return a script for the view, and save in the working folder any data that it loads."""
-        printed = script(self._view(), taken=_holds_something_else)
+        printed = script(self._view(), taken=_holds_something_else, inputs="by path")
         self._saved = [Path(name).resolve() for name in printed.files]
         for name, ds in printed.files.items():
             if not Path(name).exists():
@@ -52,7 +53,7 @@ class Takeaways:
         return printed.code + self._ending()
 
     def _view(self) -> xr.Dataset:
-        return self._editor.labelled(self._stage.shown().view)
+        return self._editor.labelled(self._stage.current().view)
 
     def _ending(self) -> str:
         panel = self._stage.panel
@@ -64,7 +65,7 @@ class Takeaways:
         return {"text": code}
 
     def _download(self) -> dict[str, Any]:
-        name, view = self._file.value, self._view()
+        name, view = self._file.value, shareable(self._view())
         writers: dict[str, Callable[[Path], object]] = {
             "report": self._write_report,
             "figure": lambda path: self._stage.panel.figure().savefig(path, dpi=300),
@@ -76,14 +77,14 @@ class Takeaways:
         return {"name": name, "bytes": written(name, writers[Path(name).stem])}
 
     def _write_report(self, path: Path) -> None:
-        stage, outcome = self._stage, self._stage.shown()
-        heading = "Errors" if stage.panel.entry == "errors" else outcome.title
+        stage, analysis = self._stage, self._stage.current()
+        heading = "Errors" if stage.panel.entry == "errors" else analysis.title
         panels = {heading: stage.panel, "Side by side": stage.comparison}
-        title = {"title": outcome.view.attrs["source"]} if "source" in outcome.view.attrs else {}
+        title = {"title": analysis.view.attrs["source"]} if "source" in analysis.view.attrs else {}
         wb.report({name: panel for name, panel in panels.items() if panel}, path, **title)
 
     def _write_archive(self, path: Path) -> None:
-        printed = script(self._view(), self_contained=True)
+        printed = script(self._view(), inputs="copy")
         with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
             archive.writestr("analysis.py", printed.code + self._ending())
             for name, ds in printed.files.items():

@@ -11,9 +11,9 @@ import workbench as wb
 from workbench.app.explorer.recipe import Recipe
 from workbench.data.arrays import Array
 from workbench.data.checks import name_cells
+from workbench.data.history.chain import steps_of
+from workbench.data.history.step import Estimate
 from workbench.data.layout import CELLS, to_dataset, to_table
-
-SIZED = {"normalize", "msc", "log"}  # steps after which a second normalisation would do harm
 
 
 def as_table(data: Any) -> xr.Dataset:
@@ -39,15 +39,17 @@ def first_recipe(ds: xr.Dataset) -> tuple[Recipe, str]:
     values = table.values[seen.any(axis=1)][:, seen.any(axis=0)]
     count, width = values.shape
     recipe = Recipe(components=max(1, min(2, count - 1, width)), weighted=table.errors is not None)
-    done, note = {entry.call for entry in table.record.entries}, ""
-    if "mlpca" in done:
+    done, note = steps_of(table), ""
+    if any(isinstance(step, Estimate) for step in done):
         return recipe, note  # an estimate has no noise left to model
     if table.errors is not None and (exact := table.sd == 0).any():
         note = f"MLPCA is left out, because the sd is 0 in {name_cells(table, exact)}."
     elif table.errors is not None and min(count - 1, width) > 2:
         if not _are_amounts(values):
             return replace(recipe, mlpca=True, intercept="column"), note
-        return replace(recipe, mlpca=True, normalisation=None if done & SIZED else "length"), note
+        menus = {choice.menu for step in done for choice in step.choices}
+        sized = menus & {"normalisation", "transform"}  # a second normalisation would do harm
+        return replace(recipe, mlpca=True, normalisation=None if sized else "length"), note
     if table.features.dtype.kind not in "fiu":
         spreads = np.nanstd(values, axis=0)
         if spreads.any() and spreads.max() > 10 * spreads[spreads > 0].min():

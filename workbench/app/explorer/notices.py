@@ -42,7 +42,7 @@ class Notices:
     def complain(self, message: str) -> None:
         self.error.text = message
 
-    def forgive(self) -> None:
+    def clear_complaint(self) -> None:
         """Take away a complaint, unless it says why the view is dimmed."""
         if not self._stale:
             self.error.text = ""

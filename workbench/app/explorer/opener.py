@@ -15,8 +15,9 @@ from workbench.app.explorer.parts import Text, reveal, row
 from workbench.app.explorer.pipeline import Pipeline
 from workbench.app.explorer.recipe import Recipe
 from workbench.app.explorer.transfer import Upload
-from workbench.app.report.account import reading_notes, size_of
-from workbench.data.checks import one_of, recorded_warnings
+from workbench.app.report.account import reading_notes
+from workbench.data.checks import one_of, recording_warnings
+from workbench.views.summary import size_of
 
 Loader = Callable[[], xr.Dataset]
 
@@ -33,12 +34,8 @@ class Opened:
 
 def opened(load: Loader, choices: dict[str, Any]) -> Opened:
     """Load a dataset, and settle its first choices."""
-    warnings: list[str] = []
-    token = recorded_warnings.set(warnings)
-    try:
+    with recording_warnings() as warnings:
         pipeline = Pipeline(as_table(load()))
-    finally:
-        recorded_warnings.reset(token)
     return Opened(pipeline, *pipeline.first_recipe(**choices), warnings)
 
 

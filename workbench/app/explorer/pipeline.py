@@ -1,6 +1,7 @@
 """Follow recipes on one dataset, refitting only from the first step that changed."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import xarray as xr
@@ -8,8 +9,8 @@ import xarray as xr
 import workbench as wb
 from workbench.app.explorer.first_view import first_recipe
 from workbench.app.explorer.recipe import Call, Recipe
-from workbench.data import threads
 from workbench.data.checks import quoted
+from workbench.data.history.runner import call_step
 from workbench.data.repeats import progress
 
 PLAIN = "Plain PCA"
@@ -17,7 +18,7 @@ SCAN_STARTS = 3  # enough to choose a rank, which is then fitted with the full s
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Analysis:
     """A recipe with its rank settled, and what it gave."""
 
     recipe: Recipe
@@ -41,21 +42,20 @@ class Pipeline:
         recipe, note = first_recipe(self._through(Recipe().changed(**choices).measuring()))
         return recipe.changed(**choices), note
 
-    def follow(self, recipe: Recipe) -> Outcome:
-        with threads.suited_to(self.data["value"].size):
-            measuring, advice = recipe.measuring(), ""
-            measured = self._through(measuring)
-            known = "value_sd" in measured
-            if recipe.mlpca and recipe.rank is None:
-                calls = [*measuring, *recipe.viewing(errors_known=known).values()]
-                before = calls[: [name for name, _ in calls].index("mlpca")]
-                recipe, advice = _with_rank(recipe, self._through(before))
-            viewing = recipe.viewing(errors_known=known)
-            testing: list[Call] = [("significance", {})] if recipe.tested else []
-            view = self._through([*measuring, *viewing.values(), *testing])
-            if self._plain is None or self._plain[0] is not measured:
-                self._plain = measured, _plain_pca(measured) if known else {}
-            return Outcome(recipe, " → ".join(viewing), measured, view, self._plain[1], advice)
+    def follow(self, recipe: Recipe) -> Analysis:
+        measuring, advice = recipe.measuring(), ""
+        measured = self._through(measuring)
+        known = "value_sd" in measured
+        if recipe.mlpca and recipe.rank is None:
+            calls = [*measuring, *recipe.viewing(errors_known=known).values()]
+            before = calls[: ["rank" in options for _, options in calls].index(True)]
+            recipe, advice = _with_rank(recipe, self._through(before))
+        viewing, test = recipe.viewing(errors_known=known), recipe.model.step.test
+        testing: list[Call] = [(test, {})] if recipe.tested and test else []
+        view = self._through([*measuring, *viewing.values(), *testing])
+        if self._plain is None or self._plain[0] is not measured:
+            self._plain = measured, _plain_pca(measured) if known else {}
+        return Analysis(recipe, " → ".join(viewing), measured, view, self._plain[1], advice)
 
     def _through(self, calls: list[Call]) -> xr.Dataset:
         ds = self.data
@@ -64,7 +64,7 @@ class Pipeline:
                 name, options = call
                 with progress(name) as advance:
                     advance(0)  # a quick step is a place to cancel too
-                function = _without if name == "drop_sel" else getattr(wb, name)
+                function = _without if name == "drop_sel" else partial(call_step, name)
                 self._done[place:] = [(call, function(ds, **options))]
             ds = self._done[place][1]
         return ds

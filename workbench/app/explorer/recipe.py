@@ -6,46 +6,12 @@ from typing import Any
 import numpy as np
 
 from workbench.data.checks import one_of, whole_number
+from workbench.data.history.registry import REQUIRED, Choice, Listing, listings
+from workbench.data.history.step import Model, Transform
 
 Call = tuple[str, dict[str, Any]]  # a public function's name, and its options
 
-# For each choice: its title on screen, and the call that it stands for.
-FILTERS: dict[str, tuple[str, Call]] = {
-    "smooth": ("Smooth", ("savgol", {})),
-    "first derivative": ("1st derivative", ("savgol", {"derivative": 1})),
-    "second derivative": ("2nd derivative", ("savgol", {"derivative": 2})),
-    "baseline": ("Baseline", ("baseline", {})),
-}
-NORMALISATIONS: dict[str, tuple[str, Call]] = {
-    "length": ("Unit length", ("normalize", {"norm": "length"})),
-    "area": ("Unit area", ("normalize", {"norm": "area"})),
-    "pqn": ("Quotient (PQN)", ("normalize", {"norm": "pqn"})),
-    "snv": ("SNV", ("snv", {})),
-    "msc": ("MSC", ("msc", {})),
-}
-TRANSFORMS: dict[str, tuple[str, Call]] = {
-    "log": ("Logarithm", ("log", {})),
-    "clr": ("Centred log-ratio", ("clr", {})),
-}
-SCALINGS: dict[str, tuple[str, Call]] = {
-    "auto": ("Autoscale", ("scale", {"method": "auto"})),
-    "pareto": ("Pareto", ("scale", {"method": "pareto"})),
-    "range": ("Range", ("scale", {"method": "range"})),
-}
-PREPROCESSING = {
-    "filter": FILTERS,
-    "normalisation": NORMALISATIONS,
-    "transform": TRANSFORMS,
-    "scaling": SCALINGS,
-}
-PROJECTIONS: dict[str, tuple[str, Call]] = {
-    "pca": ("PCA", ("pca", {})),
-    "clusters": ("Pursuit: clusters", ("projection_pursuit", {"seek": "clusters"})),
-    "outliers": ("Pursuit: outliers", ("projection_pursuit", {"seek": "outliers"})),
-    "ica": ("ICA", ("ica", {})),
-    "factors": ("Factor analysis", ("factor_analysis", {})),
-    "ppca": ("Probabilistic PCA", ("ppca", {})),
-}
+PREPROCESSING = ("filter", "normalisation", "transform", "scaling")
 NOISE_MODELS = {
     "given": "As given",
     "proportional": "Proportional",
@@ -55,6 +21,21 @@ NOISE_MODELS = {
 }
 INTERCEPTS = {"none": "None", "column": "Each feature", "row": "Each sample", "both": "Both"}
 MODES = {"joint": "Joint", "stepwise": "Stepwise"}
+
+
+def menu(name: str) -> dict[str, tuple[Listing, Choice]]:
+    """Return a menu's items by key. A user's step that names none is offered by its kind."""
+    items = []
+    for call, found in listings().items():
+        choices = found.step.choices
+        needs = {option for option, default in found.options.items() if default is REQUIRED}
+        if not (choices or found.function or needs - {"n_components"}):
+            kinds = {"transform": Transform, "projection": Model}
+            choices = tuple(
+                Choice(m, call, found.title) for m in kinds if issubclass(found.step, kinds[m])
+            )
+        items += [(found, choice) for choice in choices if choice.menu == name]
+    return {item[1].key: item for item in sorted(items, key=lambda item: item[1].place)}
 
 
 @dataclass(frozen=True)
@@ -83,11 +64,11 @@ class Recipe:
 
     def __post_init__(self) -> None:
         one_of("noise", self.noise, NOISE_MODELS)
-        one_of("projection", self.projection, PROJECTIONS)
+        one_of("projection", self.projection, menu("projection"))
         one_of("intercept", self.intercept, INTERCEPTS)
         one_of("mode", self.mode, MODES)
-        for name, choices in PREPROCESSING.items():
-            one_of(name, getattr(self, name), [None, *choices])
+        for name in PREPROCESSING:
+            one_of(name, getattr(self, name), [None, *menu(name)])
         whole_number("components", self.components)
         if self.rank is not None:
             whole_number("rank", self.rank)
@@ -104,8 +85,9 @@ class Recipe:
         return replace(self, **choices)
 
     @property
-    def is_pursuit(self) -> bool:
-        return self.projection in ("clusters", "outliers")
+    def model(self) -> Any:
+        """The registry's listing of the step that makes the view."""
+        return menu("projection")[self.projection][0]
 
     def measuring(self) -> list[Call]:
         """Return the calls that settle the data and its errors."""
@@ -120,17 +102,15 @@ class Recipe:
 
     def viewing(self, *, errors_known: bool) -> dict[str, Call]:
         """Return the calls from the measured data to the view, by title."""
-        chosen = ((getattr(self, name), choices) for name, choices in PREPROCESSING.items())
-        calls = [choices[choice] for choice, choices in chosen if choice]
+        chosen = (menu(name)[key] for name in PREPROCESSING if (key := getattr(self, name)))
+        calls = [(choice.title, (found.step.call, choice.options)) for found, choice in chosen]
         if self.mlpca:
             # With no errors to weigh by, the largest units would decide how gaps are filled.
             scales_first = not errors_known and len(calls) == 1 and self.scaling is not None
             fit = ("mlpca", {"rank": self.rank, "intercept": self.intercept})
             calls.insert(scales_first, (f"MLPCA {self.rank}", fit))
-        title, (call, options) = PROJECTIONS[self.projection]
-        options = {"n_components": self.components, **options}
-        if self.projection == "pca" or self.is_pursuit:
-            options["weighted"] = self.weighted and errors_known
-        if self.is_pursuit:
-            options |= {"mode": self.mode, "gamma": self.gamma}
-        return dict([*calls, (title, (call, options))])
+        found, choice = menu("projection")[self.projection]
+        options = {"n_components": self.components, "weighted": self.weighted and errors_known}
+        options |= {"mode": self.mode, "gamma": self.gamma}  # type: ignore[dict-item]
+        taken = {name: value for name, value in options.items() if name in found.options}
+        return dict([*calls, (choice.title, (found.step.call, taken | choice.options))])

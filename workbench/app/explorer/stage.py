@@ -8,9 +8,9 @@ import xarray as xr
 
 import workbench as wb
 from workbench.app.explorer.parts import close_all, reveal, row
-from workbench.app.explorer.pipeline import Outcome
-from workbench.data import threads
+from workbench.app.explorer.pipeline import Analysis
 from workbench.views.comparison import MOST_VIEWS
+from workbench.views.labels import MISSING_CLASS, read_label
 from workbench.views.transparency import QUALITIES
 
 # What the user has made of the points stays through a refit. Limits and cut-offs are in old units.
@@ -19,7 +19,7 @@ LASTING_WITH_ERRORS = ("fade", "quality", "transform", "mapping")
 
 
 class Stage:
-    """Builds the panels for an outcome, and closes those that they replace.
+    """Builds the panels for an analysis, and closes those that they replace.
 
     ``label`` adds the user's classes to a dataset, ``selected`` hears of each new selection, and
     ``attempt`` runs an action and shows any error.
@@ -32,7 +32,7 @@ class Stage:
         attempt: Callable[[Callable[[], None]], object],
     ) -> None:
         self._label, self._selected = label, selected
-        self.outcome: Outcome | None = None
+        self.analysis: Analysis | None = None
         self.panel: Any = None
         self.comparison: Any = None
         self.pinned: dict[str, xr.Dataset] = {}
@@ -45,41 +45,41 @@ class Stage:
 
     def clear(self) -> None:
         self._put(None, None)
-        self.outcome, self.pinned, self._look = None, {}, {}
+        self.analysis, self.pinned, self._look = None, {}, {}
         self._kind = self.kinds.value = "Scores"
 
-    def show(self, outcome: Outcome) -> None:
-        """Put an outcome on show, in the kind of panel that suits it."""
-        kind, is_ica = self._kind, outcome.recipe.projection == "ica"
-        if is_ica != (self.outcome is not None and self.outcome.recipe.projection == "ica"):
-            kind = "Components" if is_ica else "Scores"
-        elif kind == "Errors" and "value_sd" not in outcome.measured:
+    def show(self, analysis: Analysis) -> None:
+        """Put an analysis on show, in the kind of panel that suits it."""
+        kind, suited = self._kind, analysis.recipe.model.step.panel
+        if suited != (self.analysis.recipe.model.step.panel if self.analysis else "scores"):
+            kind = suited.capitalize()
+        elif kind == "Errors" and "value_sd" not in analysis.measured:
             kind = "Scores"
-        self._draw(outcome, kind)
+        self._draw(analysis, kind)
         self._compare()
 
     def relabel(self, **look: Any) -> None:
         """Show the same view, zoom and cut-offs with the user's latest classes."""
-        if self.outcome is not None:
+        if self.analysis is not None:
             self._look |= look | {"selection": []}
             kept = ("components", "component", "limits", "rotation", "cutoffs", "detail")
             camera = {name: value for name, value in self.panel.settings.items() if name in kept}
-            self._draw(self.outcome, self._kind, **camera)
+            self._draw(self.analysis, self._kind, **camera)
             self._compare()
 
-    def shown(self) -> Outcome:
-        if self.outcome is None:
+    def current(self) -> Analysis:
+        if self.analysis is None:
             raise ValueError("There is no view yet.")
-        return self.outcome
+        return self.analysis
 
     def pin(self) -> None:
         """Keep the present view in the comparison."""
-        outcome = self.shown()
-        if any(ds is outcome.view for ds in self.pinned.values()):
+        analysis = self.current()
+        if any(ds is analysis.view for ds in self.pinned.values()):
             return
         if len(self.pinned) == MOST_VIEWS - 1:
             raise ValueError(f"The comparison holds {MOST_VIEWS} views. Clear the pins first.")
-        self.pinned[f"{len(self.pinned) + 1}. {outcome.title}"] = outcome.view
+        self.pinned[f"{len(self.pinned) + 1}. {analysis.title}"] = analysis.view
         self._compare()
 
     def unpin(self) -> None:
@@ -89,31 +89,29 @@ class Stage:
     def _turn(self) -> None:
         """Follow a click on a kind of panel. If there can be none, the buttons go back."""
         try:
-            self._draw(self.shown(), self.kinds.value)
+            self._draw(self.current(), self.kinds.value)
             self._link()
         finally:
             self.kinds.value = self._kind
 
-    @threads.suited_to()
-    def _draw(self, outcome: Outcome, kind: str, **camera: Any) -> None:
+    def _draw(self, analysis: Analysis, kind: str, **camera: Any) -> None:
         """Replace the main panel. If the new one cannot be built, the old one stays."""
-        view = self._label(outcome.view)
+        view = self._label(analysis.view)
         if kind == "Errors":
-            panel = wb.panels.errors(outcome.measured)
+            panel = wb.panels.errors(analysis.measured)
         else:
             build = wb.panels.scores if kind == "Scores" else wb.panels.components
             panel = build(view, **_fitting(self._look, view), **camera)
             panel.observe(self._remember, [*LASTING, *LASTING_WITH_ERRORS, "selection"])
-        self.outcome, self._kind = outcome, kind
+        self.analysis, self._kind = analysis, kind
         self.kinds.value = kind
         self._put(panel, self.comparison)
 
-    @threads.suited_to()
     def _compare(self) -> None:
-        outcome, comparison = self.shown(), None
-        views = outcome.plain | self.pinned
-        name = next((n for n, ds in self.pinned.items() if ds is outcome.view), "This view")
-        views = dict([*(views | {name: outcome.view}).items()][-MOST_VIEWS:])
+        analysis, comparison = self.current(), None
+        views = analysis.plain | self.pinned
+        name = next((n for n, ds in self.pinned.items() if ds is analysis.view), "This view")
+        views = dict([*(views | {name: analysis.view}).items()][-MOST_VIEWS:])
         try:
             if len(views) > 1:
                 views = {title: self._label(ds) for title, ds in views.items()}
@@ -151,8 +149,6 @@ class Stage:
 
 def _fitting(look: dict[str, Any], view: xr.Dataset) -> dict[str, Any]:
     """Leave out of the settings any samples, classes, labels or errors that are gone."""
-    from workbench.views.labels import MISSING_CLASS, read_label  # loads matplotlib
-
     there = (None, "auto", *QUALITIES, *view.variables)
     gone = [key for key in ("color", "marker", "quality") if look.get(key) not in there]
     gone += LASTING_WITH_ERRORS * ("scores_cov" not in view)

@@ -9,12 +9,12 @@ import xarray as xr
 from IPython.core.getipython import get_ipython
 
 from workbench.app.explorer.controls import Controls
-from workbench.app.explorer.downloads import Takeaways
+from workbench.app.explorer.downloads import Downloads
 from workbench.app.explorer.editing import Editor
 from workbench.app.explorer.notices import Notices, plain_words
 from workbench.app.explorer.opener import Opened, Opener, opened
 from workbench.app.explorer.parts import button, close_all, reveal, row, section
-from workbench.app.explorer.pipeline import Outcome, Pipeline
+from workbench.app.explorer.pipeline import Analysis, Pipeline
 from workbench.app.explorer.recipe import Recipe
 from workbench.app.explorer.stage import Stage
 from workbench.app.explorer.worker import Worker
@@ -44,6 +44,18 @@ def explore(ds: Any = None, **choices: Any) -> "Explorer":
     Explorer
         A widget. ``result`` is the dataset on show, ``panel`` its panel, ``pinned`` the pinned
         results and ``code()`` a script for the view; ``update(**choices)`` moves the controls.
+
+    See Also
+    --------
+    panels.scores : One view, for a result that you made yourself.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> app = wb.explore(wb.examples.load("wine"))
+    >>> app.result.attrs["steps"]
+    'scale → pca'
+    >>> app.close()
     """
     return Explorer(ds, choices)
 
@@ -62,7 +74,7 @@ class Explorer(widgets.Box):
         self._editor = Editor(self._follow_edits, notices.complain)
         self._controls = Controls(self.update)
         self._stage = Stage(self._editor.labelled, self._editor.select, self._attempt)
-        self._takeaways = Takeaways(self._stage, self._editor, self._attempt)
+        self._downloads = Downloads(self._stage, self._editor, self._attempt)
         self.children = self._lay_out()
         self._settle()
         if opening is not None:
@@ -72,8 +84,8 @@ class Explorer(widgets.Box):
     def result(self) -> xr.Dataset | None:
         """The dataset on show, once any fit that is under way has finished."""
         self._worker.wait()
-        outcome = self._stage.outcome
-        return None if outcome is None else self._editor.labelled(outcome.view)
+        analysis = self._stage.analysis
+        return None if analysis is None else self._editor.labelled(analysis.view)
 
     @property
     def panel(self) -> Any:
@@ -108,18 +120,18 @@ class Explorer(widgets.Box):
             self._editor.adopt(recipe.without_samples, recipe.without_features)
             self.recipe = recipe
             self._notices.working("Working")
-            self._worker.submit(lambda: pipeline.follow(recipe), self._show_outcome)
+            self._worker.submit(lambda: pipeline.follow(recipe), self._show_analysis)
 
     def cancel(self) -> None:
         """Stop the fit that is under way, and put the controls back to the view on show."""
         with self._worker.lock:
             self._worker.cancel()
-            if (outcome := self._stage.outcome) is not None:
-                self.recipe = outcome.recipe
+            if (analysis := self._stage.analysis) is not None:
+                self.recipe = analysis.recipe
                 self._controls.show(self.recipe)
                 self._editor.return_to(self.recipe.without_samples, self.recipe.without_features)
             self._settle()
-            if outcome is None and self._pipeline is not None:
+            if analysis is None and self._pipeline is not None:
                 self._notices.welcome.text = "Cancelled. Change any setting to fit again."
 
     def code(self) -> str:
@@ -128,7 +140,7 @@ class Explorer(widgets.Box):
         Data from memory or an upload is saved in the working folder for it, over no other file.
         """
         self._worker.wait()
-        return self._takeaways.script()
+        return self._downloads.script()
 
     def close(self) -> None:
         """Stop any fit, and release every widget."""
@@ -159,12 +171,12 @@ class Explorer(widgets.Box):
         pin = button("Pin view", lambda: self._attempt(stage.pin), "Keep it in the comparison")
         self._actions = row(
             row(stage.kinds, *editor.sample_widgets),
-            row(pin, self._unpin, *self._takeaways.buttons),
+            row(pin, self._unpin, *self._downloads.buttons),
             kind="actions",
         )
         self._choices = row(*self._controls.errors, *editor.feature_widgets, kind="stack")
         data = section("1  Data and errors", *self._opener.widgets, self._choices)
-        notices = (*self._notices.widgets, self._takeaways.code)
+        notices = (*self._notices.widgets, self._downloads.code)
         return [
             widgets.HTML(f"<style>{STYLE}</style>", layout={"display": "none"}),
             row(data, *self._controls.sections, kind="steps"),
@@ -199,18 +211,18 @@ class Explorer(widgets.Box):
             look = {"color": self._editor.label} if edits.classes else {}
             self._attempt(lambda: self._stage.relabel(**look))
 
-    def _show_outcome(self, outcome: Outcome) -> None:
-        before, self.recipe = self._stage.outcome, outcome.recipe
-        if outcome.advice or (before and before.recipe.rank != self.recipe.rank):
-            self._controls.advice.text = outcome.advice
+    def _show_analysis(self, analysis: Analysis) -> None:
+        before, self.recipe = self._stage.analysis, analysis.recipe
+        if analysis.advice or (before and before.recipe.rank != self.recipe.rank):
+            self._controls.advice.text = analysis.advice
         if self.recipe.mlpca:
             self._notices.hint.text = ""
         self._controls.show(self.recipe)
-        self._stage.show(outcome)
-        entries = record_of(outcome.view).entries
+        self._stage.show(analysis)
+        entries = record_of(analysis.view).entries
         self._notices.warnings.text = "\n".join(text for step in entries for text in step.warnings)
-        self._controls.misfit.text = misfit(entries) if "value_sd" in outcome.measured else ""
-        self._takeaways.code.text = ""
+        self._controls.misfit.text = misfit(entries) if "value_sd" in analysis.measured else ""
+        self._downloads.code.text = ""
         self._settle()
 
     def _settle(self) -> None:
@@ -226,8 +238,8 @@ class Explorer(widgets.Box):
     def _attempt(self, action: Callable[[], Any]) -> Any:
         """Run a button's action. Jupyter would hide its error in the log, so show it."""
         with self._worker.lock:
-            self._notices.forgive()
-            self._takeaways.code.text = ""
+            self._notices.clear_complaint()
+            self._downloads.code.text = ""
             try:
                 return action()
             except Exception as error:

@@ -14,9 +14,11 @@ from typing import Any
 import jinja2
 import xarray as xr
 
-from workbench.app.in_memory import written
-from workbench.app.report.account import account, is_recorded
+from workbench.app.report.account import account
+from workbench.app.report.in_memory import written
 from workbench.app.report.script import Script, script
+from workbench.data.history.privacy import shareable
+from workbench.data.history.record import is_recorded
 from workbench.io.atomic import replacing
 from workbench.io.saving import save
 from workbench.panels import page
@@ -58,6 +60,16 @@ def report(
     -------
     pathlib.Path
         The file.
+
+    See Also
+    --------
+    explore, export, save
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> wb.report(wb.pca(wb.examples.load("wine")), "wine.html", title="Three cultivars").name
+    'wine.html'
     """
     target = checked_path(path)
     with ExitStack() as cleanup:
@@ -127,6 +139,8 @@ def _section(
     heading: str, panel: Panel, files: dict[str, xr.Dataset], profiles: bool
 ) -> dict[str, Any]:
     """Describe a panel for the template, and add to ``files`` those that its script loads."""
+    for ds in panel.sources.values():
+        shareable(ds)
     printed = _script(panel, files)
     files |= printed.files
     return {

@@ -1,20 +1,20 @@
 """Print datasets' records as the Python that makes them again."""
 
-import importlib
-import inspect
 import itertools
+import sys
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from functools import reduce
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 
-from workbench.app.report.script_labels import Labels, plan_labels
-from workbench.data.history.record import MASK, SELECT, Entry
-from workbench.data.layout import CELLS, to_table
+from workbench.data.arrays import Array
+from workbench.data.history.chain import Chain, lacking_labels
+from workbench.data.history.privacy import LOCAL_PATHS
+from workbench.data.history.record import MASK, SELECT, Entry, Record
+from workbench.data.history.registry import listing
+from workbench.data.layout import CELLS, to_dataset, to_table
 
 LONGEST_LITERAL = 200  # numbers; a larger array goes in a file
 
@@ -33,14 +33,14 @@ def script(
     views: xr.Dataset | Mapping[str, xr.Dataset],
     *,
     taken: Taken = lambda name, ds: False,
-    self_contained: bool = False,
+    inputs: str = "by name",
 ) -> Script:
     """Return a script that leaves a dataset in ``view``, or several in the variables named.
 
-    ``taken(name, ds)`` says whether a file name is in use for something other than ``ds``. A
-    ``self_contained`` script reads none of the user's files.
+    ``taken(name, ds)`` says whether a file name is in use for something other than ``ds``. The
+    user's files are read ``"by name"`` or ``"by path"``, or replaced by a ``"copy"``.
     """
-    writer = _Writer(taken, self_contained)
+    writer = _Writer(taken, inputs)
     for variable, ds in ({"view": views} if isinstance(views, xr.Dataset) else views).items():
         writer.add(variable, ds)
     return writer.finish()
@@ -49,45 +49,61 @@ def script(
 @dataclass
 class _Writer:
     taken: Taken
-    self_contained: bool
+    inputs: str
     lines: list[str] = field(default_factory=list)
     files: dict[str, xr.Dataset] = field(default_factory=dict)
     arrays: list[Any] = field(default_factory=list)  # too large or odd to spell out
     opening: str = ""  # what ``data`` holds
-    needs_xarray: bool = False
+    imports: set[str] = field(default_factory=set)
 
     def add(self, variable: str, ds: xr.Dataset) -> None:
         table = to_table(ds)
-        entries, origin = table.record.entries, table.record.origin
+        chain, target = Chain.of(table), "data"
         self.lines.append("")
-        if any(entry.borrowed for entry in entries):
-            self.lines.append(
-                "# These samples were projected with a model that was fitted elsewhere."
-            )
+        if any(entry.borrowed for entry in chain.entries):
+            self.lines.append("# These samples were projected with a model fitted elsewhere.")
             self.lines.append(f"{variable} = {self._load(variable, ds)}")
             return
-        call = origin.get("call")
-        reopened = bool(call) and not (self.self_contained and call == "read")
-        plan = plan_labels(table, reopened=reopened)
-        if reopened:
-            opening = f"wb.{call}({self._arguments(str(call), origin['arguments'], first=True)})"
-            opening += self._selection(origin.get("selection", {}))
-        else:
-            opening = self._load("source", plan.source() if entries else ds)
+        opening = self._reopened(table.record.origin)
+        labelled = bool(opening) and not table.record.origin.get("relabelled")
+        source = chain.source.labels if not opening else xr.Dataset()
+        if not opening:
+            raw = replace(chain.source, record=Record())
+            opening = self._load("source", to_dataset(raw) if chain.entries else ds)
         if opening != self.opening:
             self.opening = opening
             self.lines.append(f"data = {opening}")
-        target = "data"
-        for entry, labels in zip(entries, plan.before, strict=True):
-            target = self._assign(variable, target, labels)
+        for entry in chain.entries:
+            for name, label in {} if labelled else lacking_labels(source, entry).items():
+                cells = self._literal(label.values)
+                self.lines.append(
+                    f'{variable} = {target}.assign_coords({{{_spelt(name)}: ("sample", {cells})}})'
+                )
+                source, target = source.drop_vars([name], errors="ignore"), variable
             self.lines.append(f"{variable} = {self._statement(entry, target)}")
             target = variable
-        target = self._assign(variable, target, plan.last_coords)
-        if self._assign(variable, target, plan.last_variables, "assign") == "data":
-            self.lines.append(f"{variable} = data")
+        labels = table.labels.drop_vars(
+            [n for n, v in table.labels.variables.items() if v.ndim != 1]
+        )
+        if not labelled and not _has_labels(source, chain.lineage()[0], labels):
+            self.lines.append(f"labels = {self._load('labels', labels.drop_attrs(deep=False))}")
+            target += ".assign_coords(labels.coords)" + ".assign(labels)" * bool(labels.data_vars)
+        if target != variable:
+            self.lines.append(f"{variable} = {target}")
+
+    def _reopened(self, origin: dict[str, Any]) -> str:
+        """Return the call that gives the source again, if there is one that may be used."""
+        call, arguments = origin.get("call"), origin.get("arguments", {})
+        if "path" in arguments and self.inputs != "by name":
+            arguments = self.inputs == "by path" and LOCAL_PATHS.get(origin["checksum"])
+        if not call or not arguments:
+            return ""
+        first, *others = arguments
+        listed = [_spelt(arguments[first]), *(f"{key}={_spelt(arguments[key])}" for key in others)]
+        return f"wb.{call}({', '.join(listed)}){self._selection(origin.get('selection', {}))}"
 
     def finish(self) -> Script:
-        head = ["import xarray as xr"] * self.needs_xarray + ["import workbench as wb"]
+        head = [*sorted(self.imports), "import workbench as wb"]
         if self.arrays:
             settings = {
                 f"array{place}": ([f"axis{place}_{axis}" for axis in range(array.ndim)], array)
@@ -105,40 +121,31 @@ class _Writer:
         self.files[name] = ds
         return f'wb.load("{name}")'
 
-    def _assign(
-        self, variable: str, target: str, labels: Labels, how: str = "assign_coords"
-    ) -> str:
-        """Write the lines that give ``target`` some labels, and say which variable has them."""
-        for name, label in labels.items():
-            parts = [_spelt(label.dims[0]), self._label(label)]
-            if words := {key: text for key, text in label.attrs.items() if isinstance(text, str)}:
-                parts.append(repr(words))
-            self.lines.append(
-                f"{variable} = {target}.{how}({{{_spelt(name)}: ({', '.join(parts)})}})"
-            )
-            target = variable
-        return target
-
-    def _label(self, label: xr.Variable) -> str:
-        if isinstance(label.dtype, pd.CategoricalDtype | pd.DatetimeTZDtype):
-            return self._stored(label.to_index().array)
-        values = label.values
-        if len(values) > LONGEST_LITERAL and pd.api.types.infer_dtype(values, False) == "string":
-            usual = pd.Series(values).mode()[0]
-            if len(rows := np.flatnonzero(values != usual)) <= LONGEST_LITERAL:
-                others = ", ".join(f"{row}: {_spelt(str(values[row]))}" for row in rows)
-                return f"[{{{others}}}.get(i, {_spelt(str(usual))}) for i in range({len(values)})]"
-        return self._literal(values)
-
     def _statement(self, entry: Entry, target: str) -> str:
         if entry.call == SELECT:
             return target + self._selection(entry.options)
         if entry.call == MASK:
-            self.needs_xarray, kept = True, ~entry.options["cells"]
+            self.imports.add("import xarray as xr")
+            kept = ~entry.options["cells"]
             dims, kept = (CELLS[:1], kept[:, 0]) if (kept == kept[:, :1]).all() else (CELLS, kept)
             return f"{target}.where(xr.DataArray({self._literal(kept)}, dims={_spelt(dims)}))"
-        arguments = self._arguments(entry.call, entry.options)
-        return f"wb.{entry.call}({', '.join(filter(None, [target, arguments]))})"
+        try:
+            found = listing(entry.call)
+        except ValueError:  # a user's step, whose code has not been run here
+            found = None
+        defaults = found.options if found else {}
+        written = {key: self._literal(value) for key, value in entry.options.items()}
+        changed = [
+            f"{k}={text}" for k, text in written.items() if text != _spelt(defaults.get(k, ...))
+        ]
+        if found and found.function:
+            return f"wb.{entry.call}({', '.join([target, *changed])})"
+        module = sys.modules.get(found.step.__module__) if found else None
+        if module and getattr(module, "__file__", None) and module.__name__ != "__main__":
+            self.imports.add(f"import {module.__name__}")
+        else:
+            self.lines.append(f"# {_spelt(entry.call)} is a step of your own. Run its code first.")
+        return f"wb.extending.call_step({', '.join([_spelt(entry.call), target, *changed])})"
 
     def _selection(self, selection: dict[str, Any]) -> str:
         calls = ""
@@ -153,31 +160,26 @@ class _Writer:
                 calls += f".isel({dim}={self._literal(kept)})"
         return calls
 
-    def _arguments(self, call: str, options: dict[str, Any], first: bool = False) -> str:
-        """Return the options that differ from the defaults. The ``first`` goes without its name."""
-        function: Any = reduce(getattr, call.split("."), importlib.import_module("workbench"))
-        parameters = inspect.signature(function).parameters
-        written = []
-        for place, (key, value) in enumerate(options.items()):
-            text = self._literal(value)
-            if first and not place:
-                written.append(text)
-            elif key not in parameters or text != _spelt(parameters[key].default):
-                written.append(f"{key}={text}")
-        return ", ".join(written)
-
     def _literal(self, value: Any) -> str:
         if not isinstance(value, np.ndarray):
             return _spelt(value)
         # A number for each cell may be a measurement, which a report can be asked to withhold.
         by_cell = value.dtype.kind == "f" and value.ndim > 1 and len(value) > 1
         if value.size > LONGEST_LITERAL or by_cell or not all(map(_is_plain, value.flat)):
-            return self._stored(value)
+            self.arrays.append(value)
+            return f'settings["array{len(self.arrays) - 1}"].data'
         return _spelt(value.tolist())
 
-    def _stored(self, array: Any) -> str:
-        self.arrays.append(array)
-        return f'settings["array{len(self.arrays) - 1}"].data'
+
+def _has_labels(source: xr.Dataset, rows: Array, labels: xr.Dataset) -> bool:
+    """Say whether the steps leave these labels by themselves, on top of the source's."""
+    if (
+        "feature" not in source.indexes
+        or not labels.indexes["feature"].isin(source.indexes["feature"]).all()
+    ):
+        return False
+    own = source.isel(sample=rows).sel(feature=labels["feature"].values).variables
+    return all(name in own and own[name].equals(v) for name, v in labels.variables.items())
 
 
 def _spelt(value: Any) -> str:

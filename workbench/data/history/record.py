@@ -1,13 +1,13 @@
 """The record of where a dataset came from and what was done to it.
 
-It lives in attributes, which no selection touches and no join broadcasts: ``steps`` for people,
-``record`` as JSON, and the arrays that the JSON points to as bytes.
+It lives in the attributes of ``_seal``, which no selection touches, no join broadcasts and no
+printout shows: JSON, and the arrays that the JSON points to as bytes. It holds no sample's name
+or label and no folder's name, so whatever a user drops from a dataset is gone from it.
 """
 
 from __future__ import annotations
 
-import json
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
@@ -19,8 +19,7 @@ from workbench.data.history.packing import pack, unpack
 
 State: TypeAlias = dict[str, Any]  # arrays and JSON values, nested as needed
 Variables: TypeAlias = dict[Hashable, xr.Variable]
-SELECT, MASK = "select", "mask"
-ATTRIBUTES = ("steps", "record", "record_arrays", "record_source")
+SELECT, MASK, SEAL = "select", "mask", "_seal"
 
 
 @dataclass(frozen=True)
@@ -32,13 +31,8 @@ class Entry:
     state: State = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     used_features: Array | None = None  # where some were wholly missing, the others' positions
-    labels: dict[str, xr.Variable] = field(default_factory=dict)  # those that the step read
+    labels: dict[str, xr.Variable] = field(default_factory=dict)  # groups as codes, and targets
     borrowed: bool = False  # the state was fitted to other samples, and ``project`` applied it
-
-    @property
-    def selects(self) -> bool:
-        """Whether this is the user's own selection or masking with xarray, and not a step."""
-        return self.call in (SELECT, MASK)
 
     @property
     def chosen(self) -> dict[str, Any]:
@@ -52,10 +46,10 @@ class Entry:
 
 @dataclass(frozen=True)
 class Record:
-    """The origin, the steps, and the dataset that the first step received."""
+    """The origin, the steps, and the numbers that the first step received."""
 
     # ``call`` and ``arguments`` that give the data again (no ``call`` if it came from memory),
-    # its ``checksum``, a fingerprint of its ``labels``, and any ``selection`` before the steps.
+    # its ``checksum``, any ``selection`` before the steps, and what ``label_changes`` has noted.
     origin: dict[str, Any] = field(default_factory=dict)
     entries: tuple[Entry, ...] = ()
     source_layout: str | None = None
@@ -70,50 +64,57 @@ class Record:
         assert self.source_layout is not None and self.source_bytes is not None
         return xr.Dataset(**unpack(self.source_layout, self.source_bytes))
 
-    def with_source(self, data_vars: Variables, coords: Variables) -> Record:
-        """Return this record with its own copy of the source, given as a dataset's parts."""
-        return Record(self.origin, self.entries, *pack({"data_vars": data_vars, "coords": coords}))
+    def with_source(self, variables: Variables) -> Record:
+        """Return this record with its own copy of the source, less the samples' labels."""
+        parts: dict[str, Variables] = {"data_vars": {}, "coords": {}}
+        for name, variable in variables.items():
+            if name in ("value", "value_sd", "below_limit"):
+                parts["data_vars"][name] = variable
+            elif variable.dims == ("feature",) or str(name).startswith("_error"):
+                parts["coords"][name] = variable
+        return Record(self.origin, self.entries, *pack(parts))
 
 
 @dataclass(frozen=True)
 class Stamp:
     """What a dataset looked like when we returned it."""
 
-    samples: xr.Variable
+    samples: Array  # a hash of each name
     features: xr.Variable
     results: list[str]  # the variables that the next step makes stale
     error_variables: list[str]
     components: dict[str, list[int]]  # along ``component`` and ``component_``
     key: int  # mixed into the seal
+    labels: dict[str, Array] = field(default_factory=dict)  # a short hash of each cell
+    twins: list[list[str]] = field(default_factory=list)  # labels that hold the same names
+    scores: dict[str, xr.Variable] = field(default_factory=dict)  # hashes, with ``scores_cov``
 
 
-def to_attributes(record: Record, stamp: Stamp) -> dict[str, Any]:
-    """Return the attributes that hold a record."""
-    text, arrays = pack(
-        {
-            "origin": record.origin,
-            "entries": [vars(entry) for entry in record.entries],
-            "source": record.source_layout,
-            "stamp": vars(stamp),
-        }
-    )
-    attributes: dict[str, Any] = {"record": text, "record_arrays": arrays}
+def with_history(ds: xr.Dataset, record: Record, stamp: Stamp) -> xr.Dataset:
+    """Return a sealed dataset with this record and stamp."""
+    entries = [vars(entry) for entry in record.entries]
+    tree = {"origin": record.origin, "entries": entries, "source": record.source_layout}
+    attrs: dict[str, Any] = {"comment": "the record, and a check that the errors still fit"}
+    attrs["record"], attrs["record_arrays"] = pack(tree | {"stamp": vars(stamp)})
+    ds = ds.copy()
     if record.entries:
-        steps = " → ".join(entry.call for entry in record.entries)
-        attributes = {"steps": steps, **attributes, "record_source": record.source_bytes}
-    return attributes
+        attrs["record_source"] = record.source_bytes
+        ds.attrs["steps"] = " → ".join(entry.call for entry in record.entries)
+    ds.variables[SEAL].attrs = attrs
+    return ds
 
 
-def with_origin(attributes: Mapping[Any, Any], origin: dict[str, Any]) -> dict[str, str]:
-    """Return the attribute that gives a record another origin, of JSON values."""
-    return {"record": json.dumps(json.loads(attributes["record"]) | {"origin": origin})}
+def is_recorded(ds: xr.Dataset) -> bool:
+    """Say whether we know how a dataset was made."""
+    return SEAL in ds.variables and "record" in ds.variables[SEAL].attrs and "value" in ds
 
 
-def from_attributes(attributes: Mapping[Any, Any]) -> tuple[Record, Stamp] | None:
-    """Undo :func:`to_attributes`, or return None for a dataset from elsewhere."""
-    if "record_arrays" not in attributes:
+def history_of(ds: xr.Dataset) -> tuple[Record, Stamp] | None:
+    """Undo :func:`with_history`, or return None for a dataset from elsewhere."""
+    attrs = ds.variables[SEAL].attrs if SEAL in ds.variables else {}
+    if "record" not in attrs:
         return None
-    tree = unpack(attributes["record"], attributes["record_arrays"])
+    tree = unpack(attrs["record"], np.asarray(attrs["record_arrays"], np.uint8))
     entries = tuple(Entry(**entry) for entry in tree["entries"])
-    record = Record(tree["origin"], entries, tree["source"], attributes.get("record_source"))
+    record = Record(tree["origin"], entries, tree["source"], attrs.get("record_source"))
     return record, Stamp(**tree["stamp"])

@@ -14,7 +14,6 @@ from workbench.data.arrays import Array, blocks
 from workbench.data.uncertainty.errors import Errors
 from workbench.data.uncertainty.linear_maps import Shared
 
-NAME = "_seal"
 _VALUE_MIX, _SD_MIX = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xC2B2AE3D27D4EB4F)
 _FITTED = 256  # the upper half of a key is below this only for raw data
 
@@ -29,7 +28,7 @@ class Finding(Enum):
     EDITED = auto()
 
 
-def _cell_hashes(values: Array, sd: Array | None) -> Array:
+def cell_hashes(values: Array, sd: Array | None) -> Array:
     hashes = np.empty(values.shape, np.uint32)
     for rows in blocks(len(values), values.shape[1], 2**15):
         mixed = values[rows].view(np.uint64) * _VALUE_MIX
@@ -50,7 +49,7 @@ def make(
     values: Array, sd: Array | None, errors: Errors | None, calls: list[str]
 ) -> tuple[Array, int]:
     """Return the seal (n, p) and its key, for a table that came out of ``calls``."""
-    hashes = _cell_hashes(values, sd)
+    hashes = cell_hashes(values, sd)
     content = zlib.crc32(np.einsum("ij->i", hashes))
     if calls:
         fit = _FITTED + zlib.crc32(repr(calls).encode(), content) % (65536 - _FITTED)
@@ -71,7 +70,7 @@ def examine(
 
     ``samples`` and ``features`` are the positions that the labels had at sealing.
     """
-    expected = _add_places(_cell_hashes(values, sd), key, samples, features)
+    expected = _add_places(cell_hashes(values, sd), key, samples, features)
     if np.array_equal(seal, expected):
         return Finding.INTACT, None
     present = ~np.isnan(values)
@@ -97,4 +96,4 @@ def holds_without_key(seal: Array, values: Array, sd: Array) -> bool:
     numbers = seal[present]
     if not ((numbers >= 0) & (numbers < 2**32) & (numbers == np.floor(numbers))).all():
         return False
-    return len(np.unique((numbers.astype(np.uint32) ^ _cell_hashes(values, sd)[present]) >> 16)) < 2
+    return len(np.unique((numbers.astype(np.uint32) ^ cell_hashes(values, sd)[present]) >> 16)) < 2

@@ -1,4 +1,4 @@
-"""What a step is, and the one mechanism that validates, propagates and records it.
+"""What a step is, and its kinds.
 
 A method is a frozen dataclass whose fields are the options of its public function, which is then
 ``return run(MyStep(options), ds)``.
@@ -6,42 +6,39 @@ A method is a frozen dataclass whose fields are the options of its public functi
 
 from __future__ import annotations
 
-import importlib
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
-from workbench.data import checks, threads
+from workbench.data.alignment import procrustes
 from workbench.data.arrays import ALL, Array, blocks
-from workbench.data.history.record import Entry, State
-from workbench.data.layout import to_dataset, to_table
+from workbench.data.history import registry
+from workbench.data.history.record import MASK, SELECT, Entry, State
 from workbench.data.table import Results, Table
 from workbench.data.uncertainty.linear_maps import Jacobian
-
-_STEPS: dict[str, type[Step]] = {}
 
 
 @dataclass(frozen=True)
 class Step:
-    """A method with its options. Fields hold JSON values or arrays; tuples return as lists.
-
-    A step never sees a sample or feature that is wholly missing: it comes back as NaN.
-    """
+    """A method with its options. Fields hold JSON values or arrays; tuples return as lists."""
 
     call: ClassVar[str]  # the public function's name
+    title: ClassVar[str] = ""
+    choices: ClassVar[tuple[registry.Choice, ...]] = ()
     takes_missing: ClassVar[bool] = False
-    annotates: ClassVar[bool] = False  # adds to the last step's results; new samples skip it
-    declares_errors: ClassVar[bool] = False  # sees every cell, and may merge samples
-    weighs_by_errors: ClassVar[bool] = False  # ``apply`` gives other values without them
-    sees_empty: ClassVar[bool] = False  # wholly missing samples and features are left in
-    axes_turn: ClassVar[bool] = True  # a view's axes mean little by themselves, unlike sources
 
     def __init_subclass__(cls) -> None:
         if "call" in vars(cls):
-            _STEPS[cls.call] = cls
+            cls.title, cls.choices = vars(cls).get("title", ""), vars(cls).get("choices", ())
+            registry.register(cls)
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return vars(self)
 
     def fit(self, table: Table) -> State:
         """Return what is learnt from the data: arrays and JSON values."""
@@ -55,17 +52,26 @@ class Step:
         """Return the new table and its results. This must hold for new samples too."""
         return table
 
-    def labels_read(self, table: Table) -> list[str]:
-        """Name the sample labels that the step reads, so that the record keeps them."""
-        return []
-
-    def suits_new_samples(self, table: Table, state: State) -> bool:
-        """For a step that declares errors: whether ``apply`` can give them to other samples."""
-        return False
-
     def describe(self, table: Table, state: State) -> Results:
         """Return the results that hold for the fitted samples only, given ``apply``'s table."""
         return {}
+
+    def labels_read(self, table: Table) -> list[str]:
+        """Name the labels whose groups the step uses. The record keeps them as anonymous codes."""
+        return []
+
+    def for_samples(self, rows: Array) -> Step:
+        """Return the step for some of its samples, if its options go by sample."""
+        return self
+
+    def for_new_samples(self, table: Table) -> Step | None:
+        """Return the step that ``project`` applies, or None if new samples skip it."""
+        return self
+
+
+def step_of(entry: Entry) -> Step:
+    """Return the step that an entry records."""
+    return registry.step_class(entry.call)(**entry.options)
 
 
 @dataclass(frozen=True)
@@ -89,14 +95,57 @@ class Transform(Step):
 
 
 @dataclass(frozen=True)
-class LinearView(Step):
-    """A step whose scores are ``(value − offset) @ projection``.
+class ErrorModel(Step):
+    """A step that gives a table its errors. It sees every cell, and may average replicates."""
+
+    takes_missing = True
+
+    @property
+    def averages(self) -> bool:
+        """Whether the samples that share the labels it reads become one."""
+        return False
+
+
+@dataclass(frozen=True)
+class Model(Step):
+    """A step that gives each sample ``scores``.
+
+    One that predicts labels names them in ``targets``, and the record keeps their values.
+    """
+
+    prefix: ClassVar[str]  # names the axes: "PC" gives PC 1, PC 2
+    panel: ClassVar[str] = "scores"
+    test: ClassVar[str | None] = None  # the diagnostic that gives it a p-value
+
+    @property
+    def targets(self) -> list[str]:
+        return []
+
+    @property
+    def classes(self) -> str | None:
+        """The label whose classes every fold should share alike."""
+        return None
+
+    def turn(self, moved: Array, fixed: Array) -> Array:
+        """Return the map that makes another fit's centred scores comparable with these."""
+        return procrustes(moved, fixed)
+
+    def alignment(self, moved: Array, fixed: Array, weights: Array) -> tuple[Array, Array]:
+        """Return R and s such that another fit's scores ``moved @ R + s`` match ``fixed``."""
+        known = (weights > 0) & np.isfinite(moved).all(axis=1) & np.isfinite(fixed).all(axis=1)
+        moved, fixed, shares = moved[known], fixed[known], weights[known] / weights[known].sum()
+        centre, target, roots = shares @ moved, shares @ fixed, np.sqrt(shares)[:, None]
+        turn = self.turn(roots * (moved - centre), roots * (fixed - target))
+        return turn, target - centre @ turn
+
+
+@dataclass(frozen=True)
+class LinearView(Model):
+    """A model whose scores are ``(value − offset) @ projection``. The values stay as they are.
 
     Its state has ``projection`` (p, q) and ``offset`` (p,), and may have ``loadings`` (p, q)
     and ``explained`` (q,).
     """
-
-    prefix: ClassVar[str]  # names the axes: "PC" gives PC 1, PC 2
 
     def apply(self, table: Table, state: State) -> Table:
         projection, offset = state["projection"], state["offset"]
@@ -111,6 +160,84 @@ class LinearView(Step):
             "offset": ("feature", offset),
         }
         return table.with_results(results | linear)
+
+    def span(self, loadings: Array) -> Array:
+        """Return the directions (p, k) that the view accounts for; the rest is its residual."""
+        return loadings
+
+
+@dataclass(frozen=True)
+class Estimate(Model):
+    """A model that weighs each cell by its error, and replaces the values by its estimate."""
+
+    takes_missing = True
+
+
+@dataclass(frozen=True)
+class Diagnostic(Step):
+    """A step that adds to the results of the model before it. It sees every cell."""
+
+    takes_missing = True
+
+    def for_new_samples(self, table: Table) -> Step | None:
+        return None
+
+
+@dataclass(frozen=True)
+class Edit(Step):
+    """A change that a user makes by hand, such as a selection. The results stay."""
+
+    takes_missing = True
+
+
+@dataclass(frozen=True)
+class Select(Edit):
+    """Keep some samples, features or components, as ``sel`` and ``isel`` do."""
+
+    call = SELECT
+    # For each dimension, the positions that were ``kept`` and how many they were ``of``.
+    sample: Any = None
+    feature: Any = None
+    component: Any = None
+    component_: Any = None
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return {dim: choice for dim, choice in vars(self).items() if choice}
+
+    def apply(self, table: Table, state: State) -> Table:
+        kept = {dim: choice["kept"] for dim, choice in self.options.items()}
+        table = table.take(kept.pop("sample", ALL), kept.pop("feature", ALL))
+        results = {n: r.isel(kept, missing_dims="ignore") for n, r in table.results.items()}
+        return replace(table, results=results)
+
+    def for_samples(self, rows: Array) -> Step:
+        if not self.sample:
+            return self
+        kept = pd.Index(rows).get_indexer_non_unique(self.sample["kept"])[0]
+        return replace(self, sample={"kept": kept[kept >= 0], "of": len(rows)})
+
+    def for_new_samples(self, table: Table) -> Step | None:
+        return others if (others := replace(self, sample=None)).options else None
+
+
+@dataclass(frozen=True)
+class Mask(Edit):
+    """Treat some cells as missing, as ``where`` does."""
+
+    call = MASK
+    cells: Any
+
+    def apply(self, table: Table, state: State) -> Table:
+        left = xr.Variable("sample", ~self.cells.all(axis=1))
+        results = {n: r.where(left) if "sample" in r.dims else r for n, r in table.results.items()}
+        return replace(table, values=np.where(self.cells, np.nan, table.values), results=results)
+
+    def for_samples(self, rows: Array) -> Step:
+        return Mask(self.cells[rows])
+
+    def for_new_samples(self, table: Table) -> Step | None:
+        return None
 
 
 def view_results(
@@ -133,116 +260,3 @@ def view_results(
     if explained is not None:
         results["explained"] = ("component", explained, {"long_name": "share of total variance"})
     return results
-
-
-def run(step: Step, ds: xr.Dataset | Table) -> xr.Dataset:
-    """Fit a step to a dataset and return the result, with the step on its record."""
-    table = ds if isinstance(ds, Table) else to_table(ds)
-    with threads.suited_to(table.values.size):
-        return to_dataset(advance(step, table), given=table)
-
-
-def advance(step: Step, table: Table, fitted: Entry | None = None, *, refit: bool = False) -> Table:
-    """Take a table through a step: fitted afresh, as ``fitted``, or refitted from there."""
-    warned: list[str] = []
-    token = checks.recorded_warnings.set(warned)
-    try:
-        samples, features = _cells_to_use(step, table, fitted)
-        given = table if step.annotates else replace(table, results={})
-        whole = samples is ALL and features is ALL
-        inner = given if whole else given.take(samples, features)
-        if fitted is None:
-            state = step.fit(inner)
-        else:
-            state = step.refit(inner, fitted.state) if refit else fitted.state
-        result = step.apply(inner, state)
-        if fitted is None:
-            result = result.with_results(step.describe(result, state))
-    finally:
-        checks.recorded_warnings.reset(token)
-    if not whole:
-        result = _put_back(result, inner, table, samples, features)
-    read = (
-        fitted.labels if fitted else {n: table.label(n).variable for n in step.labels_read(table)}
-    )
-    entry = Entry(step.call, vars(step), state, warned, None if features is ALL else features, read)
-    return replace(result, record=table.record.then(entry))
-
-
-def step_of(entry: Entry) -> Step:
-    """Return the step that an entry records."""
-    if entry.call not in _STEPS:
-        # Looking up the public function imports its module, which registers the step.
-        getattr(importlib.import_module("workbench"), entry.call, None)
-    if entry.call not in _STEPS:
-        raise ValueError(f'The record has a step "{entry.call}" that this version does not know.')
-    return _STEPS[entry.call](**entry.options)
-
-
-def complete_table(ds: xr.Dataset, call: str, *, takes_missing: bool = False) -> Table:
-    """Return the cells that a step would see, for a call that returns no table."""
-    table = to_table(ds)
-    return table.take(*_present(table, call, takes_missing=takes_missing))
-
-
-def _cells_to_use(step: Step, table: Table, fitted: Entry | None) -> tuple[Any, Any]:
-    if step.declares_errors or step.sees_empty:
-        return ALL, ALL
-    if fitted is None:
-        return _present(table, step.call, takes_missing=step.takes_missing)
-    features = ALL if fitted.used_features is None else fitted.used_features
-    return _present(table, step.call, features, takes_missing=step.takes_missing)
-
-
-def _present(
-    table: Table, call: str, features: Any = None, *, takes_missing: bool
-) -> tuple[Any, Any]:
-    """Return the samples, and unless they are given the features, that are not wholly missing."""
-    if not np.isnan(table.values.sum()):
-        return ALL, ALL if features is None else features
-    missing = np.isnan(table.values)
-    if features is None:
-        empty = missing.all(axis=0)
-        features = np.flatnonzero(~empty) if empty.any() else ALL
-    used = np.zeros(missing.shape[1], bool)
-    used[features] = True
-    present: Any = ~missing[:, used].all(axis=1)
-    if not present.any():
-        raise ValueError(f"Every cell is missing, so {call} has nothing to work on.")
-    gaps = missing & present[:, None] & used
-    if gaps.any() and not takes_missing:
-        raise ValueError(
-            f"{call} cannot take the missing values in {checks.name_cells(table, gaps)}. "
-            "Estimate them first with wb.mlpca(ds, rank), or drop them."
-        )
-    return ALL if present.all() else np.flatnonzero(present), features
-
-
-def _put_back(result: Table, inner: Table, outer: Table, samples: Any, features: Any) -> Table:
-    """Return ``result`` at the size of ``outer``, with NaN in what the step did not see."""
-    places: dict[str, Array] = {}
-    for dim, kept in (("sample", samples), ("feature", features)):
-        if kept is not ALL:
-            places[dim] = np.full(outer.labels.sizes[dim], -1)
-            places[dim][kept] = np.arange(len(kept))
-    results = {
-        name: outer.results[name] if inner.results.get(name) is value else _padded(value, places)
-        for name, value in result.results.items()
-    }
-    if result.values is inner.values and result.errors is inner.errors:
-        return replace(outer, results=results)
-    values = _padded(xr.Variable(("sample", "feature"), result.values), places).values
-    spread = (places.get("sample", ALL), places.get("feature", ALL))
-    errors = result.errors and result.errors.take(*spread)
-    return replace(outer, values=values, errors=errors, attrs=result.attrs, results=results)
-
-
-def _padded(variable: xr.Variable, places: Mapping[str, Array]) -> xr.Variable:
-    for dim, place in places.items():
-        if dim in variable.dims:
-            seen, attrs = xr.Variable(dim, place >= 0), variable.attrs
-            variable = variable.isel({dim: place}).where(
-                seen, *([False] * (variable.dtype == bool))
-            )
-            variable.attrs = attrs
-    return variable

@@ -80,7 +80,7 @@ def per_cell(table: Table, given: Any, name: str) -> Array:
         known = given.columns.isin(table.features)
         given = given.loc[:, known] if known.any() else given
         array = _matched(table, as_floats(given, name), [given.index, given.columns], name)
-    elif isinstance(given, pd.Series) and not isinstance(given.index, pd.RangeIndex):
+    elif isinstance(given, pd.Series) and not given.index.equals(pd.RangeIndex(len(given))):
         by_sample = table.samples.isin(given.index).mean() > table.features.isin(given.index).mean()
         array = as_floats(given, name).reshape((-1, 1) if by_sample else (1, -1))
         array = _matched(table, array, [given.index, None][:: 1 if by_sample else -1], name)

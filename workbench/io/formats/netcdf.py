@@ -6,6 +6,8 @@ import numpy as np
 import xarray as xr
 
 from workbench.data.arrays import Array
+from workbench.data.history.migration import upgraded
+from workbench.data.history.record import is_recorded
 from workbench.io import saving
 from workbench.io.contents import Contents
 from workbench.io.options import ReadOptions
@@ -17,7 +19,7 @@ def read(source: Source, options: ReadOptions) -> Contents | xr.Dataset:
     """Return a table's contents, a cube, or a dataset of the workbench."""
     ds = _open(source.data)
     saved = saving.VERSION in ds.attrs
-    if saved or ("record_arrays" in ds.attrs and "value" in ds):  # the latter by ds.to_netcdf
+    if saved or is_recorded(ds := upgraded(ds)):  # the latter by ds.to_netcdf
         if options != ReadOptions():
             raise Unreadable(
                 "It holds a dataset of the workbench, which is read whole: leave out the keywords."

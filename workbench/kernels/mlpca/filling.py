@@ -1,6 +1,6 @@
 """Tables whose errors are unknown: PCA, with each missing cell at its expected value.
 
-Least squares would let a row with gaps take wild scores, and with no errors nothing would show it.
+Least-squares imputation can give extreme values with no sign of it in the residuals.
 So for filling, scores are shrunk by the ratio of noise to signal on each axis, as in probabilistic
 PCA. Complete rows, and tables with no noise, are not affected.
 """
@@ -12,7 +12,7 @@ import numpy as np
 from workbench.kernels import stacks
 from workbench.kernels.arrays import Mask, Matrix, Vector
 from workbench.kernels.mlpca.fitting import Fit, determined, fit, leading_axes
-from workbench.kernels.mlpca.model import Model, Shape
+from workbench.kernels.mlpca.model import ModelForm, Subspace
 from workbench.kernels.mlpca.noise import Noise
 from workbench.kernels.mlpca.search import Plan, Progress
 from workbench.kernels.mlpca.weights import CellWeights
@@ -33,7 +33,7 @@ def equal_errors(values: Matrix) -> Noise:
 
 def fit_unweighted(
     values: Matrix,
-    shape: Shape,
+    shape: ModelForm,
     progress: Progress = lambda share: None,
     tolerance: float = TOLERANCE,
 ) -> tuple[Fit, Vector]:
@@ -64,7 +64,7 @@ def fit_unweighted(
     return replace(found, model=model, chi2=squares, dof=dof, converged=bool(settled)), ridge
 
 
-def filled(values: Matrix, shape: Shape, model: Model, ridge: Vector) -> Matrix:
+def filled(values: Matrix, shape: ModelForm, model: Subspace, ridge: Vector) -> Matrix:
     """Return the table with its gaps filled, in those rows that have enough cells."""
     deviations = values - model.offset
     missing = np.isnan(deviations)
@@ -121,7 +121,7 @@ class _Gaps:
         return (scores.T @ basis.T).take(self.own_places)
 
 
-def _plain_pca(table: Matrix, shape: Shape) -> tuple[Matrix, Matrix]:
+def _plain_pca(table: Matrix, shape: ModelForm) -> tuple[Matrix, Matrix]:
     """Return the basis and the deviations that `fit` would give, without its many passes."""
     deviations = table - table.mean(axis=0) if shape.column else table
     level = np.full((int(shape.row), table.shape[1]), table.shape[1] ** -0.5)
@@ -143,7 +143,7 @@ def _misfit(
     return squares, noise, (noise + doubt) / np.where(signal > 0, signal, 1.0)
 
 
-def _leverage(scores: Matrix, ridge: Vector, shape: Shape) -> Vector:
+def _leverage(scores: Matrix, ridge: Vector, shape: ModelForm) -> Vector:
     """Return the share of a row's expected values that only echoes what it was filled with.
 
     A row that has an axis nearly to itself would otherwise take thousands of steps.
@@ -153,7 +153,7 @@ def _leverage(scores: Matrix, ridge: Vector, shape: Shape) -> Vector:
     return leverage.clip(max=MOST_LEVERAGE)
 
 
-def _basis(model: Model, shape: Shape) -> Matrix:
+def _basis(model: Subspace, shape: ModelForm) -> Matrix:
     """Return the orthonormal axes of a row: the loadings, and its own level if it has one."""
     level = np.count_nonzero(~np.isnan(model.offset)) ** -0.5
     return np.hstack([model.loadings, np.full((len(model.offset), int(shape.row)), level)])

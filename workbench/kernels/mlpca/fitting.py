@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from workbench.kernels.arrays import Mask, Matrix, Vector
-from workbench.kernels.mlpca.model import Model, Shape, canonical
+from workbench.kernels.mlpca.model import ModelForm, Subspace, canonical
 from workbench.kernels.mlpca.noise import Noise
 from workbench.kernels.mlpca.problem import Problem
 from workbench.kernels.mlpca.search import Found, Plan, Progress, polish, search
@@ -18,7 +18,7 @@ from workbench.kernels.principal import principal_axes
 class Fit:
     """A model, how well it fits, and how the search went."""
 
-    model: Model
+    model: Subspace
     chi2: float
     dof: int
     converged: bool
@@ -26,7 +26,7 @@ class Fit:
     agreed: int
 
 
-def determined(seen: Mask, shape: Shape) -> tuple[Mask, Mask]:
+def determined(seen: Mask, shape: ModelForm) -> tuple[Mask, Mask]:
     """Return the rows and columns with enough cells, not counting cells of those that lack them."""
     rows, columns = np.ones(seen.shape[0], dtype=bool), np.ones(seen.shape[1], dtype=bool)
     if seen.all() and shape.rank <= shape.largest_rank(*seen.shape):
@@ -41,10 +41,10 @@ def determined(seen: Mask, shape: Shape) -> tuple[Mask, Mask]:
 def fit(
     values: Matrix,
     noise: Noise,
-    shape: Shape,
+    shape: ModelForm,
     plan: Plan,
     *,
-    warm: Model | None = None,
+    warm: Subspace | None = None,
     progress: Progress = lambda share: None,
 ) -> Fit:
     """Minimise χ² for an (n, p) table that is NaN where missing. Some of it must be `determined`.
@@ -71,11 +71,13 @@ def fit(
     left, found = _solve(problem, frame.uniform, start, plan, progress)
     loadings, offset = canonical(left / frame.rows, frame.backward(found.right), shape)
     dof = shape.dof(len(seen), seen.shape[1] - frame.idle, int(missing))
-    model = Model(loadings, offset + mean, 1 / frame.columns, frame.floor).spread(columns)
+    model = Subspace(loadings, offset + mean, 1 / frame.columns, frame.floor).spread(columns)
     return Fit(model, found.chi2, dof, found.converged, found.start_chi2, found.agreed)
 
 
-def _levelled(values: Matrix, seen: Mask | None, sd: Matrix, shape: Shape) -> tuple[Matrix, Vector]:
+def _levelled(
+    values: Matrix, seen: Mask | None, sd: Matrix, shape: ModelForm
+) -> tuple[Matrix, Vector]:
     """Take out what the intercepts will absorb, so that an offset costs no digits.
 
     Returns the table with 0 in missing cells, and what was taken from each row of it.
@@ -97,7 +99,9 @@ def _levelled(values: Matrix, seen: Mask | None, sd: Matrix, shape: Shape) -> tu
     return values if seen is None else values * seen, mean
 
 
-def _warm_start(problem: Problem, frame: Frame, warm: Model, columns: Mask, mean: Vector) -> Matrix:
+def _warm_start(
+    problem: Problem, frame: Frame, warm: Subspace, columns: Mask, mean: Vector
+) -> Matrix:
     known = np.nan_to_num(np.vstack([warm.loadings[columns].T, warm.offset[columns] - mean]))
     known = frame.forward(known)[:, None]
     loadings, intercept = known[:-1], known[-1:]

@@ -9,7 +9,7 @@ from workbench.kernels.arrays import Mask, Matrix, Vector, fixed_signs
 
 
 @dataclass(frozen=True)
-class Shape:
+class ModelForm:
     """Which model: X̂ = T Vᵀ, plus 1 cᵀ if ``column``, plus r 1ᵀ if ``row``."""
 
     rank: int
@@ -33,7 +33,7 @@ class Shape:
 
 
 @dataclass(frozen=True)
-class Model:
+class Subspace:
     """What new samples need. The arrays are NaN for a feature that is undetermined."""
 
     loadings: Matrix  # (p, d), orthonormal
@@ -41,7 +41,7 @@ class Model:
     typical_sd: Vector
     floor: float  # the variance given to directions with no stated error
 
-    def spread(self, kept: Mask) -> "Model":
+    def spread(self, kept: Mask) -> "Subspace":
         """Return the model for more features, of which these are the ones ``kept``."""
 
         def padded(array: Matrix) -> Matrix:
@@ -49,12 +49,12 @@ class Model:
             whole[kept] = array
             return whole
 
-        return Model(
+        return Subspace(
             padded(self.loadings), padded(self.offset), padded(self.typical_sd), self.floor
         )
 
 
-def canonical(left: Matrix, right: Matrix, shape: Shape) -> tuple[Matrix, Vector]:
+def canonical(left: Matrix, right: Matrix, shape: ModelForm) -> tuple[Matrix, Vector]:
     """Return the loadings (p, d) and column intercept of the model ``left.T @ right``.
 
     The intercept is the mean of the estimated rows. The loadings are the principal axes of what is

@@ -54,7 +54,7 @@ def suggest(ranks: Counts, gain: Vector, limit: Vector, p_values: Vector) -> tup
     if background < IMPERFECT and len(clear):
         last = clear[-1]
         if gain[last] >= CLIFF * gain[last + 1] or not len(passing) or passing[0] <= last:
-            return int(ranks[last]), "The gains of higher ranks are small and level."
+            return int(ranks[last]), "Adding more components no longer improves the fit much."
     if background < IMPERFECT and len(passing):
         return int(ranks[passing[0]]), "It is the lowest rank that passes the χ² test."
     return int(ranks[judged[-1]]), "χ² is still falling, so the rank may be higher."

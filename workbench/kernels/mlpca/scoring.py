@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from workbench.kernels.arrays import Matrix, Stack, Vector
-from workbench.kernels.mlpca.model import Model, Shape
+from workbench.kernels.mlpca.model import ModelForm, Subspace
 from workbench.kernels.mlpca.noise import Noise
 from workbench.kernels.mlpca.whitening import whiten
 
@@ -21,7 +21,7 @@ class Scored:
     dof: Vector  # (n,): cells less coefficients
 
 
-def score(values: Matrix, noise: Noise, shape: Shape, model: Model) -> Scored:
+def score(values: Matrix, noise: Noise, shape: ModelForm, model: Subspace) -> Scored:
     """Project each row of a table that is NaN where missing, trusting each cell by its error."""
     basis = np.hstack([model.loadings, np.ones((len(model.loadings), int(shape.row)))])
     count, size = len(values), shape.per_row

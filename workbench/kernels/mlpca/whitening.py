@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from workbench.kernels.arrays import Mask, Matrix, Stack, Vector
-from workbench.kernels.mlpca.model import Shape
+from workbench.kernels.mlpca.model import ModelForm
 from workbench.kernels.mlpca.noise import Noise
 from workbench.kernels.mlpca.weights import (
     CellWeights,
@@ -57,7 +57,7 @@ def whiten(
     values: Matrix,
     seen: Mask,
     noise: Noise,
-    shape: Shape,
+    shape: ModelForm,
     *,
     typical: Vector | None = None,
     floor: float | None = None,
@@ -151,7 +151,7 @@ def _decorrelated(
     correlation: Matrix,
     values: Matrix,
     trust: Vector,
-    shape: Shape,
+    shape: ModelForm,
     floor: float | None,
 ) -> tuple[Frame, Matrix]:
     """Add the mixing that undoes a correlation. Also return its null directions (p, m).
@@ -176,7 +176,7 @@ def _shared(
     values: Matrix,
     seen: Mask,
     noise: Noise,
-    shape: Shape,
+    shape: ModelForm,
     typical: Vector | None,
     floor: float | None,
 ) -> Frame:
@@ -199,7 +199,7 @@ def _row_by_row(
     values: Matrix,
     seen: Mask,
     covariances: Stack,
-    shape: Shape,
+    shape: ModelForm,
     floor: float | None,
     tick: Callable[[], None],
 ) -> Frame:
@@ -227,7 +227,7 @@ def _row_by_row(
     return replace(frame, weights=RowWeights(matrices, cells))
 
 
-def _whole_table(frame: Frame, seen: Mask, covariance: Stack, shape: Shape) -> Frame:
+def _whole_table(frame: Frame, seen: Mask, covariance: Stack, shape: ModelForm) -> Frame:
     kept = np.ix_(seen.ravel(), seen.ravel())
     scales = np.outer(frame.rows, frame.columns)[seen]
     scaled = covariance.reshape(seen.size, -1)[kept] * scales * scales[:, None]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from workbench.kernels.alignment import procrustes
+from workbench.data.alignment import procrustes
 from workbench.kernels.arrays import Matrix, Stack
 
 STABLE = 0.01  # the Procrustes distance within which two views count as the same

@@ -7,7 +7,9 @@ import xarray as xr
 
 from workbench.data.checks import ConvergenceWarning, one_of, warn, whole_number, within_rank
 from workbench.data.history.record import State
-from workbench.data.history.step import LinearView, run
+from workbench.data.history.registry import Choice
+from workbench.data.history.runner import run
+from workbench.data.history.step import LinearView
 from workbench.data.table import Results, Table
 from workbench.kernels import common_factors
 from workbench.kernels.arrays import fixed_signs
@@ -48,6 +50,21 @@ def factor_analysis(
     xarray.Dataset
         ``loadings`` (W, in the data's units), ``unique_variance`` (Ψ), ``scores``, ``explained``,
         ``projection``, ``offset``, ``converged`` and, with errors, ``scores_cov``.
+
+    See Also
+    --------
+    ppca, pca
+
+    References
+    ----------
+    D. N. Lawley and A. E. Maxwell, *Factor Analysis as a Statistical Method*, Butterworths, 1971.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> wine = wb.scale(wb.examples.load("wine"))
+    >>> wb.factor_analysis(wine, 3, rotation="varimax")["loadings"].shape
+    (13, 3)
     """
     step = FactorAnalysis(
         whole_number("n_components", n_components),
@@ -61,6 +78,7 @@ def factor_analysis(
 @dataclass(frozen=True)
 class FactorAnalysis(LinearView):
     call = "factor_analysis"
+    choices = (Choice("projection", "factors", "Factor analysis", {}, 4),)
     prefix = "Factor"
     n_components: int
     method: str

@@ -5,9 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import xarray as xr
 
+from workbench.data.alignment import procrustes
 from workbench.data.checks import ConvergenceWarning, one_of, warn, whole_number, within_rank
 from workbench.data.history.record import State
-from workbench.data.history.step import LinearView, run
+from workbench.data.history.registry import Choice
+from workbench.data.history.runner import run
+from workbench.data.history.step import LinearView
 from workbench.data.table import Results, Table
 from workbench.kernels.ica import sources
 from workbench.kernels.ica.jade import MAX_SOURCES
@@ -39,6 +42,22 @@ def ica(ds: xr.Dataset, n_components: int, *, method: str = "jade", seed: int = 
         ``scores``, their proportions, and with errors ``scores_cov``; each source's ``explained``
         share of the row-centred sum of squares, ``kurtosis`` and ``negentropy``; ``projection``,
         ``offset`` and ``converged``.
+
+    See Also
+    --------
+    ica_scan : Choose the number of sources.
+    match, panels.components
+
+    References
+    ----------
+    J.-F. Cardoso and A. Souloumiac, *IEE Proceedings-F* 140 (1993) 362–370.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> coffee = wb.examples.load("coffee")
+    >>> wb.ica(coffee, 3)["loadings"].shape
+    (1841, 3)
     """
     count = whole_number("n_components", n_components)
     return run(ICA(count, one_of("method", method, METHODS), checked_seed(seed)), ds)
@@ -47,9 +66,10 @@ def ica(ds: xr.Dataset, n_components: int, *, method: str = "jade", seed: int = 
 @dataclass(frozen=True)
 class ICA(LinearView):
     call = "ica"
+    title = "ICA"
+    choices = (Choice("projection", "ica", "ICA", {}, 3),)
     prefix = "IC"
-    centres_rows = True
-    axes_turn = False
+    panel = "components"
     n_components: int
     method: str
     seed: int
@@ -75,6 +95,12 @@ class ICA(LinearView):
     def describe(self, table: Table, state: State) -> Results:
         signals = table.result("loadings", "feature", "component")
         return source_figures(signals) | {"converged": state["converged"]}
+
+    def turn(self, moved: np.ndarray, fixed: np.ndarray) -> np.ndarray:
+        return procrustes(moved, fixed, rotate=False)
+
+    def span(self, loadings: np.ndarray) -> np.ndarray:
+        return np.column_stack([loadings, loadings.any(axis=1)])  # each row is centred
 
     def reported(self, converged: bool) -> bool:
         """Warn if the search did not settle."""

@@ -1,21 +1,21 @@
 """How many independent components the data supports."""
 
 import numbers
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 
 import numpy as np
 import xarray as xr
 
 from workbench.data.checks import one_of, whole_number
-from workbench.data.history.record import Entry
-from workbench.data.history.step import complete_table, step_of
+from workbench.data.history.chain import Chain, steps_of
+from workbench.data.history.runner import complete
+from workbench.data.history.step import Diagnostic, ErrorModel, Estimate, LinearView
+from workbench.data.layout import to_table
 from workbench.data.repeats import MOST_REPEATS, repeat
 from workbench.data.table import Table
 from workbench.kernels.ica import sources
 from workbench.steps.decomposition.ica import METHODS, check_rank, check_size, checked_seed
-from workbench.steps.validation.replay import follow
-from workbench.steps.validation.unfitted import unfitted
 
 DEFAULT_MOST = 12
 
@@ -56,6 +56,17 @@ def ica_scan(
         the ``agreement``, which is the worst of these, as a median over the comparisons; and, if
         the features are numbers, each sample's ``durbin_watson``. ``suggested`` is the largest
         number that agrees, or 0 if none does.
+
+    See Also
+    --------
+    ica, plot.ica_scan
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> coffee = wb.examples.load("coffee")
+    >>> wb.ica_scan(coffee, 3, repeats=2)["agreement"].shape
+    (3,)
     """
     one_of("split", split, ("random", "blocks"))
     one_of("method", method, METHODS)
@@ -63,7 +74,8 @@ def ica_scan(
     blocks = whole_number("blocks", blocks, least=2)
     if not isinstance(threshold, numbers.Real) or not 0 < float(threshold) < 1:
         raise ValueError(f"threshold must be a correlation between 0 and 1, not {threshold!r}.")
-    table = complete_table(ds, "ica_scan")
+    whole = to_table(ds)
+    table = complete(whole, "ica_scan")
     counts, space = _counts_and_space(table, n_components, blocks, method)
     rng = np.random.default_rng(checked_seed(seed))
     # Ranked by their own size, the samples split the same way in whatever order they come.
@@ -73,7 +85,9 @@ def ica_scan(
         if split == "random"
         else [np.sort(ranked)]
     )
-    task = partial(_compare_parts, *_independent(table), counts, blocks, method)
+    task = partial(
+        _compare_parts, partial(_part, *_independent(whole, table)), counts, blocks, method
+    )
     correlation = np.concatenate(repeat(task, orders, seed=seed, label="ICA scan"))
     agreement = np.median(np.nanmin(correlation, axis=2), axis=0)
     suggested = int(np.max(counts, where=agreement >= threshold, initial=0))
@@ -117,24 +131,24 @@ def _counts_and_space(
     return np.array(listed or range(1, most + 1)), space
 
 
-def _independent(table: Table) -> tuple[Table, list[Entry]]:
-    """Return the table to split, and the steps to repeat on each part.
+def _independent(whole: Table, table: Table) -> tuple[Chain, np.ndarray]:
+    """Return the steps to repeat on each part, and the source row of each sample of ``table``.
 
     All parts of one MLPCA estimate share its loadings, and would agree even on its noise.
     """
-    steps = [step_of(e) for e in table.record.entries if not e.selects]
-    estimated = any(step.weighs_by_errors for step in steps)
-    return unfitted(table, "ica_scan") if estimated else (table, [])
+    if not any(isinstance(step, Estimate) for step in steps_of(whole)):
+        return Chain(table, ()), np.arange(len(table.values))
+    chain = Chain.of(whole).without(Diagnostic | LinearView)
+    chain = chain.starting_at(chain.last(ErrorModel) + 1)
+    return chain, chain.lineage()[0][whole.samples.get_indexer(table.samples)]
 
 
-def _part(table: Table, chain: list[Entry], rows: np.ndarray) -> np.ndarray:
+def _part(chain: Chain, origins: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Return some samples' values, taken through the steps on their own."""
-    if not chain:
-        return table.values[rows]
-    part = table.take(rows)
+    if not chain.entries:
+        return chain.source.values[rows]
     try:
-        for entry in chain:
-            part = follow(entry, part, afresh=True)
+        part = chain.of_samples(origins[rows])[0].refit()
     except ValueError as error:
         raise ValueError(
             f"ica_scan refits the steps on {len(rows)} samples at a time: {error}"
@@ -145,8 +159,7 @@ def _part(table: Table, chain: list[Entry], rows: np.ndarray) -> np.ndarray:
 
 
 def _compare_parts(
-    table: Table,
-    chain: list[Entry],
+    values_of: Callable[[np.ndarray], np.ndarray],
     counts: np.ndarray,
     blocks: int,
     method: str,
@@ -155,8 +168,7 @@ def _compare_parts(
 ) -> np.ndarray:
     """Return |r| of the matched sources as (pair of parts, count, source), best first."""
     spaces = [
-        sources.signal_space(_part(table, chain, part), counts[-1])
-        for part in np.array_split(rows, blocks)
+        sources.signal_space(values_of(part), counts[-1]) for part in np.array_split(rows, blocks)
     ]
     pairs = np.transpose(np.triu_indices(blocks, 1))
     result = np.full((len(pairs), len(counts), counts[-1]), np.nan)

@@ -40,6 +40,18 @@ def match(result: xr.Dataset, library: Any) -> xr.Dataset:
         a convention; ``correlation`` (component, entry); each entry's ``overlap`` in features; and
         ``best_spectrum``, scaled to lie over the component. An entry that is flat, or overlaps on
         under a quarter as many features as most do, has the correlation NaN and ranks last.
+
+    See Also
+    --------
+    ica, panels.components
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> coffee = wb.examples.load("coffee")
+    >>> library = coffee.isel(sample=[0, 20, 40])
+    >>> wb.match(wb.ica(coffee, 2), library)["correlation"].shape
+    (2, 3)
     """
     if not isinstance(result, xr.Dataset) or "loadings" not in result:
         raise ValueError('match needs a result with "loadings", such as wb.ica(ds, 3) returns.')

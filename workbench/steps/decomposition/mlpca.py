@@ -9,14 +9,15 @@ import xarray as xr
 
 from workbench.data import checks
 from workbench.data.history.record import State
-from workbench.data.history.step import Step, run, view_results
+from workbench.data.history.runner import run
+from workbench.data.history.step import Estimate, view_results
 from workbench.data.repeats import progress
 from workbench.data.table import Results, Table
 from workbench.data.uncertainty.errors import Errors
 from workbench.data.uncertainty.linear_maps import PerSample, Shared
 from workbench.kernels.mlpca.filling import filled, fit_unweighted
 from workbench.kernels.mlpca.fitting import fit
-from workbench.kernels.mlpca.model import Model
+from workbench.kernels.mlpca.model import Subspace
 from workbench.kernels.mlpca.scoring import score
 from workbench.steps.decomposition.mlpca_input import (
     check_rank,
@@ -58,16 +59,37 @@ def mlpca(
         intercept), ``row_offset``, ``chi2``, ``dof``, ``chi2_p_value``, ``sample_chi2``,
         ``sample_dof``, ``start_chi2``, ``starts_agreed`` and ``converged``. With no errors known,
         ``residual_sd`` stands in for everything about χ².
+
+    See Also
+    --------
+    rank_scan : Choose the rank.
+    pca : The usual next step, for a view.
+
+    References
+    ----------
+    P. D. Wentzell, D. T. Andrews, D. C. Hamilton, K. Faber and B. R. Kowalski, *J. Chemometrics* 11
+    (1997) 339–366.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> air = wb.examples.load("st_louis")
+    >>> round(float(wb.mlpca(air, 4)["chi2"]))
+    20641
     """
     return run(
-        MLPCA(checks.whole_number("rank", rank), *search_options(intercept, starts, seed)), ds
+        MaximumLikelihoodPCA(
+            checks.whole_number("rank", rank), *search_options(intercept, starts, seed)
+        ),
+        ds,
     )
 
 
 @dataclass(frozen=True)
-class MLPCA(Step):
+class MaximumLikelihoodPCA(Estimate):
     call = "mlpca"
-    takes_missing = weighs_by_errors = True
+    title = "MLPCA"
+    prefix = "MLPC"
     rank: int
     intercept: str
     starts: int | str
@@ -85,9 +107,9 @@ class MLPCA(Step):
         return state
 
     def refit(self, table: Table, state: State) -> State:
-        return self._fit(table, Model(**state["model"]))
+        return self._fit(table, Subspace(**state["model"]))
 
-    def _fit(self, table: Table, warm: Model | None) -> State:
+    def _fit(self, table: Table, warm: Subspace | None) -> State:
         shape = shape_of(self.rank, self.intercept)
         state: State
         with progress("MLPCA", 1.0) as advance:
@@ -103,7 +125,7 @@ class MLPCA(Step):
         return state | {"model": vars(found.model), "dof": found.dof, "converged": found.converged}
 
     def apply(self, table: Table, state: State) -> Table:
-        model, shape = Model(**state["model"]), shape_of(self.rank, self.intercept)
+        model, shape = Subspace(**state["model"]), shape_of(self.rank, self.intercept)
         values = table.values
         if table.errors is None:
             values = filled(values, shape, model, state["ridge"])
@@ -121,7 +143,7 @@ class MLPCA(Step):
             results["sample_chi2"] = ("sample", scored.chi2, {"long_name": "χ² of the sample"})
             results["sample_dof"] = ("sample", scored.dof)
         scores = scored.coefficients[:, : self.rank]
-        results |= view_results("MLPC", scores, covariances, model.loadings)
+        results |= view_results(self.prefix, scores, covariances, model.loadings)
         results["projection"] = (("feature", "component"), model.loadings)
         results["offset"] = ("feature", model.offset)
         if shape.row:

@@ -8,14 +8,15 @@ import numpy as np
 
 from workbench.data.arrays import Array
 from workbench.data.checks import name_cells, one_of, whole_number
-from workbench.data.history.step import step_of
+from workbench.data.history.chain import steps_of
+from workbench.data.history.step import ErrorModel, Transform
 from workbench.data.repeats import MOST_REPEATS
 from workbench.data.table import Table
 from workbench.data.uncertainty.errors import Errors
 from workbench.data.uncertainty.linear_maps import Diagonal, PerSample
 from workbench.kernels.mlpca.filling import equal_errors
 from workbench.kernels.mlpca.fitting import determined
-from workbench.kernels.mlpca.model import Shape
+from workbench.kernels.mlpca.model import ModelForm
 from workbench.kernels.mlpca.noise import Noise
 from workbench.kernels.mlpca.search import FINE, ROUGH, Plan
 
@@ -25,8 +26,8 @@ MAX_SCORE_COVARIANCE_CELLS = 60_000_000  # about 2 GB in all
 MAX_SHARED_FEATURES = 6_000
 
 
-def shape_of(rank: int, intercept: str) -> Shape:
-    return Shape(rank, row=intercept in ("row", "both"), column=intercept in ("column", "both"))
+def shape_of(rank: int, intercept: str) -> ModelForm:
+    return ModelForm(rank, row=intercept in ("row", "both"), column=intercept in ("column", "both"))
 
 
 def plan_of(starts: int | str, seed: int, effort: float = 1.0, *, rough: bool = False) -> Plan:
@@ -141,9 +142,9 @@ def _check_size_by_sample(table: Table) -> None:
     rows, columns = table.values.shape
     if rows * columns**2 > MAX_COVARIANCE_CELLS:
         calls: list[str] = []  # the steps since the errors were declared
-        for entry in table.record.entries:
-            if not entry.selects:
-                calls = [] if step_of(entry).declares_errors else [*calls, entry.call]
+        for step in steps_of(table):
+            if isinstance(step, ErrorModel | Transform):
+                calls = [] if isinstance(step, ErrorModel) else [*calls, step.call]
         way_out = (
             f"Run mlpca first, then {', '.join(calls)}: that carries the errors at any size."
             if calls

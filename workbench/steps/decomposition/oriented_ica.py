@@ -9,12 +9,12 @@ import xarray as xr
 
 from workbench.data.checks import one_of, whole_number, within_rank
 from workbench.data.history.record import State
-from workbench.data.history.step import run
+from workbench.data.history.runner import run
 from workbench.data.repeats import MOST_REPEATS, repeat
 from workbench.data.table import Results, Table
 from workbench.kernels.ica import oriented
 from workbench.steps.decomposition.ica import ICA, METHODS, check_rank, check_size, checked_seed
-from workbench.steps.validation.specimens import group_codes, replicate_labels, specimens
+from workbench.steps.validation.specimens import class_codes, specimen_labels, specimens_of
 
 
 def oriented_ica(
@@ -56,6 +56,17 @@ def oriented_ica(
     xarray.Dataset
         What ``ica`` returns, with proportions measured from the mean sample; and ``wilks_lambda``,
         its ``wilks_f``, the ``null_wilks_lambda`` of each shuffle, and ``p_value``.
+
+    See Also
+    --------
+    ica, cross_validate, compare_classifiers
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> coffee = wb.examples.load("coffee")
+    >>> float(wb.oriented_ica(coffee, 2, "origin", permutations=19)["p_value"])
+    0.05
     """
     if not isinstance(weight, numbers.Real) or not 0 <= float(weight) <= 1e6:
         raise ValueError(f"weight must be a number from 0 to 1e6, not {weight!r}.")
@@ -74,19 +85,24 @@ def oriented_ica(
 @dataclass(frozen=True)
 class OrientedICA(ICA):
     call = "oriented_ica"
+    title = "Oriented ICA"
     prefix = "OIC"
     groups: str
     permutations: int
     weight: float
     together: str | None = None
 
+    @property
+    def classes(self) -> str:
+        return self.groups
+
     def labels_read(self, table: Table) -> list[str]:
-        return [self.groups, *replicate_labels(table, self.together)]
+        return [self.groups, *specimen_labels(table, self.together)]
 
     def fit(self, table: Table) -> State:
         count = self.n_components
         check_size(table, count, self.method)
-        members = oriented.memberships(group_codes(table, self.groups)[0])
+        members = oriented.memberships(class_codes(table, self.groups)[0])
         block = oriented.signal_block(table.values)
         check_rank(table, 1, len(block.singular))
         # With more components than this, Wilks' Λ is 0 whatever the groups.
@@ -104,10 +120,10 @@ class OrientedICA(ICA):
         }
 
     def describe(self, table: Table, state: State) -> Results:
-        codes, names = group_codes(table, self.groups)
+        codes, names = class_codes(table, self.groups)
         members = oriented.memberships(codes)
         # A specimen that was measured in several groups is a unit in each.
-        keys = specimens(table, codes, self.together) * len(names) + codes
+        keys = specimens_of(table, self.together, codes) * len(names) + codes
         keys, units = np.unique(keys, return_inverse=True)
         # The shuffles need no axes, which would only be copied to every worker.
         block = oriented.signal_block(table.values)._replace(axes=np.empty((0, 0)))

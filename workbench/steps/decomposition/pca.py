@@ -7,7 +7,9 @@ import xarray as xr
 
 from workbench.data.checks import one_of, whole_number, within_rank
 from workbench.data.history.record import State
-from workbench.data.history.step import LinearView, run
+from workbench.data.history.registry import Choice
+from workbench.data.history.runner import run
+from workbench.data.history.step import LinearView
 from workbench.data.table import Table
 from workbench.data.uncertainty.sample_weights import sample_weights
 from workbench.kernels.principal import centred, principal_axes
@@ -31,6 +33,22 @@ def pca(ds: xr.Dataset, n_components: int = 2, *, weighted: bool = False) -> xr.
     xarray.Dataset
         ``scores``, ``loadings``, ``projection``, ``offset``, each axis's ``explained`` share of
         the total (weighted) variance and, with errors, ``scores_cov``.
+
+    See Also
+    --------
+    mlpca : PCA that weighs each cell by its error.
+    summary, plot.scree, panels.scores
+
+    References
+    ----------
+    S. Wold, K. Esbensen and P. Geladi, *Chemom. Intell. Lab. Syst.* 2 (1987) 37–52.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> wine = wb.scale(wb.examples.load("wine"))
+    >>> wb.pca(wine)["explained"].values.round(2)
+    array([0.36, 0.19])
     """
     count = whole_number("n_components", n_components)
     return run(PCA(count, bool(one_of("weighted", weighted, (False, True)))), ds)
@@ -39,6 +57,8 @@ def pca(ds: xr.Dataset, n_components: int = 2, *, weighted: bool = False) -> xr.
 @dataclass(frozen=True)
 class PCA(LinearView):
     call = "pca"
+    title = "PCA"
+    choices = (Choice("projection", "pca", "PCA", {}, 0),)
     prefix = "PC"
     n_components: int
     weighted: bool

@@ -7,7 +7,9 @@ import xarray as xr
 
 from workbench.data.checks import whole_number, within_rank
 from workbench.data.history.record import State
-from workbench.data.history.step import LinearView, run
+from workbench.data.history.registry import Choice
+from workbench.data.history.runner import run
+from workbench.data.history.step import LinearView
 from workbench.data.table import Results, Table
 from workbench.kernels.principal import centred, principal_axes
 
@@ -27,6 +29,21 @@ def ppca(ds: xr.Dataset, n_components: int = 2) -> xr.Dataset:
     xarray.Dataset
         ``loadings`` (W), ``scores`` (the posterior means), ``noise_variance`` (σ²), ``explained``,
         ``projection``, ``offset`` and, with errors, ``scores_cov``.
+
+    See Also
+    --------
+    pca, factor_analysis
+
+    References
+    ----------
+    M. E. Tipping and C. M. Bishop, *J. R. Stat. Soc. B* 61 (1999) 611–622.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> wine = wb.scale(wb.examples.load("wine"))
+    >>> round(float(wb.ppca(wine, 3)["noise_variance"]), 2)
+    0.44
     """
     return run(PPCA(whole_number("n_components", n_components)), ds)
 
@@ -34,6 +51,8 @@ def ppca(ds: xr.Dataset, n_components: int = 2) -> xr.Dataset:
 @dataclass(frozen=True)
 class PPCA(LinearView):
     call = "ppca"
+    title = "Probabilistic PCA"
+    choices = (Choice("projection", "ppca", "Probabilistic PCA", {}, 5),)
     prefix = "PPC"
     n_components: int
 

@@ -8,13 +8,14 @@ import xarray as xr
 
 from workbench.data import checks
 from workbench.data.arrays import Array
-from workbench.data.history.step import complete_table
+from workbench.data.history.runner import complete
+from workbench.data.layout import to_table
 from workbench.data.repeats import MOST_REPEATS, progress, repeat
 from workbench.data.table import Table
 from workbench.kernels.mlpca import rank_choice
 from workbench.kernels.mlpca.filling import fit_unweighted
 from workbench.kernels.mlpca.fitting import Fit, fit
-from workbench.kernels.mlpca.model import Model
+from workbench.kernels.mlpca.model import Subspace
 from workbench.kernels.mlpca.noise import Noise
 from workbench.kernels.mlpca.search import Plan
 from workbench.steps.decomposition.mlpca import chi2_p_value
@@ -67,9 +68,20 @@ def rank_scan(
         ``dof``, ``reduced_chi2``, ``chi2_p_value``, ``converged``, the ``gain`` over the rank
         before (about 1 for noise) and the ``gain_limit`` that noise seldom passes. With no errors
         known, ``residual_sd`` stands in for everything about χ².
+
+    See Also
+    --------
+    mlpca, plot.rank_scan
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> scan = wb.rank_scan(wb.examples.load("st_louis"), [1, 2, 3])
+    >>> scan["reduced_chi2"].dims
+    ('rank',)
     """
     intercept, starts, seed = search_options(intercept, starts, seed)
-    table = complete_table(ds, "rank_scan", takes_missing=True)
+    table = complete(to_table(ds), "rank_scan", takes_missing=True)
     wanted = _default_ranks(table, intercept) if ranks is None else _checked_ranks(ranks)
     check_rank(table, wanted[-1], intercept)
     noise = noise_of(table)
@@ -124,7 +136,7 @@ def _fit_rank(
     plan: Plan,
     rank: int,
     _: np.random.Generator | None,
-    warm: Model | None = None,
+    warm: Subspace | None = None,
 ) -> Fit:
     """Each rank takes the user's own seed, and so begins with the starts that `mlpca` would."""
     with progress("MLPCA", 1.0) as advance:

@@ -10,15 +10,15 @@ import xarray as xr
 from workbench.data.arrays import Array
 from workbench.data.checks import one_of, quoted, warn
 from workbench.data.history.record import State
-from workbench.data.history.step import Step, run
+from workbench.data.history.runner import run
+from workbench.data.history.step import ErrorModel, Step
 from workbench.data.labels import free_name
 from workbench.data.layout import CELLS, to_table
-from workbench.data.table import Results, Table
+from workbench.data.table import Results, Table, groups_of
 from workbench.data.uncertainty.errors import Errors
 from workbench.data.uncertainty.linear_maps import Diagonal, Shared
 from workbench.kernels import replicates
 from workbench.steps.errors.with_errors import below_limit
-from workbench.steps.validation.specimens import sharing
 
 MODELS = ("covariance", "feature", "cell", "parametric")
 MAX_COVARIANCE_FEATURES = 5_000
@@ -52,6 +52,22 @@ def errors_from_replicates(
     xarray.Dataset
         With ``value_sd`` and ``replicate_dof``; ``shrinkage`` for a covariance; ``sd_independent``,
         ``sd_offset``, ``sd_multiplicative`` and ``sd_proportional`` for the parametric model.
+
+    See Also
+    --------
+    with_errors : State the errors yourself.
+
+    References
+    ----------
+    O. Ledoit and M. Wolf, *J. Multivariate Anal.* 88 (2004) 365–411 (shrinkage).
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> ds = wb.dataset([[1.0, 10], [1.2, 12], [5.0, 30], [5.2, 32]], pot=["a", "a", "b", "b"])
+    >>> means = wb.errors_from_replicates(ds, "pot", model="feature", average=True)
+    >>> means["value_sd"].sel(sample="a").values
+    array([0.1, 1. ])
     """
     one_of("model", model, MODELS)
     one_of("average", average, (False, True))
@@ -70,9 +86,8 @@ def errors_from_replicates(
 
 
 @dataclass(frozen=True)
-class ErrorsFromReplicates(Step):
+class ErrorsFromReplicates(ErrorModel):
     call = "errors_from_replicates"
-    declares_errors = True
     by: str | list[str]
     model: str
     average: bool
@@ -82,8 +97,12 @@ class ErrorsFromReplicates(Step):
         # Reading moves repeated sample names to "name".
         return ["name" if n == "sample" and "name" in table.labels else n for n in names]
 
-    def suits_new_samples(self, table: Table, state: State) -> bool:
-        return self.model != "cell" and not self.average
+    @property
+    def averages(self) -> bool:
+        return self.average
+
+    def for_new_samples(self, table: Table) -> Step | None:
+        return replace(self, by=[], average=False)
 
     def fit(self, table: Table) -> State:
         groups = self._groups(table)
@@ -99,7 +118,8 @@ class ErrorsFromReplicates(Step):
             return state | {f"sd_{name}": sd for name, sd in parts._asdict().items()}
         state["sd"] = _pooled_sd(table, found)
         if self.model == "cell":
-            state["sd"], state["trend_dof"] = replicates.steadied_sd(found, state["sd"])
+            trend = replicates.fit_trend(found, state["sd"])
+            state |= {"trend": trend._asdict(), "trend_dof": trend.dof}
         elif self.model == "covariance":
             errors = replicates.residuals(values, groups, found)
             state["factor"], state["shrinkage"] = replicates.shrunk_correlation(errors)
@@ -107,8 +127,11 @@ class ErrorsFromReplicates(Step):
 
     def apply(self, table: Table, state: State) -> Table:
         sd, scale = state.get("sd"), np.ones((1, 1))
+        groups = self._groups(table)
+        if "trend" in state:
+            found = replicates.scatter(np.where(below_limit(table), np.nan, table.values), groups)
+            sd = replicates.steadied_sd(found, state["sd"], replicates.Trend(**state["trend"]))
         if self.average:
-            groups = self._groups(table)
             found = replicates.scatter(table.values, groups)
             labels = _merged(table, groups, self.labels_read(table))
             table = replace(table, values=found.means, labels=labels)
@@ -116,7 +139,9 @@ class ErrorsFromReplicates(Step):
             counts = counts[:1] if (counts == counts[0]).all() else counts
             scale = 1 / np.sqrt(counts[:, :1] if (counts == counts[:, :1]).all() else counts)
         elif self.model == "cell":
-            sd = state["sd"][self._groups(table)]
+            if "trend" not in state and not self.by:
+                return replace(table, errors=None)  # format 1 kept only the fitted groups' sd
+            sd = np.asarray(sd)[groups]
         errors = _parametric(table.values, state) if sd is None else _pooled(table, sd, state)
         if (below := below_limit(table)).any():  # L/2 is uncertain by 5L/6, however often measured
             scale = np.where(below, np.fmax(scale, table.values * 5 / 3 / errors.sd), scale)
@@ -125,13 +150,14 @@ class ErrorsFromReplicates(Step):
         return replace(table, errors=errors)
 
     def describe(self, table: Table, state: State) -> Results:
-        results = {name: value for name, value in state.items() if np.ndim(value) == 0}
+        results: State = {name: value for name, value in state.items() if np.isscalar(value)}
         if self.model == "parametric":
             results["sd_independent"] = "feature", state["sd_independent"]
         return results
 
     def _groups(self, table: Table) -> Array:
-        return sharing(table, self.labels_read(table))
+        names = self.labels_read(table) or ["sample"]
+        return groups_of(table.label(name).variable for name in names)
 
     def _check(self, table: Table, groups: Array, found: replicates.Scatter) -> None:
         if len(found.counts) == len(groups):

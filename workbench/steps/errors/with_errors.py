@@ -1,6 +1,6 @@
 """Declare a dataset's errors, from an array or a noise model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,8 +9,10 @@ import xarray as xr
 
 from workbench.data.arrays import Array
 from workbench.data.checks import name_cells, quoted
+from workbench.data.history.chain import steps_of
 from workbench.data.history.record import State
-from workbench.data.history.step import Step, run, step_of
+from workbench.data.history.runner import run
+from workbench.data.history.step import ErrorModel, Estimate, Step, Transform
 from workbench.data.layout import CELLS, to_table
 from workbench.data.table import Table
 from workbench.data.uncertainty.declaring import covariance_array, declare_errors, per_cell
@@ -53,6 +55,22 @@ def with_errors(
         Set these features only; the others keep their errors.
     only_zeros
         Set only the cells whose sd is now 0, as instruments write where they have no figure.
+
+    Returns
+    -------
+    xarray.Dataset
+        The same values, with ``value_sd``.
+
+    See Also
+    --------
+    errors_from_replicates : Estimate the errors from the data.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> ds = wb.with_errors(wb.dataset([[0.0, 80.0]]), constant=3, proportional=0.05)
+    >>> ds["value_sd"].values
+    array([[3., 5.]])
     """
     table = to_table(ds, trust_errors=False)
     parts = {
@@ -79,7 +97,7 @@ def with_errors(
 
 def below_limit(table: Table) -> Array:
     """Return the flagged cells, while their values are still the L/2 that reading put there."""
-    changed = any(not (e.selects or step_of(e).declares_errors) for e in table.record.entries)
+    changed = any(isinstance(step, Transform | Estimate) for step in steps_of(table))
     if "below_limit" not in table.labels or changed:
         return np.zeros(table.values.shape, bool)
     return table.labels["below_limit"].transpose(*CELLS).to_numpy() == 1
@@ -108,9 +126,9 @@ def _compact(table: Table, part: Any, name: str) -> float | Array | None:
 
 
 @dataclass(frozen=True)
-class WithErrors(Step):
+class WithErrors(ErrorModel):
     call = "with_errors"
-    declares_errors = True
+    title = "Stated errors"
     sd: Any
     cov: Any
     constant: Any
@@ -120,12 +138,22 @@ class WithErrors(Step):
     features: list[Any] | None
     only_zeros: bool
 
-    def suits_new_samples(self, table: Table, state: State) -> bool:
-        parts = (self.sd, self.constant, self.proportional, self.counting, self.detection_limit)
-        by_sample = np.ndim(self.cov) > 2 or any(np.ndim(p) and len(p) > 1 for p in parts)
-        return not by_sample and (
-            table.errors is not None or not (self.only_zeros or self.features)
-        )
+    def for_samples(self, rows: Array) -> Step:
+        parts: dict[str, Any] = {name: part[rows] for name, part in self._by_sample().items()}
+        if np.ndim(self.cov) == 4:
+            parts["cov"] = parts["cov"][:, :, rows]
+        return replace(self, **parts)
+
+    def for_new_samples(self, table: Table) -> Step | None:
+        needs_errors = table.errors is None and (self.only_zeros or self.features)
+        return None if needs_errors or self._by_sample() else self
+
+    def _by_sample(self) -> dict[str, Array]:
+        return {
+            name: part
+            for name, part in vars(self).items()
+            if isinstance(part, np.ndarray) and part.ndim >= 2 + (name == "cov") and len(part) > 1
+        }
 
     def apply(self, table: Table, state: State) -> Table:
         if self.cov is not None:

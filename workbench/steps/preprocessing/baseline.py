@@ -8,7 +8,9 @@ import xarray as xr
 from workbench.data.arrays import Array, blocks
 from workbench.data.checks import one_of, whole_number
 from workbench.data.history.record import State
-from workbench.data.history.step import Transform, run
+from workbench.data.history.registry import Choice
+from workbench.data.history.runner import run
+from workbench.data.history.step import Transform
 from workbench.data.repeats import progress
 from workbench.data.spectral_axis import unbroken_runs
 from workbench.data.table import Table
@@ -39,6 +41,26 @@ def baseline(
         the fourth power of their number, gives the same curve at any resolution.
     order
         The polynomial's degree.
+
+    Returns
+    -------
+    xarray.Dataset
+        The spectra less their baselines. The errors are now correlated between features.
+
+    See Also
+    --------
+    savgol : A derivative also removes a baseline.
+
+    References
+    ----------
+    S.-J. Baek, A. Park, Y.-J. Ahn and J. Choo, *Analyst* 140 (2015) 250–257 (arPLS).
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> coffee = wb.examples.load("coffee")
+    >>> wb.baseline(coffee.isel(sample=[0, 1])).attrs["steps"]
+    'baseline'
     """
     one_of("method", method, ("arpls", "asls", "polynomial"))
     if smoothness is not None and not 0 < smoothness <= MAX_SMOOTHNESS:
@@ -53,6 +75,7 @@ def baseline(
 @dataclass(frozen=True)
 class Baseline(Transform):
     call = "baseline"
+    choices = (Choice("filter", "baseline", "Baseline", {}, 3),)
     keeps_units = True
     method: str
     smoothness: float | None

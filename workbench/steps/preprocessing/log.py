@@ -9,7 +9,9 @@ import xarray as xr
 from workbench.data.arrays import Array
 from workbench.data.checks import name_cells
 from workbench.data.history.record import State
-from workbench.data.history.step import Transform, run
+from workbench.data.history.registry import Choice
+from workbench.data.history.runner import run
+from workbench.data.history.step import Transform
 from workbench.data.table import Table
 from workbench.data.uncertainty.linear_maps import Diagonal, Jacobian, RankOne
 
@@ -19,6 +21,30 @@ def log(ds: xr.Dataset, *, base: float = math.e, shift: float = 0.0) -> xr.Datas
 
     The errors follow to first order, which holds while they are well below the values.
     Missing cells stay missing.
+
+    Parameters
+    ----------
+    ds
+        Raw data or the result of any step.
+    base
+        The base of the logarithm, such as 10.
+    shift
+        A number to add first, if some values are 0 or less.
+
+    Returns
+    -------
+    xarray.Dataset
+        The logarithms, with their errors.
+
+    See Also
+    --------
+    clr : For compositions.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> wb.log(wb.dataset([[10.0, 1000.0]]), base=10)["value"].values
+    array([[1., 3.]])
     """
     if not base > 0 or base == 1:
         raise ValueError(f"base must be positive and not 1, not {base!r}.")
@@ -29,6 +55,33 @@ def clr(ds: xr.Dataset, *, shift: float = 0.0) -> xr.Dataset:
     """Take centred log-ratios: ln(value + shift), less each sample's mean of them.
 
     This suits compositions, where only the ratios between the parts mean anything.
+
+    Parameters
+    ----------
+    ds
+        Positive values with no missing cells.
+    shift
+        A number to add first, if some values are 0 or less.
+
+    Returns
+    -------
+    xarray.Dataset
+        Log-ratios that sum to 0 in each sample, with their errors.
+
+    See Also
+    --------
+    log, normalize
+
+    References
+    ----------
+    J. Aitchison, *The Statistical Analysis of Compositional Data*, Chapman & Hall, 1986.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> wb.clr(wb.dataset([[1.0, 4.0], [10.0, 40.0]]))["value"].values.round(2)
+    array([[-0.69,  0.69],
+           [-0.69,  0.69]])
     """
     return run(CentredLogRatio(float(shift)), ds)
 
@@ -48,6 +101,8 @@ def _positive(table: Table, shift: float) -> Array:
 @dataclass(frozen=True)
 class Log(Transform):
     call = "log"
+    title = "Logarithm"
+    choices = (Choice("transform", "log", "Logarithm", {}, 0),)
     takes_missing = True
     base: float
     shift: float
@@ -60,6 +115,8 @@ class Log(Transform):
 @dataclass(frozen=True)
 class CentredLogRatio(Transform):
     call = "clr"
+    title = "Centred log-ratio"
+    choices = (Choice("transform", "clr", "Centred log-ratio", {}, 1),)
     shift: float
 
     def transform(self, table: Table, state: State) -> tuple[Array, Jacobian]:

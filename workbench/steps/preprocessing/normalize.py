@@ -8,7 +8,9 @@ import xarray as xr
 from workbench.data.arrays import Array
 from workbench.data.checks import name_samples, one_of
 from workbench.data.history.record import State
-from workbench.data.history.step import Transform, run
+from workbench.data.history.registry import Choice
+from workbench.data.history.runner import run
+from workbench.data.history.step import Transform
 from workbench.data.table import Table
 from workbench.data.uncertainty.linear_maps import Diagonal, Jacobian, RankOne
 
@@ -33,6 +35,21 @@ def normalize(ds: xr.Dataset, norm: str = "length") -> xr.Dataset:
     -------
     xarray.Dataset
         The errors are now correlated within each sample, and have lost one rank.
+
+    See Also
+    --------
+    snv, msc, clr
+
+    References
+    ----------
+    F. Dieterle, A. Ross, G. Schlotterbeck and H. Senn, *Anal. Chem.* 78 (2006) 4281–4290 (PQN).
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> wb.normalize(wb.dataset([[3.0, 4.0], [30.0, 40.0]]))["value"].values
+    array([[0.6, 0.8],
+           [0.6, 0.8]])
     """
     return run(Normalize(one_of("norm", norm, ("length", "area", "pqn"))), ds)
 
@@ -40,6 +57,12 @@ def normalize(ds: xr.Dataset, norm: str = "length") -> xr.Dataset:
 @dataclass(frozen=True)
 class Normalize(Transform):
     call = "normalize"
+    title = "Normalisation"
+    choices = (
+        Choice("normalisation", "length", "Unit length", {"norm": "length"}, 0),
+        Choice("normalisation", "area", "Unit area", {"norm": "area"}, 1),
+        Choice("normalisation", "pqn", "Quotient (PQN)", {"norm": "pqn"}, 2),
+    )
     norm: str
 
     def fit(self, table: Table) -> State:

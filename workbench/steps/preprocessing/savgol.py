@@ -10,7 +10,9 @@ from scipy.sparse import csr_array
 from workbench.data.arrays import Array
 from workbench.data.checks import quoted, whole_number
 from workbench.data.history.record import State
-from workbench.data.history.step import Transform, run
+from workbench.data.history.registry import Choice
+from workbench.data.history.runner import run
+from workbench.data.history.step import Transform
 from workbench.data.spectral_axis import unbroken_runs
 from workbench.data.table import Table
 from workbench.data.uncertainty.linear_maps import Jacobian, Shared
@@ -33,6 +35,26 @@ def savgol(ds: xr.Dataset, window: int = 11, order: int = 2, *, derivative: int 
         The polynomial's degree, below ``window``.
     derivative
         0 smooths; at most ``order``.
+
+    Returns
+    -------
+    xarray.Dataset
+        The filtered spectra. The errors are now correlated between neighbouring features.
+
+    See Also
+    --------
+    baseline, snv
+
+    References
+    ----------
+    A. Savitzky and M. J. E. Golay, *Anal. Chem.* 36 (1964) 1627–1639.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> parabola = wb.dataset([[1.0, 4, 9, 16, 25]])
+    >>> wb.savgol(parabola, 3, derivative=1)["value"].values
+    array([[ 2.,  4.,  6.,  8., 10.]])
     """
     window, order = whole_number("window", window), whole_number("order", order, least=0)
     derivative = whole_number("derivative", derivative, least=0)
@@ -48,6 +70,12 @@ def savgol(ds: xr.Dataset, window: int = 11, order: int = 2, *, derivative: int 
 @dataclass(frozen=True)
 class SavitzkyGolay(Transform):
     call = "savgol"
+    title = "Savitzky–Golay filter"
+    choices = (
+        Choice("filter", "smooth", "Smooth", {"derivative": 0}, 0),
+        Choice("filter", "first derivative", "1st derivative", {"derivative": 1}, 1),
+        Choice("filter", "second derivative", "2nd derivative", {"derivative": 2}, 2),
+    )
     window: int
     order: int
     derivative: int

@@ -8,7 +8,9 @@ import xarray as xr
 from workbench.data.arrays import Array
 from workbench.data.checks import name_samples, one_of
 from workbench.data.history.record import State
-from workbench.data.history.step import Transform, run
+from workbench.data.history.registry import Choice
+from workbench.data.history.runner import run
+from workbench.data.history.step import Transform
 from workbench.data.table import Table
 from workbench.data.uncertainty.linear_maps import Diagonal, Jacobian, RankOne
 
@@ -20,6 +22,30 @@ def snv(ds: xr.Dataset) -> xr.Dataset:
 
     The standard deviation divides by p − 1, as in ``scipy.stats.zscore(x, axis=1, ddof=1)``.
     chemotools divides by p, so its values are larger by √(p/(p − 1)).
+
+    Parameters
+    ----------
+    ds
+        Spectra with no missing cells.
+
+    Returns
+    -------
+    xarray.Dataset
+        The corrected spectra, with their errors.
+
+    See Also
+    --------
+    msc, normalize
+
+    References
+    ----------
+    R. J. Barnes, M. S. Dhanoa and S. J. Lister, *Appl. Spectrosc.* 43 (1989) 772–777.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> wb.snv(wb.dataset([[10.0, 20.0, 30.0]]))["value"].values
+    array([[-1.,  0.,  1.]])
     """
     return run(SNV(), ds)
 
@@ -27,7 +53,32 @@ def snv(ds: xr.Dataset) -> xr.Dataset:
 def msc(ds: xr.Dataset, *, reference: str = "mean") -> xr.Dataset:
     """Multiplicative scatter correction: fit x ≈ a + b·reference and return (x − a)/b.
 
-    ``reference`` is the ``"mean"`` or the ``"median"`` spectrum, which is taken as exact.
+    Parameters
+    ----------
+    ds
+        Spectra with no missing cells.
+    reference
+        The ``"mean"`` or the ``"median"`` spectrum, which is taken as exact.
+
+    Returns
+    -------
+    xarray.Dataset
+        The corrected spectra, with their errors.
+
+    See Also
+    --------
+    snv
+
+    References
+    ----------
+    P. Geladi, D. MacDougall and H. Martens, *Appl. Spectrosc.* 39 (1985) 491–500.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> wb.msc(wb.dataset([[1.0, 2, 4], [3, 6, 12]]))["value"].values
+    array([[2., 4., 8.],
+           [2., 4., 8.]])
     """
     return run(MSC(one_of("reference", reference, ("mean", "median"))), ds)
 
@@ -44,6 +95,8 @@ def _refuse(table: Table, gain: Array, fault: str) -> None:
 @dataclass(frozen=True)
 class SNV(Transform):
     call = "snv"
+    title = "SNV"
+    choices = (Choice("normalisation", "snv", "SNV", {}, 3),)
 
     def transform(self, table: Table, state: State) -> tuple[Array, Jacobian]:
         width = table.values.shape[1]
@@ -58,6 +111,8 @@ class SNV(Transform):
 @dataclass(frozen=True)
 class MSC(Transform):
     call = "msc"
+    title = "MSC"
+    choices = (Choice("normalisation", "msc", "MSC", {}, 4),)
     keeps_units = True
     reference: str
 

@@ -14,6 +14,7 @@ import xarray as xr
 
 from workbench.data.build import labelled
 from workbench.data.checks import quoted
+from workbench.data.history.record import is_recorded
 from workbench.data.labels import free_name
 from workbench.data.layout import CELLS, VIEW_RESULTS
 
@@ -54,6 +55,17 @@ def unfold(
     -------
     xarray.Dataset
         A dataset for any method, with the cube's axes and coordinates as labels.
+
+    See Also
+    --------
+    refold : The way back.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> image = wb.unfold(wb.examples.load("indian_pines"))
+    >>> image["value"].shape
+    (21025, 100)
     """
     values, extras = _measurement(cube)
     stated = extras.pop("value_sd", None)
@@ -91,7 +103,7 @@ def _measurement(cube: Any) -> tuple[xr.DataArray, dict[Hashable, xr.Variable]]:
     """Return the measured array, and whatever else the cube holds."""
     if not isinstance(cube, xr.Dataset):
         return cube if isinstance(cube, xr.DataArray) else xr.DataArray(cube), {}
-    if "record" in cube.attrs:
+    if is_recorded(cube):
         raise ValueError("This dataset is a table already, so there is nothing to unfold.")
     most = max((array.ndim for array in cube.data_vars.values()), default=0)
     names = ["value"] if "value" in cube else [n for n in cube.data_vars if cube[n].ndim == most]
@@ -201,6 +213,17 @@ def refold(array: xr.DataArray) -> xr.DataArray:
     -------
     xarray.DataArray
         NaN wherever a pixel or a region was masked or dropped.
+
+    See Also
+    --------
+    unfold
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> view = wb.pca(wb.unfold(wb.examples.load("indian_pines")))
+    >>> wb.refold(view["scores"]).shape
+    (145, 145, 2)
     """
     if not isinstance(array, xr.DataArray):
         raise ValueError('refold takes one variable, such as result["scores"] or ds["value"].')

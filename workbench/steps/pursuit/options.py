@@ -3,15 +3,18 @@
 import math
 import numbers
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import KW_ONLY, dataclass, fields, replace
 from typing import Any, Self
 
 import numpy as np
 import xarray as xr
 
+from workbench.data.alignment import procrustes
 from workbench.data.arrays import Array
 from workbench.data.checks import ConvergenceWarning, one_of, warn, whole_number, within_rank
-from workbench.data.history.step import Step
+from workbench.data.history.chain import Chain
+from workbench.data.history.record import MASK, SELECT, Entry
+from workbench.data.history.step import Model
 from workbench.data.repeats import progress
 from workbench.data.table import Table
 from workbench.data.uncertainty.sample_weights import sample_weights
@@ -28,10 +31,12 @@ MOST_START_CELLS = 100_000_000  # starts × γ values × rank × axes, all held 
 
 
 @dataclass(frozen=True)
-class PursuitOptions(Step):
+class PursuitOptions(Model):
     """The arguments of :func:`workbench.projection_pursuit`, in the terms of the kernels."""
 
+    prefix = "PP"
     n_components: int = 2
+    _: KW_ONLY
     seek: Any = "clusters"
     mode: str = "joint"
     gamma: Any = "auto"
@@ -94,6 +99,9 @@ class PursuitOptions(Step):
     def joint(self) -> bool:
         return self.mode == "joint"
 
+    def turn(self, moved: Array, fixed: Array) -> Array:
+        return procrustes(moved, fixed, rotate=self.joint)
+
     @property
     def goals(self) -> list[Goal]:
         """One search for a joint view, or one for each axis."""
@@ -154,6 +162,31 @@ class PursuitOptions(Step):
     def objective_name(self) -> str:
         names = {"recentered": "re-centred kurtosis", "skewness": "squared skewness"}
         return names.get(self.index, self.index)
+
+
+def searched_table(table: Table, search: type[PursuitOptions], asker: str) -> tuple[Table, Entry]:
+    """Return the table that a search was run on, with its record so far, and the search's entry."""
+    chain, edits = Chain(table, table.record.entries).split()
+    if not chain.entries or (entry := chain.entries[-1]).call != search.call:
+        raise ValueError(
+            f"{asker} takes the result of wb.{search.call}(ds), with no step after it."
+        )
+    if entry.borrowed:
+        raise ValueError(
+            f"{asker} needs the samples that the search was run on, and these came through "
+            "wb.project. Give it the original result."
+        )
+    cuts = [edit for edit in edits if edit.call in (SELECT, MASK)]
+    if any(
+        cut.call == MASK or any(len(dim["kept"]) < dim["of"] for dim in cut.options.values())
+        for cut in cuts
+    ):
+        raise ValueError(
+            f"{asker} needs all the samples, features and components that wb.{search.call} was "
+            "fitted to. Select afterwards, or fit the selection afresh."
+        )
+    record = replace(table.record, entries=(*chain.entries[:-1], *cuts))
+    return replace(table, results={}, record=record), entry
 
 
 def warn_if_unconverged(outcomes: Sequence[Outcome], solver: str) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from inspect import Signature, signature
 from itertools import zip_longest
 from typing import Any
 
@@ -11,31 +12,17 @@ import xarray as xr
 from workbench.data.arrays import Array
 from workbench.data.checks import warn
 from workbench.data.history.record import State
-from workbench.data.history.step import LinearView, run
+from workbench.data.history.registry import Choice
+from workbench.data.history.runner import run
+from workbench.data.history.step import LinearView
+from workbench.data.layout import to_table
 from workbench.data.table import Results, Table
 from workbench.kernels.pursuit.pursue import resume
 from workbench.kernels.pursuit.terms import Outcome
-from workbench.steps.pursuit.options import PursuitOptions
-from workbench.steps.validation.unfitted import fitted_input
+from workbench.steps.pursuit.options import PursuitOptions, searched_table
 
 
-def projection_pursuit(
-    ds: xr.Dataset,
-    n_components: int = 2,
-    *,
-    seek: str | Sequence[str] = "clusters",
-    mode: str = "joint",
-    gamma: float | str | Sequence[float | str] = "auto",
-    compress: int | None = None,
-    index: str = "kurtosis",
-    deflation: str = "scores",
-    weighted: bool = False,
-    starts: int | str = "auto",
-    solver: str = "gradient",
-    gammas: Sequence[float] | None = None,
-    optimum: int | Sequence[int] = 0,
-    seed: int = 0,
-) -> xr.Dataset:
+def projection_pursuit(ds: xr.Dataset, n_components: int = 2, **options: Any) -> xr.Dataset:
     """Project the centred data onto the directions that show clusters, or outliers.
 
     Parameters
@@ -82,9 +69,33 @@ def projection_pursuit(
         optimum's ``optimum_objective`` and ``optimum_hits``; the number of ``starts``; and whether
         the view ``converged`` and the best optimum was ``confirmed``. In stepwise mode these have
         a ``component`` dimension.
+
+    See Also
+    --------
+    significance : Whether the view is more than chance.
+    ridge_trace, choose_optimum, cross_validate
+
+    References
+    ----------
+    S. Hou and P. D. Wentzell, *Anal. Chim. Acta* 704 (2011) 1–15.
+
+    S. Hou and P. D. Wentzell, *J. Chemometrics* 28 (2014) 370–384 (re-centred kurtosis).
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> oil = wb.scale(wb.examples.load("olive_oil"))
+    >>> round(float(wb.projection_pursuit(oil, gamma=0)["kurtosis"]), 2)  # 8 for a Gaussian
+    4.91
     """
-    options = {name: value for name, value in locals().items() if name != "ds"}
-    return run(Pursuit.checked(**options), ds)
+    return run(Pursuit.checked(n_components=n_components, **options), ds)
+
+
+# Shift+Tab lists the options, which stand once, in the step.
+_given = [*signature(projection_pursuit).parameters.values()][:1]
+projection_pursuit.__signature__ = Signature(  # type: ignore[attr-defined]
+    [*_given, *signature(PursuitOptions).parameters.values()], return_annotation=xr.Dataset
+)
 
 
 def choose_optimum(result: xr.Dataset, optimum: int | Sequence[int]) -> xr.Dataset:
@@ -102,19 +113,31 @@ def choose_optimum(result: xr.Dataset, optimum: int | Sequence[int]) -> xr.Datas
     -------
     xarray.Dataset
         The result of the same call with ``optimum=``, which repeats the search.
+
+    See Also
+    --------
+    projection_pursuit, plot.optima
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> oil = wb.scale(wb.examples.load("olive_oil"))
+    >>> best = wb.projection_pursuit(oil, gamma=0)
+    >>> bool(wb.choose_optimum(best, 1)["kurtosis"] > best["kurtosis"])
+    True
     """
-    table, entry = fitted_input(result, Pursuit.call, "choose_optimum")
+    table, entry = searched_table(to_table(result), Pursuit, "choose_optimum")
     return run(Pursuit.checked(**entry.options | {"optimum": optimum}), table)
 
 
 @dataclass(frozen=True)
 class Pursuit(PursuitOptions, LinearView):
     call = "projection_pursuit"
-    prefix = "PP"
-
-    @property
-    def axes_turn(self) -> bool:  # type: ignore[override]
-        return self.joint
+    choices = (
+        Choice("projection", "clusters", "Pursuit: clusters", {"seek": "clusters"}, 1),
+        Choice("projection", "outliers", "Pursuit: outliers", {"seek": "outliers"}, 2),
+    )
+    test = "significance"
 
     def fit(self, table: Table) -> State:
         cloud, mean = self.cloud(table)

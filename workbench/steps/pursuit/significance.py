@@ -10,15 +10,16 @@ import xarray as xr
 from workbench.data.arrays import Array
 from workbench.data.checks import whole_number
 from workbench.data.history.record import State
-from workbench.data.history.step import Step, run
+from workbench.data.history.runner import complete, run
+from workbench.data.history.step import Diagnostic
 from workbench.data.repeats import MOST_REPEATS, repeat
 from workbench.data.table import Results, Table
 from workbench.data.uncertainty.sample_weights import sample_weights
 from workbench.kernels.pursuit.cloud import Cloud
 from workbench.kernels.pursuit.pursue import pursue
 from workbench.kernels.pursuit.terms import Goal, Method
+from workbench.steps.pursuit.options import searched_table
 from workbench.steps.pursuit.projection_pursuit import Pursuit
-from workbench.steps.validation.unfitted import fitted_input
 
 TIE = 2e-5  # the relative precision of a null draw's objective; closer than this is as extreme
 TREND_DRAWS = 19  # fewer cannot show how the objective follows γ
@@ -51,21 +52,31 @@ def significance(result: xr.Dataset, *, draws: int = 99, seed: int = 0) -> xr.Da
         The result with ``p_value``, its ``statistic`` (the objective; for stepwise axes, their
         geometric mean), and each draw's ``null_gamma`` and ``null_statistic``, which is
         adjusted to the view's γ.
+
+    See Also
+    --------
+    projection_pursuit, plot.null_distribution
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> oil = wb.scale(wb.examples.load("olive_oil"))
+    >>> float(wb.significance(wb.projection_pursuit(oil, 1), draws=19)["p_value"])
+    0.05
     """
     draws = whole_number("draws", draws, most=MOST_REPEATS)
-    fitted_input(result, Pursuit.call, "significance")
     return run(Significance(draws, whole_number("seed", seed, least=0)), result)
 
 
 @dataclass(frozen=True)
-class Significance(Step):
+class Significance(Diagnostic):
     call = "significance"
-    annotates = True
     draws: int
     seed: int
 
     def fit(self, table: Table) -> State:
-        entry = [each for each in table.record.entries if each.call == Pursuit.call][-1]
+        table, entry = searched_table(table, Pursuit, self.call)
+        table = complete(table, self.call)
         pursuit = Pursuit(**entry.options)
         goals = [replace(goal, optimum=0) for goal in pursuit.goals]
         cloud, quality = pursuit.cloud(table)[0], sample_weights(table)

@@ -7,17 +7,16 @@ import xarray as xr
 
 from workbench.data.arrays import Array
 from workbench.data.checks import quoted
-from workbench.data.history.step import run
+from workbench.data.history.runner import run
 from workbench.data.layout import to_table
-from workbench.steps.pursuit.options import PursuitOptions
+from workbench.steps.pursuit.options import PursuitOptions, searched_table
 from workbench.steps.pursuit.projection_pursuit import Pursuit
 from workbench.steps.pursuit.traces import RidgeTrace
-from workbench.steps.validation.unfitted import fitted_input
 
 
 def check_whole(trace: xr.Dataset) -> None:
     """Refuse a trace that has been cut, since choosing from it repeats the search."""
-    entry = fitted_input(trace, RidgeTrace.call, "Choosing γ")[1]
+    entry = searched_table(to_table(trace), RidgeTrace, "Choosing γ")[1]
     if not np.array_equal(trace["gamma"], entry.options["gammas"]):
         raise ValueError(
             "Choosing γ needs the whole grid. For another, use wb.ridge_trace(ds, gammas=...)."
@@ -52,7 +51,7 @@ def following(trace: xr.Dataset, gamma: Any) -> xr.Dataset:
 
 
 def _rerun(step: type[PursuitOptions], trace: xr.Dataset, gamma: Any) -> xr.Dataset:
-    table, entry = fitted_input(trace, RidgeTrace.call, "Choosing γ")
+    table, entry = searched_table(to_table(trace), RidgeTrace, "Choosing γ")
     return run(step.checked(**entry.options | {"gamma": gamma}), table)
 
 

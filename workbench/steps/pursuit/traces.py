@@ -11,7 +11,9 @@ import xarray as xr
 from workbench.data.arrays import Array
 from workbench.data.checks import within_rank
 from workbench.data.history.record import State
-from workbench.data.history.step import run
+from workbench.data.history.runner import run
+from workbench.data.history.step import view_results
+from workbench.data.layout import COMPONENTS
 from workbench.data.repeats import repeat
 from workbench.data.table import Results, Table
 from workbench.kernels.pursuit.cloud import Cloud
@@ -25,7 +27,6 @@ from workbench.steps.pursuit.options import (
     checked_compress,
     warn_if_unconverged,
 )
-from workbench.steps.pursuit.projection_pursuit import Pursuit
 
 MOST_TRACE_CELLS = 100_000_000
 FEWEST_SIZES, MOST_SIZES = 4, 20  # of a compression trace, by default
@@ -64,6 +65,22 @@ def ridge_trace(
         ``explained``, ``objective``, ``kurtosis`` and the count of local ``optima``. Also the
         ``procrustes`` distance between every two γ, ``suggested_gamma`` and whether the trace is
         ``settled`` there, and the ``chosen_gamma`` that later axes were given.
+
+    See Also
+    --------
+    panels.ridge, plot.ridge_trace, compression_trace
+
+    References
+    ----------
+    S. Hou, *Improved Projection Methods for Exploratory Data Analysis in Chemistry*, PhD thesis,
+    Dalhousie University, 2012.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> wine = wb.scale(wb.examples.load("wine"))
+    >>> wb.ridge_trace(wine, gammas=[0, 0.5, 1], starts=10)["scores"].shape
+    (3, 178, 2)
     """
     grid = GAMMAS if gammas is None else gammas
     return run(RidgeTrace.checked(n_components=n_components, gammas=grid, mode=mode, **options), ds)
@@ -95,6 +112,17 @@ def compression_trace(
     -------
     xarray.Dataset
         As from :func:`ridge_trace`, along ``compress``, with ``suggested_compress``.
+
+    See Also
+    --------
+    ridge_trace, plot.stability
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> wine = wb.scale(wb.examples.load("wine"))
+    >>> wb.compression_trace(wine, compress=[3, 4, 5])["scores"].shape
+    (3, 178, 2)
     """
     step = CompressionTrace.checked(n_components=n_components, gamma=gamma, **options)
     if compress is not None:
@@ -110,7 +138,7 @@ class Scan(PursuitOptions):
     """A linear view at each level of a grid."""
 
     dim: ClassVar[str]
-    title: ClassVar[str]
+    axis_title: ClassVar[str]
 
     def check_size(self, table: Table, levels: int) -> None:
         count = self.n_components
@@ -134,33 +162,29 @@ class Scan(PursuitOptions):
 
     def apply(self, table: Table, state: State) -> Table:
         dim, projection = self.dim, state["projection"]
-        numbers, attrs = np.arange(1, self.n_components + 1), {"prefix": Pursuit.prefix}
-        results: dict[str, Any] = {}
-        if table.errors is not None:
-            attrs["ancillary_variables"] = "scores_cov"
-            covariances = np.stack([table.errors.project(each) for each in projection])
-            results["component_"] = ("component_", numbers)
-            results["scores_cov"] = ((dim, "sample", "component", "component_"), covariances)
-        scores = (table.values - state["offset"]) @ projection
-        return table.with_results(
-            {
-                dim: (dim, state["levels"], {"long_name": self.title}),
-                "component": ("component", numbers),
-                "scores": ((dim, "sample", "component"), scores, attrs),
-                "loadings": ((dim, "feature", "component"), state["loadings"]),
-                "projection": ((dim, "feature", "component"), projection),
-                "offset": ("feature", state["offset"]),
-                "explained": ((dim, "component"), state["explained"]),
-                **results,
-            }
-        )
+        centred, errors = table.values - state["offset"], table.errors
+        views = [
+            view_results(
+                self.prefix, centred @ axes, errors.project(axes) if errors else None, *rest
+            )
+            for axes, *rest in zip(projection, state["loadings"], state["explained"], strict=True)
+        ]
+        results = {
+            name: first
+            if name in COMPONENTS
+            else xr.Variable.concat([xr.as_variable(view[name]) for view in views], dim)
+            for name, first in views[0].items()
+        }
+        results[dim] = (dim, state["levels"], {"long_name": self.axis_title})
+        results["projection"] = ((dim, "feature", "component"), projection)
+        return table.with_results(results | {"offset": ("feature", state["offset"])})
 
     def describe(self, table: Table, state: State) -> Results:
         dim, along = self.dim, (self.dim, *self.search_dims)
         each = ("component",)[: np.ndim(state["suggested"])]
         distance = {"long_name": "Procrustes distance"}
         return {
-            f"{dim}_": (f"{dim}_", state["levels"], {"long_name": self.title}),
+            f"{dim}_": (f"{dim}_", state["levels"], {"long_name": self.axis_title}),
             "objective": (along, state["objective"], {"long_name": self.objective_name}),
             "kurtosis": (along, state["kurtosis"]),
             "optima": (along, state["optima"], {"long_name": "local optima found"}),
@@ -174,7 +198,7 @@ class Scan(PursuitOptions):
 @dataclass(frozen=True)
 class RidgeTrace(Scan):
     call = "ridge_trace"
-    dim, title = "gamma", "γ"
+    dim, axis_title = "gamma", "γ"
 
     def fit(self, table: Table) -> State:
         self.check_size(table, len(self.gammas))
@@ -200,7 +224,7 @@ class RidgeTrace(Scan):
 @dataclass(frozen=True)
 class CompressionTrace(Scan):
     call = "compression_trace"
-    dim, title = "compress", "components searched"
+    dim, axis_title = "compress", "components searched"
 
     def fit(self, table: Table) -> State:
         count = self.n_components

@@ -3,23 +3,17 @@
 from functools import partial
 
 import numpy as np
-import pandas as pd
 import xarray as xr
-from sklearn.cross_decomposition import PLSRegression
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
-from workbench.data.checks import one_of, quoted, whole_number
-from workbench.data.history.record import Entry
-from workbench.data.history.step import complete_table
-from workbench.data.repeats import repeat
-from workbench.data.table import Table
+from workbench.data.checks import one_of, whole_number
+from workbench.data.history.chain import Chain, Fold
+from workbench.data.history.runner import complete
+from workbench.data.history.step import Diagnostic, LinearView
+from workbench.data.layout import to_table
 from workbench.kernels.ica import sources
 from workbench.kernels.principal import centred, principal_axes
 from workbench.steps.decomposition.ica import METHODS, check_rank, check_size, checked_seed
-from workbench.steps.validation.replay import follow
-from workbench.steps.validation.specimens import group_codes, specimens
-from workbench.steps.validation.unfitted import unfitted
+from workbench.steps.validation.specimens import class_codes, deal_folds
 
 CLASSIFIERS = ("ICA + LDA", "PCA + LDA", "PLS-DA")
 DEFAULT_MOST = 10
@@ -61,22 +55,44 @@ def compare_classifiers(
     xarray.Dataset
         ``accuracy`` and ``balanced_accuracy`` (classifier, n_components), ``chance`` (the share of
         the largest class), and each sample's ``fold`` and ``predicted`` class.
+
+    See Also
+    --------
+    cross_validate, oriented_ica
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> wine = wb.scale(wb.examples.load("wine"))
+    >>> found = wb.compare_classifiers(wine, "cultivar", 3)
+    >>> bool(found["accuracy"].max() > 0.9)
+    True
     """
     one_of("method", method, METHODS)
     most = DEFAULT_MOST if n_components is None else whole_number("n_components", n_components)
-    table = complete_table(ds, "compare_classifiers")
+    whole = to_table(ds)
+    table = complete(whole, "compare_classifiers")
     check_size(table, most, method)
-    codes, classes = group_codes(table, groups)
-    units = specimens(table, codes, together)
-    fold = _deal(codes, classes, units, whole_number("folds", folds, least=2), checked_seed(seed))
-    task = partial(_held_out_classes, *unfitted(table, "compare_classifiers"), codes, most, method)
-    held_out = [fold == number for number in np.unique(fold)]
-    answers = repeat(task, held_out, seed=seed, label="Cross-validating")
-    possible = min(answer.shape[1] for answer in answers)
+    codes, classes = class_codes(table, groups)
+    chain, rows = (
+        Chain.of(whole).without(Diagnostic | LinearView),
+        whole.samples.get_indexer(table.samples),
+    )
+    count = min(whole_number("folds", folds, least=2), max(2, np.bincount(codes).min()))
+    held_out, fold = deal_folds(
+        chain, whole, count, by=together, classes=groups, seed=checked_seed(seed)
+    )
+    known = np.full(len(fold), -1)
+    known[rows] = codes
+    answers = chain.cross_validate(
+        held_out, partial(_held_out_classes, known, most, method), seed=seed
+    )
+    possible = min(answer.shape[1] for _, answer in answers)
     check_rank(table, n_components or 1, possible)
-    guesses = np.empty((len(CLASSIFIERS), possible, len(codes)), int)
-    for rows, answer in zip(held_out, answers, strict=True):
-        guesses[..., rows] = answer[:, :possible]
+    guesses = np.empty((len(CLASSIFIERS), possible, len(fold)), int)
+    for places, answer in answers:
+        guesses[..., places] = answer[:, :possible]
+    guesses = guesses[..., rows]
     sizes, right, dims = np.bincount(codes), guesses == codes, ("classifier", "n_components")
     return xr.Dataset(
         {
@@ -84,7 +100,7 @@ def compare_classifiers(
             "balanced_accuracy": (dims, right @ (1 / sizes[codes]) / len(sizes)),
             "chance": sizes.max() / len(codes),
             "predicted": ((*dims, "sample"), np.array(classes.tolist())[guesses]),
-            "fold": ("sample", fold + 1),
+            "fold": ("sample", fold[rows]),
         },
         {
             "classifier": list(CLASSIFIERS),
@@ -94,45 +110,17 @@ def compare_classifiers(
     )
 
 
-def _deal(
-    codes: np.ndarray, classes: np.ndarray, units: np.ndarray, folds: int, seed: int
-) -> np.ndarray:
-    """Return each sample's fold."""
-    sizes = pd.Series(units).groupby(codes).nunique().to_numpy()
-    if sizes.min() < 2:
-        raise ValueError(
-            f"The class {quoted(classes[sizes < 2])} has only one independent sample, which cannot "
-            "be both learnt from and held out. Leave it out, or merge it with another."
-        )
-    parts = min(folds, int(sizes.min()))
-    if len(np.unique(units)) == len(codes):
-        splits = StratifiedKFold(parts, shuffle=True, random_state=seed).split(codes, codes)
-    else:
-        dealer = StratifiedGroupKFold(parts, shuffle=True, random_state=seed)
-        splits = dealer.split(codes, codes, units)
-    fold = np.empty(len(codes), int)
-    for number, (_, rows) in enumerate(splits):
-        fold[rows] = number
-    return fold
-
-
 def _held_out_classes(
-    table: Table,
-    chain: list[Entry],
-    codes: np.ndarray,
-    most: int,
-    method: str,
-    held_out: np.ndarray,
-    rng: np.random.Generator,
-) -> np.ndarray:
-    """Return the classes (classifier, count, held-out sample), for as many counts as possible."""
-    training, testing = (table.take(np.flatnonzero(rows)) for rows in (~held_out, held_out))
-    for entry in chain:
-        training = follow(entry, training, afresh=True)
-        testing = follow(training.record.entries[-1], testing)
+    codes: np.ndarray, most: int, method: str, fold: Fold, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return a fold's rows, and their classes (classifier, count, row) for each possible count."""
+    from sklearn.cross_decomposition import PLSRegression  # slow to import
+    from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+
+    training, testing = fold.fitted, fold.held_out
     columns = np.isfinite(training.values).any(axis=0)
     rows = np.isfinite(training.values[:, columns]).all(axis=1)
-    known, labels = training.values[rows][:, columns], codes[~held_out][rows]
+    known, labels = training.values[rows][:, columns], codes[fold.fitted_rows][rows]
     deviations, mean, rounding = centred(known)
     new = np.nan_to_num(testing.values[:, columns] - mean)  # an undetermined sample is a guess
     space = sources.signal_space(known, most)
@@ -141,7 +129,7 @@ def _held_out_classes(
     most = min(len(space.singular), len(singular), len(known) - len(present))
     guesses = np.empty((len(CLASSIFIERS), most, len(new)), int)
     if not most:
-        return guesses
+        return fold.held_out_rows, guesses
     deviations, new = deviations / singular[0], new / singular[0]
     members = labels[:, None] == present
     pls = PLSRegression(most, scale=False, max_iter=5000).fit(deviations, members)
@@ -152,4 +140,4 @@ def _held_out_classes(
             guesses[row, count - 1] = discriminant.predict(new @ projection)
         fitted = new @ pls.x_rotations_[:, :count] @ pls.y_loadings_[:, :count].T
         guesses[2, count - 1] = present[np.argmax(fitted + members.mean(axis=0), axis=1)]
-    return guesses
+    return fold.held_out_rows, guesses

@@ -7,30 +7,33 @@ import numpy as np
 import xarray as xr
 
 from workbench.data.arrays import Array
-from workbench.data.checks import require_errors, whole_number
-from workbench.data.history.record import Entry, State
-from workbench.data.history.step import Step, advance, run, step_of
-from workbench.data.layout import to_table
+from workbench.data.checks import whole_number
+from workbench.data.history.chain import Chain
+from workbench.data.history.record import SELECT, Entry, State
+from workbench.data.history.runner import run
+from workbench.data.history.step import Diagnostic, ErrorModel, LinearView, Model, step_of
 from workbench.data.repeats import MOST_REPEATS, repeat
 from workbench.data.table import Table
 from workbench.data.uncertainty.sample_weights import weights_around_gaps
-from workbench.steps.validation.replay import around_last_fit, follow, follow_all, source_of
+from workbench.steps.validation.specimens import specimen_labels, specimens
 
 SCORES, LOADINGS = ("sample", "component"), ("feature", "component")
+COVARIANCES = (*SCORES, "component_")
 BATCH = 10  # draws summed by one task, so that memory does not grow with their number
 
 
 def bootstrap(result: xr.Dataset, *, draws: int = 200, seed: int = 0) -> xr.Dataset:
-    """Widen a view's error ellipses by the uncertainty of the fitted model.
+    """Find the uncertainty of a view's scores and loadings by refitting it many times.
 
-    Propagated errors take the loadings as exact, which flatters a small dataset. This redraws
-    the measurement errors, refits every step from the fitted solution with rank and γ fixed, and
-    turns each draw to match the view. The samples themselves are not resampled.
+    With errors known, each draw adds new measurement errors to the same samples. Without them, it
+    resamples the samples with replacement, and replicates go together. Every step is refitted from
+    its fitted solution, with rank and γ fixed. Each draw is aligned with the view by Procrustes
+    rotation.
 
     Parameters
     ----------
     result
-        A view of data with uncertainties.
+        Any result with ``scores``.
     draws
         The number of refits; 100 or more give trustworthy ellipses.
     seed
@@ -39,136 +42,133 @@ def bootstrap(result: xr.Dataset, *, draws: int = 200, seed: int = 0) -> xr.Data
     Returns
     -------
     xarray.Dataset
-        The same view with the wider ``scores_cov``, and ``loadings_sd`` (feature, component).
+        The same view with ``loadings_sd`` (feature, component) and ``scores_cov``. Without errors,
+        ``scores_cov`` shows only how the view moves with the choice of samples.
+
+    See Also
+    --------
+    cross_validate : Whether the view holds for samples that it has not seen.
+
+    References
+    ----------
+    B. Efron and R. J. Tibshirani, *An Introduction to the Bootstrap*, Chapman & Hall, 1993.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> view = wb.bootstrap(wb.pca(wb.scale(wb.examples.load("wine"))), draws=20)
+    >>> view["loadings_sd"].shape
+    (13, 2)
     """
-    table = to_table(result)
-    require_errors(table, "bootstrap")
-    if "scores" not in table.results:
-        raise ValueError("bootstrap needs a view with scores, such as the result of wb.pca.")
     draws = whole_number("draws", draws, least=20, most=MOST_REPEATS)
-    return run(Bootstrap(draws, whole_number("seed", seed, least=0)), table)
+    return run(Bootstrap(draws, whole_number("seed", seed, least=0)), result)
 
 
 @dataclass(frozen=True)
-class Bootstrap(Step):
+class Bootstrap(Diagnostic):
     call = "bootstrap"
-    annotates = sees_empty = True
     draws: int
     seed: int
 
+    def labels_read(self, table: Table) -> list[str]:
+        return [] if table.errors else specimen_labels(table, None)
+
     def fit(self, table: Table) -> State:
-        chain = _Chain.of(table)
+        if "scores" not in table.results:
+            raise ValueError("bootstrap needs a view with scores, such as the result of wb.pca.")
+        whole = Chain.of(table)
+        chain, edits = whole.split()
+        chain = chain.starting_at(chain.last(ErrorModel) + 1)
+        last = chain.starting_at(len(chain.entries) - 1)
+        view = last.run()
+        units = None if table.errors else specimens(whole, table)[0]
+        task = partial(_squared_departures, chain, last, view, units)
         sizes = [min(BATCH, self.draws - done) for done in range(0, self.draws, BATCH)]
-        sums = repeat(partial(_squared_departures, chain), sizes, seed=self.seed, label="bootstrap")
+        sums = repeat(task, sizes, seed=self.seed, label="bootstrap")
         scores, loadings = (np.sum(parts, axis=0) / self.draws for parts in zip(*sums, strict=True))
-        # Redrawn on top of the real errors, a shrinking method such as factor analysis shrinks
-        # more. The model's error cannot make an ellipse smaller.
-        plain = chain.view.result("scores_cov", *SCORES, "component_")
-        narrower = np.trace(scores - plain, axis1=1, axis2=2) < 0
-        scores[narrower] = plain[narrower]
-        found = chain.view.with_results(
-            {
-                "scores_cov": ((*SCORES, "component_"), scores),
-                "loadings_sd": (LOADINGS, loadings**0.5),
-            }
+        if table.errors:
+            # Redrawn on top of the real errors, a shrinking method such as factor analysis shrinks
+            # more. The model's error cannot make an ellipse smaller.
+            plain = view.result("scores_cov", *COVARIANCES)
+            narrower = np.trace(scores - plain, axis1=1, axis2=2) < 0
+            scores[narrower] = plain[narrower]
+        found = {"scores_cov": (COVARIANCES, scores), "loadings_sd": (LOADINGS, loadings**0.5)}
+        view = view.with_results(
+            found | {"component_": ("component_", view.results["component"].values)}
         )
-        found = follow_all(chain.selections, found)
-        shown = table.result("component", "component") - 1
-        return {
-            "scores_cov": found.results["scores_cov"].values[:, shown][:, :, shown],
-            "loadings_sd": found.results["loadings_sd"].values[:, shown],
-        }
+        edited = Chain(view, tuple(map(_square, edits))).run()
+        return {name: edited.results[name].values for name in found}
 
     def apply(self, table: Table, state: State) -> Table:
         loadings = table.results["loadings"].copy()
         loadings.attrs["ancillary_variables"] = "loadings_sd"
+        about = {"long_name": "standard uncertainty"}
         return table.with_results(
             {
                 "component_": ("component_", table.result("component", "component")),
-                "scores_cov": ((*SCORES, "component_"), state["scores_cov"]),
+                "scores_cov": (COVARIANCES, state["scores_cov"]),
                 "loadings": loadings,
-                "loadings_sd": (
-                    LOADINGS,
-                    state["loadings_sd"],
-                    {"long_name": "standard uncertainty"},
-                ),
+                "loadings_sd": (LOADINGS, state["loadings_sd"], about),
             }
         )
 
 
-@dataclass(frozen=True)
-class _Chain:
-    """A record, cut where the errors were last declared and where the view was made."""
-
-    measured: Table
-    steps: list[Entry]  # the last one makes the view
-    selections: list[Entry]  # made after it
-    viewed: Table  # what the last step received
-    view: Table
-    weights: Array
-
-    @classmethod
-    def of(cls, table: Table) -> "_Chain":
-        source = source_of(table.record, "bootstrap")
-        before, last, selections = around_last_fit(table.record)
-        declares = [not entry.selects and step_of(entry).declares_errors for entry in before]
-        start = max(np.flatnonzero(declares), default=-1) + 1
-        measured = follow_all(before[:start], source)
-        viewed = follow_all(before[start:], measured)
-        view = follow(last, viewed)
-        weights = weights_around_gaps(view)
-        return cls(measured, [*before[start:], last], selections, viewed, view, weights)
+def _square(edit: Entry) -> Entry:
+    """Make a selection of components hold for both axes of the covariances."""
+    if edit.call != SELECT:
+        return edit
+    return replace(edit, options=edit.options | {"component_": edit.options.get("component")})
 
 
-def _squared_departures(chain: _Chain, draws: int, rng: np.random.Generator) -> tuple[Array, Array]:
+def _squared_departures(
+    chain: Chain,
+    last: Chain,
+    view: Table,
+    units: Array | None,
+    draws: int,
+    rng: np.random.Generator,
+) -> tuple[Array, Array]:
     """Return the sums over some draws of Δt Δtᵀ (n, q, q) and Δv² (p, q)."""
-    assert chain.measured.errors is not None
-    scores, loadings = (
-        chain.view.result("scores", *SCORES),
-        chain.view.result("loadings", *LOADINGS),
-    )
-    step = step_of(chain.steps[-1])
-    viewed = chain.viewed if step.weighs_by_errors else replace(chain.viewed, errors=None)
+    scores, loadings = view.result("scores", *SCORES), view.result("loadings", *LOADINGS)
+    model, weights = step_of(last.entries[0]), weights_around_gaps(view)
+    assert isinstance(model, Model)
+    if isinstance(model, LinearView):  # its scores do not depend on the errors
+        last = replace(last, source=replace(last.source, errors=None))
     score_sums, loading_sums = np.zeros((*scores.shape, scores.shape[1])), np.zeros(loadings.shape)
     for _ in range(draws):
-        table = _refitted(chain, rng)
+        table = _refitted(chain, units, rng)
         # Axes are a convention. The unperturbed data, seen by both fits, says how they differ.
-        seen = advance(step, viewed, table.record.entries[-1]).result("scores", *SCORES)
-        turn, shift = _alignment(seen, scores, chain.weights, turns=step.axes_turn)
+        seen = last.fitted_as(table).run() if units is None else table
+        turn, shift = model.alignment(seen.result("scores", *SCORES), scores, weights)
         moved = table.result("scores", *SCORES) @ turn + shift - scores
         score_sums += moved[:, :, None] * moved[:, None, :]
-        loading_sums += (table.result("loadings", *LOADINGS) @ turn - loadings) ** 2
+        turned = table.result("loadings", *LOADINGS) @ np.linalg.pinv(turn).T
+        loading_sums += (turned - loadings) ** 2
     return score_sums, loading_sums
 
 
-def _refitted(chain: _Chain, rng: np.random.Generator, tries: int = 20) -> Table:
-    """Redraw the errors and refit. A draw that a step refuses is one it could not have seen."""
-    assert chain.measured.errors is not None
+def _refitted(
+    chain: Chain, units: Array | None, rng: np.random.Generator, tries: int = 20
+) -> Table:
+    """Refit with new errors, or to resampled ``units``, and return the result for every sample.
+
+    A draw that a step refuses is one that it could not have seen.
+    """
+    source = chain.source
     for _ in range(tries):
-        noise = chain.measured.errors.draw(rng)
-        table = replace(chain.measured, values=chain.measured.values + noise)
         try:
-            return follow_all(chain.steps, table, refit=True)
+            if units is None and source.errors is not None:
+                noisy = replace(source, values=source.values + source.errors.draw(rng))
+                return replace(chain, source=noisy).refit(warm=True)
+            assert units is not None
+            copies = np.bincount(
+                rng.integers(count := units.max() + 1, size=count), minlength=count
+            )
+            part, _ = chain.of_samples(np.repeat(np.arange(len(units)), copies[units]))
+            return chain.fitted_as(part.refit(warm=True)).run()
         except ValueError as error:
             refusal = error
+    fault = "The errors are too large" if units is None else "There are too few samples"
     raise ValueError(
-        "The errors are too large to bootstrap these steps: with them redrawn, "
-        f"{tries} tries in a row failed. The last said: {refusal}"
+        f"{fault} to bootstrap these steps: {tries} draws in a row failed. The last said: {refusal}"
     )
-
-
-def _alignment(moved: Array, fixed: Array, weights: Array, *, turns: bool) -> tuple[Array, Array]:
-    """Return the turn (or reordering) and the shift that best take ``moved`` to ``fixed``."""
-    from scipy.optimize import linear_sum_assignment
-
-    known = (weights > 0) & np.isfinite(moved).all(axis=1)
-    moved, fixed, shares = moved[known], fixed[known], weights[known] / weights[known].sum()
-    centre, target = shares @ moved, shares @ fixed
-    overlap = (moved - centre).T * shares @ (fixed - target)
-    if turns:
-        left, _, right = np.linalg.svd(overlap)
-        turn = left @ right
-    else:
-        turn, pairs = np.zeros_like(overlap), linear_sum_assignment(np.abs(overlap), maximize=True)
-        turn[pairs] = np.where(overlap[pairs] < 0, -1, 1)
-    return turn, target - centre @ turn

@@ -9,14 +9,15 @@ import scipy.special
 import xarray as xr
 
 from workbench.data.arrays import Array
-from workbench.data.history.record import Entry, Record, State
-from workbench.data.history.step import Step, run, step_of
+from workbench.data.history.chain import Chain
+from workbench.data.history.record import Entry, State
+from workbench.data.history.runner import run
+from workbench.data.history.step import Diagnostic, LinearView, Mask, Model, Select, step_of
 from workbench.data.layout import CELLS, to_table
 from workbench.data.table import Results, Table
 from workbench.data.uncertainty.errors import correlation
 from workbench.data.uncertainty.sample_weights import weights_around_gaps
 from workbench.kernels import limits
-from workbench.steps.validation.replay import around_last_fit, follow, follow_all, source_of
 
 
 def distances(result: xr.Dataset, *, level: float = 0.95) -> xr.Dataset:
@@ -36,6 +37,22 @@ def distances(result: xr.Dataset, *, level: float = 0.95) -> xr.Dataset:
         The same result, with ``t2``, ``t2_limit``, ``t2_contribution``, and ``residual``. Then
         ``q`` and ``q_limit``; or, for MLPCA with errors, ``sample_chi2_limit``,
         ``sample_p_value``, ``feature_chi2``, ``feature_dof`` and ``weighted_residual``.
+
+    See Also
+    --------
+    plot.distances, plot.contributions, project
+
+    References
+    ----------
+    J. E. Jackson and G. S. Mudholkar, *Technometrics* 21 (1979) 341–349.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> wine = wb.scale(wb.examples.load("wine"))
+    >>> checked = wb.distances(wb.pca(wine, 3))
+    >>> int((checked["t2"] > checked["t2_limit"]).sum()) < 10
+    True
     """
     if not isinstance(level, numbers.Real) or not 0 < float(level) < 1:
         raise ValueError(f"level must lie between 0 and 1, as 0.95 does, not {level!r}.")
@@ -49,13 +66,12 @@ def distances(result: xr.Dataset, *, level: float = 0.95) -> xr.Dataset:
 
 
 @dataclass(frozen=True)
-class Distances(Step):
+class Distances(Diagnostic):
     call = "distances"
-    annotates = sees_empty = True
     level: float
 
     def describe(self, table: Table, state: State) -> Results:
-        view = _View.of(table.record)
+        view = _Fitted.of(table)
         shown = table.result("component", "component") - 1
         if view.entry.borrowed and len(shown) < len(view.entry.state["training"]["covariance"]):
             raise ValueError(
@@ -74,18 +90,18 @@ class Distances(Step):
             results["q_limit"] = limits.q_limit(training["moments"], self.level)
         results["level"] = self.level
         found = replace(view.result, results={}).with_results(results)
-        return follow_all(view.selections, found).results
+        return Chain(found, view.selections).run().results
 
 
 def with_training(projected: Table, fitted: Table) -> Table:
     """Return new samples that remember the spread of the ``fitted`` ones, for their limits."""
     if not _is_linear(fitted):
         return projected
-    view = _View.of(fitted.record)
+    view = _Fitted.of(fitted)
     shown = np.arange(view.result.results["scores"].sizes["component"])
     training = view.training(shown, view.residuals(shown))
     entries = list(projected.record.entries)
-    last = max(place for place, entry in enumerate(entries) if not entry.selects)
+    last = max(place for place, entry in enumerate(entries) if isinstance(step_of(entry), Model))
     entries[last] = replace(entries[last], state=entries[last].state | {"training": training})
     return replace(projected, record=replace(projected.record, entries=tuple(entries)))
 
@@ -98,19 +114,20 @@ def _is_linear(table: Table) -> bool:
 
 
 @dataclass(frozen=True)
-class _View:
+class _Fitted:
     """The step that made a view, taken again from the record, since MLPCA's input is only there."""
 
     given: Table
     entry: Entry
     result: Table
-    selections: list[Entry]  # made after it
+    selections: tuple[Entry, ...]  # made after it
 
     @classmethod
-    def of(cls, record: Record) -> "_View":
-        before, entry, selections = around_last_fit(record)
-        given = follow_all(before, source_of(record, "distances"))
-        return cls(given, entry, follow(entry, given), selections)
+    def of(cls, table: Table) -> "_Fitted":
+        chain, edits = Chain.of(table).split()
+        last = chain.starting_at(len(chain.entries) - 1)
+        cuts = tuple(edit for edit in edits if isinstance(step_of(edit), Select | Mask))
+        return cls(last.source, last.entries[0], last.run(), cuts)
 
     @property
     def is_weighted(self) -> bool:
@@ -124,14 +141,11 @@ class _View:
 
     def residuals(self, shown: Array) -> Array:
         """Return what is left after the estimate, or else after the span of the loadings."""
-        if self.entry.call == "mlpca":
+        if not isinstance(step := step_of(self.entry), LinearView):
             return self.given.values - self.result.values
         deviations = self.given.values - self.result.result("offset", "feature")
         known = ~np.isnan(deviations)
-        spanning = self.axes("loadings", shown)
-        if getattr(step_of(self.entry), "centres_rows", False):
-            spanning = np.column_stack([spanning, known.any(axis=0)])
-        basis = np.linalg.qr(spanning)[0]
+        basis = np.linalg.qr(step.span(self.axes("loadings", shown)))[0]
         deviations[~known] = 0
         residuals = deviations - deviations @ basis @ basis.T
         if np.linalg.norm(residuals) <= 1e-13 * np.linalg.norm(deviations):
@@ -161,7 +175,9 @@ class _View:
         return training | {"spent": 1 - self.entry.state["dof"] / max(by_sample, 1)}
 
 
-def _leverage(view: _View, shown: Array, training: dict[str, Any], level: float) -> dict[str, Any]:
+def _leverage(
+    view: _Fitted, shown: Array, training: dict[str, Any], level: float
+) -> dict[str, Any]:
     """Return T², the Mahalanobis distance of the scores, and each feature's share of it."""
     order = np.arange(len(shown)) if not view.entry.borrowed else shown
     scaled, sizes = correlation(training["covariance"][np.ix_(order, order)])
@@ -180,7 +196,7 @@ def _leverage(view: _View, shown: Array, training: dict[str, Any], level: float)
     }
 
 
-def _chi2_parts(view: _View, residuals: Array, spent: float, level: float) -> dict[str, Any]:
+def _chi2_parts(view: _Fitted, residuals: Array, spent: float, level: float) -> dict[str, Any]:
     """Return χ² by sample and by feature.
 
     The loadings have ``spent`` a share of the fitted samples' degrees of freedom, which makes

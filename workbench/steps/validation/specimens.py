@@ -1,53 +1,112 @@
-"""Known groups, and the replicates that count as one specimen when the groups are put to a test."""
+"""Known classes, the replicates that count as one specimen, and folds that keep them together."""
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
-from workbench.data.checks import name_samples
-from workbench.data.table import Table
+from workbench.data.arrays import Array
+from workbench.data.checks import name_samples, quoted
+from workbench.data.history.chain import Chain
+from workbench.data.table import Table, groups_of
 
 
-def group_codes(table: Table, groups: str) -> tuple[np.ndarray, np.ndarray]:
-    """Return each sample's group number and the groups' names, if the label makes groups."""
-    if not isinstance(groups, str):
+def class_codes(table: Table, name: str) -> tuple[Array, Array]:
+    """Return each sample's class number and the classes' names, if the label makes classes."""
+    if not isinstance(name, str):
         raise ValueError(
             "groups must be the name of a label. Add one with "
             'ds.assign_coords(group=("sample", values)), and pass "group".'
         )
-    codes, names = pd.factorize(table.label(groups).values)
+    codes, names = pd.factorize(table.label(name).values)
     if (codes < 0).any():
         raise ValueError(
-            f'"{groups}" is missing for {name_samples(table, codes < 0)}. Leave them out with '
-            f'ds.isel(sample=ds["{groups}"].notnull().values); wb.project can place them later.'
+            f'"{name}" is missing for {name_samples(table, codes < 0)}. Leave them out with '
+            f'ds.isel(sample=ds["{name}"].notnull().values); wb.project can place them later.'
         )
     if len(names) < 2:
-        raise ValueError(f'Every sample has "{groups}" = "{names[0]}"; two groups are needed.')
+        raise ValueError(f'Every sample has "{name}" = "{names[0]}"; two groups are needed.')
     if len(names) == len(codes):
-        raise ValueError(f'Every sample has its own "{groups}", so that label makes no groups.')
+        raise ValueError(f'Every sample has its own "{name}", so that label makes no groups.')
     return codes, np.asarray(names)
 
 
-def sharing(table: Table, names: list[str]) -> np.ndarray:
-    """Number the sets of samples that share these labels. One with no label is a set of its own."""
-    frame = pd.DataFrame({name: table.label(name).to_index() for name in names})
-    numbers = frame.groupby(list(frame), observed=True).ngroup().to_numpy()
-    return pd.factorize(np.where(np.isnan(numbers), -1 - np.arange(len(frame)), numbers))[0]
+def specimen_labels(table: Table, by: str | None) -> list[str]:
+    """Name the label that replicates share: as given, or the one for names that repeat."""
+    return [by] if by is not None else ["name"] * ("name" in table.labels)
 
 
-def replicate_labels(table: Table, together: str | None) -> list[str]:
-    """Name the labels that replicates share: as given, as their errors were found, or "name"."""
-    if together is not None:
-        return [together]
-    declared = [e.labels for e in table.record.entries if e.call == "errors_from_replicates"]
-    usable = (list(n) for n in (*declared[::-1], ["name"]) if all(k in table.labels for k in n))
-    return next(usable, [])
+def specimens(
+    chain: Chain, table: Table, by: str | None = None, classes: Array | None = None
+) -> tuple[Array, Array]:
+    """Number the specimens: for each source row, and for each sample of the chain's ``table``.
+
+    Replicates share ``by``. Without it they share a name, or the label that their errors were
+    estimated by, unless that makes each of the ``classes`` a single specimen.
+    """
+    origins, recorded = chain.lineage()
+    links = [(one, other) for one, other, averaged in recorded if averaged or by is None]
+    for name in specimen_labels(table, by):
+        groups = groups_of([table.label(name).variable])
+        links.append((origins, origins[np.unique(groups, return_index=True)[1][groups]]))
+    ends, count = np.hstack([(origins, origins), *links]), len(chain.source.values)
+    graph = coo_array((np.ones(ends.shape[1]), tuple(ends)), shape=(count, count))
+    units = connected_components(graph, directed=False)[1]
+    if by is None and classes is not None and _counts(units[origins], classes).max() == 1:
+        return specimens(chain, table, "sample")
+    return units, units[origins]
 
 
-def specimens(table: Table, codes: np.ndarray, together: str | None) -> np.ndarray:
-    """Return each sample's specimen number, given its group number."""
-    if names := replicate_labels(table, together):
-        units = sharing(table, names)
-        # Where a whole group has one name, the names are classes and not specimens.
-        if together is not None or pd.Series(units).groupby(codes).nunique().min() > 1:
-            return units
-    return np.arange(len(codes))
+def specimens_of(table: Table, by: str | None = None, classes: Array | None = None) -> Array:
+    """Number the specimens of the table that a step is fitting."""
+    if table.whole is None:
+        return specimens(Chain.of(table), table, by, classes)[1]
+    whole, rows = table.whole
+    strata = (
+        None
+        if classes is None
+        else pd.Series(classes, rows).reindex(range(len(whole.values)), fill_value=-1).to_numpy()
+    )
+    return specimens(Chain.of(whole), whole, by, strata)[1][rows]
+
+
+def _counts(units: Array, classes: Array) -> Array:
+    """Return the number of specimens in each class."""
+    return pd.Series(units[classes >= 0]).groupby(classes[classes >= 0]).nunique().to_numpy()
+
+
+def deal_folds(
+    chain: Chain,
+    table: Table,
+    count: int,
+    *,
+    by: str | None = None,
+    classes: str | None = None,
+    seed: int = 0,
+) -> tuple[list[Array], Array]:
+    """Deal whole specimens into folds that share the ``classes`` alike.
+
+    Returns each fold's source rows, and each sample's fold from 1, or 0 if it has no values.
+    """
+    present = ~np.isnan(table.values).all(axis=1)
+    strata = np.where(present, 0, -1)
+    if classes is not None:
+        strata[present], names = class_codes(table.take(np.flatnonzero(present)), classes)
+    units, own = specimens(chain, table, by, None if classes is None else strata)
+    sizes = _counts(own, strata)
+    if classes is not None and sizes.min() < 2:
+        raise ValueError(
+            f"The class {quoted(names[sizes < 2])} has only one independent sample, which cannot "
+            "be both learnt from and held out. Leave it out, or merge it with another."
+        )
+    if sizes.min() < 2:
+        raise ValueError(
+            "All the samples are replicates of one specimen, so none can be held out. "
+            'If they are independent, pass by="sample".'
+        )
+    distinct, first = np.unique(own[present], return_index=True)
+    shuffled = np.random.default_rng(seed).permutation(len(distinct))
+    order = np.lexsort([shuffled, strata[present][first]])
+    fold = np.zeros(units.max() + 1, int)
+    fold[distinct[order]] = 1 + np.arange(len(order)) % count
+    return [np.flatnonzero(fold[units] == k) for k in range(1, fold.max() + 1)], fold[own]

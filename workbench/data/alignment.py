@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from workbench.kernels.arrays import Matrix
+from workbench.data.arrays import Array
 
 
-def procrustes(moved: Matrix, fixed: Matrix, *, rotate: bool = True) -> Matrix:
+def procrustes(moved: Array, fixed: Array, *, rotate: bool = True) -> Array:
     """Return the orthogonal R that brings ``moved @ R`` closest to ``fixed``, both (n, q).
 
     Without ``rotate``, R only reorders the axes and changes their signs.

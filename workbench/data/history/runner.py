@@ -1,0 +1,130 @@
+"""The one mechanism that checks a step's input, runs it and records it."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from workbench.data import checks, threads
+from workbench.data.arrays import ALL, Array
+from workbench.data.history import registry
+from workbench.data.history.privacy import codes
+from workbench.data.history.record import Entry
+from workbench.data.history.step import Diagnostic, Edit, Model, Step, Transform
+from workbench.data.layout import to_dataset, to_table
+from workbench.data.table import Table
+
+
+def run(step: Step, ds: xr.Dataset | Table) -> xr.Dataset:
+    """Fit a step to a dataset and return the result, with the step on its record."""
+    table = ds if isinstance(ds, Table) else to_table(ds)
+    return to_dataset(advance(step, table), given=table)
+
+
+def call_step(call: str, ds: xr.Dataset, /, **options: Any) -> xr.Dataset:
+    """Run the step of a name, built in or your own, with these options."""
+    found = registry.listing(call)
+    return found.function(ds, **options) if found.function else run(found.step(**options), ds)
+
+
+def advance(step: Step, table: Table, fitted: Entry | None = None, *, refit: bool = False) -> Table:
+    """Take a table through a step: fitted afresh, as ``fitted``, or refitted from there.
+
+    Transforms and models never see a sample or feature that is wholly missing: it returns as NaN.
+    """
+    samples: Any = ALL
+    features: Any = ALL
+    if isinstance(step, Transform | Model):
+        used = (
+            None
+            if fitted is None
+            else ALL
+            if fitted.used_features is None
+            else fitted.used_features
+        )
+        samples, features = _present(table, step.call, used, takes_missing=step.takes_missing)
+    given = table if isinstance(step, Diagnostic | Edit) else replace(table, results={})
+    whole = samples is ALL and features is ALL
+    rows = np.arange(len(table.values))[samples]
+    inner = given if whole else replace(given.take(samples, features), whole=(table, rows))
+    with checks.recording_warnings() as warned, threads.limited_for(table.values.size):
+        if fitted is None:
+            state = step.fit(inner)
+        else:
+            state = step.refit(inner, fitted.state) if refit else fitted.state
+        result = step.apply(inner, state)
+        if fitted is None:
+            result = result.with_results(step.describe(result, state))
+    if not whole:
+        result = _put_back(result, inner, table, samples, features)
+    if fitted is not None:
+        return replace(result, record=table.record.then(replace(fitted, state=state)))
+    read = {name: codes(table.label(name).variable) for name in step.labels_read(table)}
+    if isinstance(step, Model) and step.targets:
+        read |= {name: table.label(name).variable for name in step.targets}
+        state = state | {"targets": step.targets}
+    entry = Entry(
+        step.call, step.options, state, warned, None if features is ALL else features, read
+    )
+    return replace(result, record=table.record.then(entry))
+
+
+def complete(table: Table, call: str, *, takes_missing: bool = False) -> Table:
+    """Return the cells that a model would see, for a call that is none."""
+    return table.take(*_present(table, call, takes_missing=takes_missing))
+
+
+def _present(
+    table: Table, call: str, features: Any = None, *, takes_missing: bool
+) -> tuple[Any, Any]:
+    """Return the samples, and unless they are given the features, that are not wholly missing."""
+    if not np.isnan(table.values.sum()):
+        return ALL, ALL if features is None else features
+    missing = np.isnan(table.values)
+    if features is None:
+        empty = missing.all(axis=0)
+        features = np.flatnonzero(~empty) if empty.any() else ALL
+    used = np.zeros(missing.shape[1], bool)
+    used[features] = True
+    present: Any = ~missing[:, used].all(axis=1)
+    if not present.any():
+        raise ValueError(f"Every cell is missing, so {call} has nothing to work on.")
+    gaps = missing & present[:, None] & used
+    if gaps.any() and not takes_missing:
+        raise ValueError(
+            f"{call} cannot take the missing values in {checks.name_cells(table, gaps)}. "
+            "Estimate them first with wb.mlpca(ds, rank), or drop them."
+        )
+    return ALL if present.all() else np.flatnonzero(present), features
+
+
+def _put_back(result: Table, inner: Table, outer: Table, samples: Any, features: Any) -> Table:
+    """Return ``result`` at the size of ``outer``, with NaN in what the step did not see."""
+    places: dict[str, Array] = {}
+    for dim, kept in (("sample", samples), ("feature", features)):
+        if kept is not ALL:
+            places[dim] = np.full(outer.labels.sizes[dim], -1)
+            places[dim][kept] = np.arange(len(kept))
+    results = {
+        name: outer.results[name] if inner.results.get(name) is value else _padded(value, places)
+        for name, value in result.results.items()
+    }
+    if result.values is inner.values and result.errors is inner.errors:
+        return replace(outer, results=results)
+    values = _padded(xr.Variable(("sample", "feature"), result.values), places).values
+    spread = (places.get("sample", ALL), places.get("feature", ALL))
+    errors = result.errors and result.errors.take(*spread)
+    return replace(outer, values=values, errors=errors, attrs=result.attrs, results=results)
+
+
+def _padded(variable: xr.Variable, places: Mapping[str, Array]) -> xr.Variable:
+    for dim, place in places.items():
+        if dim in variable.dims:
+            seen, attrs = xr.Variable(dim, place >= 0), variable.attrs
+            variable = variable.isel({dim: place}).where(
+                seen, *([False] * (variable.dtype == bool))
+            )
+            variable.attrs = attrs
+    return variable
