@@ -53,6 +53,14 @@ OPTIONS = {
     "significance": {"draws": 3},
     "bootstrap": {"draws": 20},
     "cross_validate": {"folds": 3},
+    "mcr": {"n_components": 3},
+    "pls": {"y": "dose", "n_components": 2},
+    "pcr": {"y": "dose", "n_components": 2},
+    "plsda": {"by": "kind", "n_components": 2},
+    "simca": {"by": "kind", "n_components": 2},
+    "cluster": {"n_clusters": 2},
+    "rank_features": {"by": "kind"},
+    "impute": {"rank": 3},
     "tallest": {"n_components": 2},
     "power": {"exponent": 2.0},
 }
@@ -74,7 +82,9 @@ def data():
 
 
 def through(call, ds):
-    if issubclass(LISTED[call].step, Diagnostic | Edit):
+    if call == "ambiguity":
+        ds = wb.mcr(ds, 3)
+    elif issubclass(LISTED[call].step, Diagnostic | Edit):
         ds = wb.projection_pursuit(ds, **QUICK)
     return BY_HAND[call](ds) if call in BY_HAND else call_step(call, ds, **OPTIONS.get(call, {}))
 
