@@ -1,5 +1,7 @@
 """Figures that help to choose the number of components."""
 
+import textwrap
+
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
@@ -67,7 +69,7 @@ def scree(result: xr.Dataset) -> Figure:
 
 @styled
 def rank_scan(scan: xr.Dataset) -> Figure:
-    """Plot the misfit at each rank, and what each rank gains, with the suggestion ringed.
+    """Plot each rank's misfit, its gain and its error on held-out cells.
 
     Parameters
     ----------
@@ -77,7 +79,8 @@ def rank_scan(scan: xr.Dataset) -> Figure:
     Returns
     -------
     matplotlib.figure.Figure
-        A gain inside the grey band is no more than noise would give.
+        A gain inside the grey band is no more than noise would give. Rings mark the suggested
+        rank and, on the right, the rank that predicts best.
 
     See Also
     --------
@@ -92,8 +95,8 @@ def rank_scan(scan: xr.Dataset) -> Figure:
     """
     if not isinstance(scan, xr.Dataset) or "gain" not in scan or "rank" not in scan.dims:
         raise ValueError("This is not a rank scan. Make one first: wb.rank_scan(ds).")
-    figure = new_figure(7.0, 3.2)
-    misfit, gain = figure.subplots(1, 2, sharex=True)
+    figure = new_figure(9.0, 3.4)
+    misfit, gain, held_out = figure.subplots(1, 3, sharex=True)
     suggested = int(scan["suggested_rank"])
     _curve(misfit, scan["reduced_chi2" if "chi2" in scan else "residual_sd"], suggested)
     if "chi2" in scan:
@@ -105,11 +108,13 @@ def rank_scan(scan: xr.Dataset) -> Figure:
     gain.fill_between(scan["rank"], low, limit, color=RULE, lw=0, zorder=0, label="Within noise")
     gain.set_ylim(low, max(high, 2.0))
     gain.legend()
-    for axes in (misfit, gain):
+    _curve(held_out, scan["held_out_error"], int(scan.get("held_out_rank", 0)))
+    for axes in (misfit, gain, held_out):
         if axes.get_yscale() == "log":
             log_ticks(axes.yaxis)
     reason = scan["suggested_rank"].attrs.get("comment", "")
-    figure.suptitle(f"Suggested rank: {suggested}. {reason}", x=0.01, ha="left", fontsize=10)
+    title = textwrap.fill(f"Suggested rank: {suggested}. {reason}", 125)
+    figure.suptitle(title, x=0.01, ha="left", fontsize=10)
     return figure
 
 

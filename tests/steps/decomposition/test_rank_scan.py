@@ -5,6 +5,9 @@ from hypothesis import strategies as st
 from mlpca_studies import INTERCEPTS, gaussian
 
 import workbench as wb
+from workbench.kernels.mlpca.held_out import HeldOutRows
+from workbench.kernels.mlpca.model import ModelForm, Subspace
+from workbench.kernels.mlpca.noise import Noise
 from workbench.steps.decomposition import rank_scan as scanning
 
 
@@ -101,3 +104,47 @@ def test_a_large_table_is_scanned_until_ranks_gain_nothing(rank, last):
     left, right = (np.linalg.qr(rng.normal(size=(size, rank))).Q for size in (90, 60))
     scan = wb.rank_scan(wb.dataset(rng.normal(100 * left @ right.T), sd=1))
     assert scan["suggested_rank"] == rank and scan["rank"][-1] == last
+
+
+def test_the_suggestion_does_not_depend_on_the_ranks_listed():
+    air = wb.examples.load("st_louis").isel(sample=slice(120))
+    scans = [wb.rank_scan(air, ranks, starts=2) for ranks in (None, 3, 8, [2, 11])]
+    assert len({(int(s["suggested_rank"]), s["suggested_rank"].comment) for s in scans}) == 1
+    assert list(scans[-1]["rank"]) == [2, 11]
+
+
+def test_errors_that_no_rank_fits_are_named():
+    ds = gaussian(60, 15, 3)
+    assert wb.rank_scan(ds, starts=1)["fits_errors"]
+    scan = wb.rank_scan(scaled(ds, 0.2), starts=1)
+    assert not scan["fits_errors"]
+    assert "No rank in the scan fits the stated errors" in scan["suggested_rank"].comment
+    assert f"{float(scan['reduced_chi2'].sel(rank=3)) ** 0.5:.1f} times too small" in (
+        scan["suggested_rank"].comment
+    )
+
+
+def test_held_out_cells_find_the_rank_when_some_features_have_the_wrong_errors():
+    rng = np.random.default_rng(0)
+    truth = rng.normal(size=(30, 3)) @ rng.normal(size=(3, 100))
+    ds = wb.dataset(rng.normal(truth, 0.1 * np.exp(0.7 * rng.normal(size=100))), sd=0.1)
+    assert wb.rank_scan(ds)["held_out_rank"] == 3
+
+
+@pytest.mark.parametrize("factors", [0, 2])
+def test_held_out_errors_match_leaving_each_cell_out(factors):
+    rng = np.random.default_rng(0)
+    values, sd = rng.normal(size=(4, 7)), rng.uniform(0.5, 2, (4, 7))
+    added = rng.normal(size=(4, factors, 7))
+    loadings = np.linalg.qr(rng.normal(size=(7, 2))).Q
+    expected = np.empty(values.shape)
+    for i, j in np.ndindex(values.shape):
+        cov, rest = np.diag(sd[i] ** 2) + added[i].T @ added[i], np.arange(7) != j
+        weights, basis = np.linalg.inv(cov[rest][:, rest]), loadings[rest]
+        scores = np.linalg.solve(basis.T @ weights @ basis, basis.T @ weights @ values[i, rest])
+        residuals, slope = values[i] - loadings @ scores, cov[j, rest] @ weights
+        spread = np.sqrt(cov[j, j] - slope @ cov[rest, j])
+        expected[i, j] = abs(residuals[j] - slope @ residuals[rest]) / spread
+    rows = HeldOutRows(values, Noise("cells", sd, factors=added if factors else None), ModelForm(2))
+    found = rows.misses(Subspace(loadings, np.zeros(7), np.ones(7), 0.0))
+    np.testing.assert_allclose(found, expected.ravel())

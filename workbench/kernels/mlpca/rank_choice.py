@@ -12,6 +12,9 @@ IMPERFECT = 5.0
 CLEAR = 2.0  # a gain of this many times the last one stands out
 CLIFF = 10.0  # and one of this many times the next overrules the χ² test
 LEVEL = 0.01  # of the χ² test
+MISFIT = 2.0  # χ² per degree of freedom past which the stated errors are plainly too small
+TRIMMED = 0.01  # the share of held-out cells, the worst predicted, that do not count
+TIE = 0.005  # a higher rank must predict better by this share
 
 
 def gains(
@@ -34,8 +37,23 @@ def gains(
     return gain, 1.1 * (1 + 3 * wobble[ranks - 1]) * (1 + 40 / free)
 
 
-def suggest(ranks: Counts, gain: Vector, limit: Vector, p_values: Vector) -> tuple[int, str]:
-    """Return a rank and the reason for it."""
+def typical_miss(misses: Vector) -> float:
+    """Return the mean size of errors of prediction, without the worst few."""
+    kept = max(1, int((1 - TRIMMED) * len(misses)))
+    mean = np.partition(misses, kept - 1)[:kept].mean() if len(misses) else np.nan
+    return float(mean) if np.isfinite(mean) else np.nan
+
+
+def best_predicting(ranks: Counts, errors: Vector, rounding: float = 0.0) -> int:
+    """Return the lowest rank that predicts about as well as any."""
+    least = np.fmin.reduce(errors)
+    return int(ranks[np.argmax(errors <= (1 + TIE) * least + rounding)])
+
+
+def suggest(
+    ranks: Counts, gain: Vector, limit: Vector, p_values: Vector, predicting: int
+) -> tuple[int, str]:
+    """Return a rank and the reason for it. Held-out cells, best at ``predicting``, decide last."""
     judged = np.flatnonzero(np.isfinite(gain))
     real = judged[gain[judged] > limit[judged]]
     passing = np.flatnonzero(p_values > LEVEL)
@@ -57,4 +75,6 @@ def suggest(ranks: Counts, gain: Vector, limit: Vector, p_values: Vector) -> tup
             return int(ranks[last]), "Adding more components no longer improves the fit much."
     if background < IMPERFECT and len(passing):
         return int(ranks[passing[0]]), "It is the lowest rank that passes the χ² test."
+    if predicting < ranks[judged[-1]]:
+        return predicting, "χ² keeps falling, but no higher rank predicts held-out cells better."
     return int(ranks[judged[-1]]), "χ² is still falling, so the rank may be higher."

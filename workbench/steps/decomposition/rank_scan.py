@@ -1,7 +1,9 @@
 """MLPCA at a series of ranks, to choose one."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -14,10 +16,11 @@ from workbench.data.repeats import MOST_REPEATS, progress, repeat
 from workbench.data.table import Table
 from workbench.kernels.mlpca import rank_choice
 from workbench.kernels.mlpca.filling import fit_unweighted
-from workbench.kernels.mlpca.fitting import Fit, fit
+from workbench.kernels.mlpca.fitting import Fit, determined, fit
+from workbench.kernels.mlpca.held_out import HeldOutRows
 from workbench.kernels.mlpca.model import Subspace
 from workbench.kernels.mlpca.noise import Noise
-from workbench.kernels.mlpca.search import Plan
+from workbench.kernels.mlpca.search import Plan, Tolerances
 from workbench.steps.decomposition.mlpca import chi2_p_value
 from workbench.steps.decomposition.mlpca_input import (
     affordable_rank,
@@ -28,6 +31,7 @@ from workbench.steps.decomposition.mlpca_input import (
     search_options,
     shape_of,
 )
+from workbench.steps.validation.specimens import specimens_of
 
 FIRST_RANKS, MORE_RANKS, MOST_RANKS = 10, 5, 30
 # With this many rows and columns a real component stands far above noise, however many more there
@@ -36,6 +40,8 @@ FIRST_RANKS, MORE_RANKS, MOST_RANKS = 10, 5, 30
 ROOMY = 60
 EFFORT = 0.25  # a choice of rank does not hang on the last 0.1% of χ²
 ROUGH_FILLING = 0.01  # nor on a hundredth of the noise in a filled cell
+FOLDS, ENOUGH_CELLS = 5, 2000
+REFIT = Tolerances(1e-4, 1e-4, 1e-3)  # leaving samples out changes χ² by far more than this
 
 
 def rank_scan(
@@ -49,25 +55,29 @@ def rank_scan(
     """Fit MLPCA at each rank, and suggest one.
 
     The suggestion is the last rank that lowers χ² by more than a component of pure noise would,
-    so the errors need to be right only up to a common factor.
+    so the errors need to be right only up to a common factor. Cross-validation gives a second
+    opinion: the rank that best predicts held-out cells.
 
     Parameters
     ----------
     ds
         Raw data, or the result of any step. With no errors known, all cells count alike.
     ranks
-        The ranks to fit, or the highest one. By default 1 to 10, and on up to 30 while each rank
-        still gains much; a table of 60 × 60 or more stops sooner, once two ranks gain nothing.
+        The ranks to list, or the highest one. They do not change the suggestion, which always
+        rests on the default scan: 1 to 10, and on up to 30 while each rank still gains much. A
+        table of 60 × 60 or more stops sooner, once two ranks gain nothing.
     intercept, starts, seed
         As in :func:`mlpca`. ``"auto"`` tries at most a quarter as many starts as it does there.
 
     Returns
     -------
     xarray.Dataset
-        ``suggested_rank``, with the reason as its ``comment``, and along ``rank``: ``chi2``,
-        ``dof``, ``reduced_chi2``, ``chi2_p_value``, ``converged``, the ``gain`` over the rank
-        before (about 1 for noise) and the ``gain_limit`` that noise seldom passes. With no errors
-        known, ``residual_sd`` stands in for everything about χ².
+        ``suggested_rank``, with the reason as its ``comment``; ``held_out_rank``; and
+        ``fits_errors``, which is false if the misfit at the suggested rank is far above the stated
+        errors. Along ``rank``: ``chi2``, ``dof``, ``reduced_chi2``, ``chi2_p_value``,
+        ``converged``, ``held_out_error``, the ``gain`` over the rank before (about 1 for noise) and
+        the ``gain_limit`` that noise seldom passes. With no errors known, ``residual_sd`` stands in
+        for everything about χ².
 
     See Also
     --------
@@ -76,41 +86,137 @@ def rank_scan(
     Examples
     --------
     >>> import workbench as wb
-    >>> scan = wb.rank_scan(wb.examples.load("st_louis"), [1, 2, 3])
-    >>> scan["reduced_chi2"].dims
-    ('rank',)
+    >>> scan = wb.rank_scan(wb.examples.load("st_louis"))
+    >>> int(scan["suggested_rank"])
+    7
     """
     intercept, starts, seed = search_options(intercept, starts, seed)
     table = complete(to_table(ds), "rank_scan", takes_missing=True)
-    wanted = _default_ranks(table, intercept) if ranks is None else _checked_ranks(ranks)
-    check_rank(table, wanted[-1], intercept)
-    noise = noise_of(table)
-    roomy = min(table.values.shape) >= ROOMY
-    plan = plan_of(starts, seed, EFFORT, rough=roomy)
-    task = partial(_fit_rank, table.values, noise if table.errors else None, intercept, plan)
-    fits: dict[int, Fit] = {}
-    first = len(wanted) if ranks is not None else 4 if roomy else FIRST_RANKS
-    batch, rest = wanted[:first], wanted[first:]
-    while batch:
-        for rank, found in zip(
-            batch, repeat(task, batch, seed=seed, label="rank scan"), strict=True
-        ):
-            if fits and found.chi2 > (below := fits[max(fits)]).chi2:
-                found = task(rank, None, below.model)  # a local optimum: the rank below is better
-            fits[rank] = found
-        scan = _summary(table, noise, intercept, fits)
-        if len(fits) < FIRST_RANKS:
-            more = 2 * (scan["gain"] > scan["gain_limit"]).values[-2:].any()
-        else:
-            more = MORE_RANKS * (scan["gain"].values[-1] > rank_choice.IMPERFECT)
-        batch, rest = rest[:more], rest[more:]
-    if unsettled := [rank for rank, found in fits.items() if not found.converged]:
+    wanted = None if ranks is None else _checked_ranks(ranks)
+    check_rank(table, wanted[-1] if wanted else 1, intercept)
+    scan = _Scan(table, intercept, plan_of(starts, seed, EFFORT, rough=_is_roomy(table)))
+    judged = scan.until_gains_end()
+    verdict = scan.verdict(judged)
+    listed = wanted or judged
+    scan.fit([rank for rank in listed if rank not in scan.fits])
+    if unsettled := [rank for rank in listed if not scan.fits[rank].converged]:
         checks.warn(
             f"MLPCA did not converge at rank {', '.join(map(str, unsettled))}, so χ² is a little "
             "too high there.",
             checks.ConvergenceWarning,
         )
-    return scan
+    return xr.Dataset(verdict | scan.curves(listed), {"rank": listed}, {"intercept": intercept})
+
+
+def _is_roomy(table: Table) -> bool:
+    return min(table.values.shape) >= ROOMY
+
+
+class _Scan:
+    """The fits of one table, by rank."""
+
+    def __init__(self, table: Table, intercept: str, plan: Plan) -> None:
+        self.table, self.intercept, self.plan = table, intercept, plan
+        self.noise = noise_of(table)
+        self.fits: dict[int, Fit] = {}
+        self.held_out_errors: dict[int, float] = {}
+        self.folds = _folds(table, self.noise, intercept, plan.seed)
+        # Once a rank fits exactly, what is left of χ² is rounding, and its falls mean nothing.
+        sd = np.where(self.noise.sd > 0, self.noise.sd, np.inf)
+        self.rounding = 1e-26 * np.nansum((table.values / sd) ** 2) + 1e-300
+
+    def fit(self, ranks: list[int]) -> None:
+        noise = self.noise if self.table.errors else None
+        task = partial(_fit_rank, self.table.values, noise, self.intercept, self.plan)
+        found = repeat(task, ranks, seed=self.plan.seed, label="rank scan")
+        for rank, best in zip(ranks, found, strict=True):
+            below = self.fits.get(max((r for r in self.fits if r < rank), default=0))
+            # A local optimum, if the rank below is better.
+            stuck = below is not None and best.chi2 > below.chi2
+            self.fits[rank] = task(rank, None, below.model) if below and stuck else best
+        check = partial(_held_out_error, self.folds, self.intercept, self.plan)
+        models = [self.fits[rank].model for rank in ranks]
+        errors = repeat(check, models, seed=self.plan.seed, label="held-out cells")
+        self.held_out_errors.update(zip(ranks, errors, strict=True))
+
+    def until_gains_end(self) -> list[int]:
+        """Fit the ranks that a suggestion needs, which the data alone decide, and return them."""
+        rest = _default_ranks(self.table, self.intercept)
+        more = 4 if _is_roomy(self.table) else FIRST_RANKS
+        while rest[:more]:
+            self.fit(rest[:more])
+            rest = rest[more:]
+            gain, limit = self.gains(list(self.fits))
+            if len(self.fits) < FIRST_RANKS:
+                more = 2 * bool((gain > limit)[-2:].any())
+            else:
+                more = MORE_RANKS * bool(gain[-1] > rank_choice.IMPERFECT)
+        return list(self.fits)
+
+    def along(self, ranks: list[int], name: str) -> Array:
+        return np.array([getattr(self.fits[rank], name) for rank in ranks])
+
+    def gains(self, ranks: list[int]) -> tuple[Array, Array]:
+        shape, (rows, columns) = shape_of(0, self.intercept), self.table.values.shape
+        chi2, dof = self.along(ranks, "chi2").clip(self.rounding), self.along(ranks, "dof")
+        size = rows - shape.column, columns - shape.row
+        return rank_choice.gains(np.array(ranks), chi2, dof, *size)
+
+    def p_values(self, ranks: list[int]) -> Array:
+        dof = self.along(ranks, "dof") * (self.table.errors is not None)
+        return np.asarray(chi2_p_value(self.along(ranks, "chi2"), dof))
+
+    def verdict(self, ranks: list[int]) -> dict[str, Any]:
+        errors = np.array([self.held_out_errors[rank] for rank in ranks])
+        rounding = 100 * np.sqrt(self.rounding / self.table.values.size)
+        predicting = rank_choice.best_predicting(np.array(ranks), errors, rounding)
+        tested = bool(np.isfinite(errors).any())
+        p_values = self.p_values(ranks)
+        rank, reason = rank_choice.suggest(
+            np.array(ranks), *self.gains(ranks), p_values, predicting if tested else ranks[-1]
+        )
+        verdict: dict[str, Any] = {"held_out_rank": predicting} if tested else {}
+        if self.table.errors is not None:
+            reduced = self.fits[rank].chi2 / max(self.fits[rank].dof, 1)
+            misfit = reduced > rank_choice.MISFIT and p_values[rank - 1] < rank_choice.LEVEL
+            verdict["fits_errors"] = not misfit
+            if misfit:
+                passing = np.array(ranks)[p_values > rank_choice.LEVEL]
+                which = f"No rank below {passing[0]}" if len(passing) else "No rank in the scan"
+                reason = (
+                    f"{which} fits the stated errors: at rank {rank}, χ² per degree of freedom is "
+                    f"{reduced:,.{int(reduced < 10)}f}, not 1. The errors are about "
+                    f"{np.sqrt(reduced):,.1f} times too small, or the data are not of low rank."
+                )
+        if tested and predicting != rank:
+            reason += f" Held-out cells are predicted best at rank {predicting}."
+        return {"suggested_rank": ((), rank, {"comment": reason})} | verdict
+
+    def curves(self, ranks: list[int]) -> dict[str, Any]:
+        chi2, dof = self.along(ranks, "chi2"), self.along(ranks, "dof")
+        reduced = chi2 / np.where(dof > 0, dof, np.nan)
+        gain, limit = self.gains(ranks)
+        curves: dict[str, Any] = (
+            {
+                "chi2": ("rank", chi2, {"long_name": "χ²"}),
+                "reduced_chi2": ("rank", reduced, {"long_name": "χ² per degree of freedom"}),
+                "chi2_p_value": ("rank", self.p_values(ranks)),
+            }
+            if self.table.errors
+            else {"residual_sd": ("rank", np.sqrt(reduced), {"long_name": "Residual sd"})}
+        )
+        name = "Mean error of held-out cells" + (", in sd" if self.table.errors else "")
+        return curves | {
+            "dof": ("rank", dof),
+            "gain": ("rank", gain, {"long_name": "Fall in χ², relative to noise"}),
+            "gain_limit": ("rank", limit),
+            "held_out_error": (
+                "rank",
+                [self.held_out_errors[rank] for rank in ranks],
+                {"long_name": name},
+            ),
+            "converged": ("rank", self.along(ranks, "converged")),
+        }
 
 
 def _default_ranks(table: Table, intercept: str) -> list[int]:
@@ -145,36 +251,37 @@ def _fit_rank(
         return fit(values, noise, shape_of(rank, intercept), plan, warm=warm, progress=advance)
 
 
-def _summary(table: Table, noise: Noise, intercept: str, fits: dict[int, Fit]) -> xr.Dataset:
-    ranks = np.array(list(fits))
-    chi2, dof, converged = (
-        np.array([getattr(found, name) for found in fits.values()])
-        for name in ("chi2", "dof", "converged")
-    )
-    p_values = chi2_p_value(chi2, dof if table.errors else 0 * dof)
-    # Once a rank fits exactly, what is left of χ² is rounding, and its falls mean nothing.
-    rounding = 1e-26 * np.nansum((table.values / np.where(noise.sd > 0, noise.sd, np.inf)) ** 2)
-    shape, (rows, columns) = shape_of(0, intercept), table.values.shape
-    gain, limit = rank_choice.gains(
-        ranks, chi2.clip(rounding + 1e-300), dof, rows - shape.column, columns - shape.row
-    )
-    rank, reason = rank_choice.suggest(ranks, gain, limit, p_values)
-    reduced = chi2 / np.where(dof > 0, dof, np.nan)
-    misfit = (
-        {
-            "chi2": ("rank", chi2, {"long_name": "χ²"}),
-            "reduced_chi2": ("rank", reduced, {"long_name": "χ² per degree of freedom"}),
-            "chi2_p_value": ("rank", p_values),
-        }
-        if table.errors
-        else {"residual_sd": ("rank", np.sqrt(reduced), {"long_name": "Residual sd"})}
-    )
-    variables = {
-        "suggested_rank": ((), rank, {"comment": reason}),
-        **misfit,
-        "dof": ("rank", dof),
-        "gain": ("rank", gain, {"long_name": "Fall in χ², relative to noise"}),
-        "gain_limit": ("rank", limit),
-        "converged": ("rank", converged),
-    }
-    return xr.Dataset(variables, {"rank": ranks}, {"intercept": intercept})
+class _Fold(NamedTuple):
+    values: Array  # of the samples to fit
+    noise: Noise | None
+    held_out: HeldOutRows
+
+
+def _folds(table: Table, noise: Noise, intercept: str, seed: int) -> list[_Fold]:
+    """Hold out a fifth of the specimens at a time, until enough cells have been."""
+    specimens, every = specimens_of(table), np.ones(table.values.shape[1], bool)
+    if len(np.unique(specimens)) < FOLDS:
+        specimens = np.arange(len(specimens))
+    specimens = np.unique(specimens, return_inverse=True)[1]
+    dealt = np.random.default_rng(seed).permutation(specimens.max() + 1)[specimens] % FOLDS
+    folds, cells = [], 0
+    for out in (dealt == fold for fold in np.unique(dealt)):
+        if cells < ENOUGH_CELLS and not out.all():
+            rows = HeldOutRows(table.values[out], noise.take(out, every), shape_of(1, intercept))
+            kept = noise.take(~out, every) if table.errors else None
+            folds.append(_Fold(table.values[~out], kept, rows))
+            cells += int(rows.seen.sum())
+    return folds
+
+
+def _held_out_error(
+    folds: list[_Fold], intercept: str, plan: Plan, model: Subspace, _: np.random.Generator
+) -> float:
+    shape, misses = shape_of(model.loadings.shape[1], intercept), [np.empty(0)]
+    for values, noise, held_out in folds:
+        if not determined(~np.isnan(values), shape)[0].any():
+            return np.nan
+        rough = replace(plan, tolerances=REFIT)
+        found = _fit_rank(values, noise, intercept, rough, shape.rank, None, model)
+        misses.append(held_out.misses(found.model))
+    return rank_choice.typical_miss(np.concatenate(misses))
