@@ -12,7 +12,7 @@ def procrustes(moved: Array, fixed: Array, *, rotate: bool = True) -> Array:
     """
     overlap = moved.T @ fixed
     if rotate:
-        left, _, right = np.linalg.svd(overlap)
+        left, _, right = np.linalg.svd(overlap, full_matrices=False)
         return left @ right
     from scipy.optimize import linear_sum_assignment  # slow to import
 

@@ -12,6 +12,8 @@ from sklearn.preprocessing import StandardScaler
 from tables import assert_close, measured
 
 import workbench as wb
+from workbench.data.history import registry
+from workbench.data.history.chain import Chain
 from workbench.extending import LinearView, run
 
 
@@ -139,6 +141,21 @@ def test_an_automatic_choice_is_made_again_in_each_fold(monkeypatch):
     )
     wb.cross_validate(view, folds=2)
     assert seen == [("auto", 10)] * 2
+
+
+def test_a_step_that_reads_its_chain_in_a_fold_finds_the_fold():
+    sizes = []
+
+    class Reader(NearestMean):
+        call = "chain_reader"
+
+        def fit(self, table):
+            sizes.append(len(Chain.of(table).source.values))
+            return super().fit(table)
+
+    wb.cross_validate(run(Reader("kind"), wb.scale(shuffled_specimens(0))), folds=2)
+    registry._STEPS.pop("chain_reader")
+    assert sizes == [90, 45, 45]
 
 
 @pytest.mark.parametrize(

@@ -58,6 +58,8 @@ class Chain:
                     f"{asker} needs the result of a step such as wb.pca, not raw data."
                 )
             return cls(table, ())
+        if record.refitted_source is not None:
+            return cls(record.refitted_source, record.entries)
         source = replace(to_table(record.source()), record=replace(record, entries=()))
         chain = cls(source, record.entries)
         if not chain.keeps_samples:
@@ -104,6 +106,8 @@ class Chain:
     def refit(self, *, warm: bool = False) -> Table:
         """Fit each step to the source: afresh, or from its fitted state and with its choices."""
         table = self.source
+        if not table.record.entries:  # a step that reads its chain must not find the whole data
+            table = replace(table, record=replace(table.record, refitted_source=table))
         for entry, step in self:
             fitted = entry if warm or entry.borrowed else None
             table = advance(step, _labelled(table, entry), fitted, refit=not entry.borrowed)

@@ -134,7 +134,7 @@ def shareable(ds: xr.Dataset) -> xr.Dataset:
         raise ValueError(f'"{twin}" was dropped or replaced, but "{name}" holds it too. {way_out}')
     for entry in record.entries:
         for name in entry.state.get("targets", []):
-            if name not in ds.variables and not entry.borrowed:
+            if not {name, f"{name}_label"} & set(ds.variables) and not entry.borrowed:
                 raise ValueError(
                     f'"{name}" was dropped, but {entry.call} predicts it, so the result holds its '
                     "values. Keep the label, or replace its values by codes and fit again."

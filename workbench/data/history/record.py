@@ -54,6 +54,8 @@ class Record:
     entries: tuple[Entry, ...] = ()
     source_layout: str | None = None
     source_bytes: Array | None = None
+    # While a chain is refitted: the table that it began with, such as the samples of a fold.
+    refitted_source: Any = None
 
     def then(self, *entries: Entry) -> Record:
         """Return this record with more entries."""

@@ -10,6 +10,8 @@ from workbench.data.checks import name_samples, quoted
 from workbench.data.history.chain import Chain
 from workbench.data.table import Table, groups_of
 
+REPLICATE_SET = "replicate_set"  # the result in which a model says what it kept together
+
 
 def class_codes(table: Table, name: str) -> tuple[Array, Array]:
     """Return each sample's class number and the classes' names, if the label makes classes."""
@@ -46,8 +48,11 @@ def specimens(
     """
     origins, recorded = chain.lineage()
     links = [(one, other) for one, other, averaged in recorded if averaged or by is None]
-    for name in specimen_labels(table, by):
-        groups = groups_of([table.label(name).variable])
+    shared = [table.label(name).variable for name in specimen_labels(table, by)]
+    if by is None and REPLICATE_SET in table.results:
+        shared.append(table.results[REPLICATE_SET])
+    for label in shared:
+        groups = groups_of([label])
         links.append((origins, origins[np.unique(groups, return_index=True)[1][groups]]))
     ends, count = np.hstack([(origins, origins), *links]), len(chain.source.values)
     graph = coo_array((np.ones(ends.shape[1]), tuple(ends)), shape=(count, count))
