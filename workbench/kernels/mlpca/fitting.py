@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from workbench.kernels.arrays import Mask, Matrix, Vector
-from workbench.kernels.mlpca.model import ModelForm, Subspace, canonical
+from workbench.kernels.mlpca.model import LowRank, ModelForm, Subspace, canonical, padded
 from workbench.kernels.mlpca.noise import Noise
 from workbench.kernels.mlpca.problem import Problem
 from workbench.kernels.mlpca.search import Found, Plan, Progress, polish, search
@@ -24,6 +24,7 @@ class Fit:
     converged: bool
     start_chi2: Vector
     agreed: int
+    factors: LowRank  # the solver's own, which give the estimate without scoring
 
 
 def determined(seen: Mask, shape: ModelForm) -> tuple[Mask, Mask]:
@@ -58,7 +59,7 @@ def fit(
         values, seen = values[np.ix_(rows, columns)], seen[np.ix_(rows, columns)]
         noise = noise.take(rows, columns)
     missing = seen.size - np.count_nonzero(seen)
-    values, mean = _levelled(values, seen if missing else None, noise.sd, shape)
+    values, mean, levels = _levelled(values, seen if missing else None, noise.sd, shape)
     frame = whiten(values, seen, noise, shape, tick=lambda: progress(0))
     problem = Problem(
         frame.table(values),
@@ -69,23 +70,28 @@ def fit(
     )
     start = None if warm is None else _warm_start(problem, frame, warm, columns, mean)
     left, found = _solve(problem, frame.uniform, start, plan, progress)
-    loadings, offset = canonical(left / frame.rows, frame.backward(found.right), shape)
+    left, right = left / frame.rows, frame.backward(found.right)
+    loadings, offset = canonical(left, right, shape)
     dof = shape.dof(len(seen), seen.shape[1] - frame.idle, int(missing))
     model = Subspace(loadings, offset + mean, 1 / frame.columns, frame.floor).spread(columns)
-    return Fit(model, found.chi2, dof, found.converged, found.start_chi2, found.agreed)
+    left[: problem.first] += levels
+    scores, basis = (np.roll(side[: problem.last].T, -problem.first, 1) for side in (left, right))
+    intercept = padded(right[problem.last :].sum(axis=0) + mean, columns)
+    factors = LowRank(model, padded(scores, rows), padded(basis, columns), intercept)
+    return Fit(model, found.chi2, dof, found.converged, found.start_chi2, found.agreed, factors)
 
 
 def _levelled(
     values: Matrix, seen: Mask | None, sd: Matrix, shape: ModelForm
-) -> tuple[Matrix, Vector]:
+) -> tuple[Matrix, Vector, Vector]:
     """Take out what the intercepts will absorb, so that an offset costs no digits.
 
-    Returns the table with 0 in missing cells, and what was taken from each row of it.
+    Returns the table with 0 in missing cells, and what was taken from columns and rows.
     """
-    mean = np.zeros(values.shape[1])
+    mean, levels = np.zeros(values.shape[1]), np.zeros(len(values))
     values = values if seen is None else np.where(seen, values, 0.0)
     if not (shape.row or shape.column):
-        return values, mean
+        return values, mean, levels
     usable = sd > 0 if seen is None else seen & (sd > 0)
     weights = np.broadcast_to(np.where(usable, sd, np.inf) ** -2.0, values.shape)
     if shape.column:
@@ -93,10 +99,10 @@ def _levelled(
         values = values - mean
     if shape.row:
         levels = np.average(values, axis=1, weights=weights)
-        if shape.column:
-            mean = mean + levels.mean()  # the row intercepts are to sum to 0
         values = values - levels[:, None]
-    return values if seen is None else values * seen, mean
+        if shape.column:  # the row intercepts are to sum to 0
+            mean, levels = mean + levels.mean(), levels - levels.mean()
+    return values if seen is None else values * seen, mean, levels
 
 
 def _warm_start(

@@ -1,6 +1,8 @@
 """The fitted model, and the one way of writing it."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import scipy.linalg
@@ -43,15 +45,30 @@ class Subspace:
 
     def spread(self, kept: Mask) -> "Subspace":
         """Return the model for more features, of which these are the ones ``kept``."""
+        arrays = (self.loadings, self.offset, self.typical_sd)
+        loadings, offset, typical_sd = (padded(array, kept) for array in arrays)
+        return Subspace(loadings, offset, typical_sd, self.floor)
 
-        def padded(array: Matrix) -> Matrix:
-            whole = np.full((len(kept), *array.shape[1:]), np.nan)
-            whole[kept] = array
-            return whole
 
-        return Subspace(
-            padded(self.loadings), padded(self.offset), padded(self.typical_sd), self.floor
-        )
+def padded(array: Matrix, kept: Mask) -> Matrix:
+    """Return the array with a row of NaN wherever one was not ``kept``."""
+    whole = np.full((len(kept), *array.shape[1:]), np.nan)
+    whole[kept] = array
+    return whole
+
+
+@dataclass(frozen=True)
+class LowRank:
+    """Any fitter's answer: its own ``model``, and the factors of its estimate."""
+
+    model: Any
+    scores: Matrix  # (n, k), with any row intercept last; NaN for an undetermined row
+    basis: Matrix  # (p, k)
+    offset: Vector | float = 0.0
+
+    @cached_property
+    def estimate(self) -> Matrix:
+        return self.scores @ self.basis.T + self.offset
 
 
 def canonical(left: Matrix, right: Matrix, shape: ModelForm) -> tuple[Matrix, Vector]:

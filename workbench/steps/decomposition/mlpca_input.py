@@ -15,10 +15,12 @@ from workbench.data.table import Table
 from workbench.data.uncertainty.errors import Errors
 from workbench.data.uncertainty.linear_maps import Diagonal, PerSample
 from workbench.kernels.mlpca.filling import equal_errors
-from workbench.kernels.mlpca.fitting import determined
-from workbench.kernels.mlpca.model import ModelForm
+from workbench.kernels.mlpca.fitting import determined, fit
+from workbench.kernels.mlpca.model import LowRank, ModelForm, Subspace
 from workbench.kernels.mlpca.noise import Noise
-from workbench.kernels.mlpca.search import FINE, ROUGH, Plan
+from workbench.kernels.mlpca.scoring import score
+from workbench.kernels.mlpca.search import FINE, ROUGH, Plan, Progress
+from workbench.steps.decomposition.reweighting import Solver
 
 INTERCEPTS = ("none", "column", "row", "both")
 MAX_COVARIANCE_CELLS = 25_000_000  # 200 MB, of which the solver holds two
@@ -172,3 +174,27 @@ def _check_positive(table: Table, noise: Noise) -> None:
             "drop the feature, or give it one, as in "
             "wb.with_errors(ds, proportional=0.05, only_zeros=True)."
         )
+
+
+def fitter(shape: ModelForm, plan: Plan, warm: Subspace | None, progress: Progress) -> Solver:
+    """Return MLPCA for `fit_reweighted`. Its ``model`` is a `Fit`."""
+
+    def solve(table: Table, last: LowRank | None) -> LowRank:
+        start = warm if last is None else last.model.model
+        effort = plan if last is None else replace(plan, tolerances=ROUGH)
+        found = fit(table.values, noise_of(table), shape, effort, warm=start, progress=progress)
+        if last is not None:
+            found = replace(found, start_chi2=last.model.start_chi2, agreed=last.model.agreed)
+        return replace(found.factors, model=found)
+
+    return solve
+
+
+def scorer(shape: ModelForm, model: Subspace) -> Solver:
+    """Return the projection on a model for `score_reweighted`. Its ``model`` is a `Scored`."""
+
+    def solve(table: Table, last: LowRank | None) -> LowRank:
+        scored = score(table.values, noise_of(table), shape, model)
+        return LowRank(scored, scored.coefficients, scored.basis, model.offset)
+
+    return solve

@@ -103,6 +103,18 @@ def below_limit(table: Table) -> Array:
     return table.labels["below_limit"].transpose(*CELLS).to_numpy() == 1
 
 
+def modelled_variance(values: Array, constant: Any, proportional: Any, counting: Any) -> Array:
+    """Return the sum of the variances of those parts of a noise model that are not None."""
+    variance = np.zeros(values.shape)
+    if constant is not None:
+        variance += constant**2
+    if proportional is not None:
+        variance += (proportional * values) ** 2
+    if counting is not None:
+        variance += counting * np.maximum(values, counting)
+    return variance
+
+
 def _positions(table: Table, names: list[Any]) -> Array:
     places = table.features.get_indexer(pd.Index(names))
     if (places < 0).any() or not names:
@@ -176,13 +188,7 @@ class WithErrors(ErrorModel):
 
     def _modelled(self, table: Table, columns: Any) -> Array:
         values = table.values[:, columns]
-        variance = np.zeros(values.shape)
-        if self.constant is not None:
-            variance += self.constant**2
-        if self.proportional is not None:
-            variance += (self.proportional * values) ** 2
-        if self.counting is not None:
-            variance += self.counting * np.maximum(values, self.counting)
+        variance = modelled_variance(values, self.constant, self.proportional, self.counting)
         if (limit := self.detection_limit) is not None:
             variance = np.where(values <= limit, (5 * limit / 6) ** 2, variance + (limit / 2) ** 2)
         elif (below := below_limit(table)[:, columns]).any():  # L/2 is uncertain by 5L/6
