@@ -108,6 +108,7 @@ CALLS = {
             "baseline",
             "log",
             "clr",
+            "impute",
         )
     },
     "pca": lambda ds: wb.pca(ds),

@@ -28,6 +28,7 @@ from .steps.decomposition.rank_scan import rank_scan as rank_scan
 from .steps.errors.from_replicates import errors_from_replicates as errors_from_replicates
 from .steps.errors.with_errors import with_errors as with_errors
 from .steps.preprocessing.baseline import baseline as baseline
+from .steps.preprocessing.impute import impute as impute
 from .steps.preprocessing.log import clr as clr
 from .steps.preprocessing.log import log as log
 from .steps.preprocessing.normalize import normalize as normalize

@@ -105,10 +105,10 @@ def test_a_factor_model_takes_one_feature(method):
 
 
 @pytest.mark.parametrize("method", [*METHODS.values(), wb.ica_scan], ids=[*METHODS, "scan"])
-def test_a_missing_cell_points_to_mlpca(method):
+def test_a_missing_cell_points_to_impute(method):
     sd = np.ones((60, 24))
     sd[4, 5] = np.nan
-    with pytest.raises(ValueError, match=r'sample "4".*wb\.mlpca'):
+    with pytest.raises(ValueError, match=r'sample "4".*wb\.impute'):
         method(data(table(), sd=sd), 2)
 
 

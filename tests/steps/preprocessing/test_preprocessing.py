@@ -121,7 +121,7 @@ def with_row(row):
         (lambda: wb.msc(wb.center(RAW)), "before centring"),
         (lambda: wb.log(with_row(-np.ones(40))), 'sample "odd".*shift above 1'),
         (lambda: wb.clr(with_row(np.zeros(40))), 'sample "odd"'),
-        (lambda: wb.normalize(with_row([1, np.nan] * 20)), r'sample "odd".*wb.mlpca'),
+        (lambda: wb.normalize(with_row([1, np.nan] * 20)), r'sample "odd".*wb.impute'),
         (lambda: wb.normalize(RAW, "lenght"), '"length", "area", "pqn"'),
         (lambda: wb.scale(RAW, "paretto"), '"auto", "pareto", "range"'),
         (lambda: wb.baseline(RAW, "als"), '"arpls", "asls", "polynomial"'),

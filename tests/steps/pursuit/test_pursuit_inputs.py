@@ -72,10 +72,10 @@ def test_one_component_and_one_feature(method):
 
 
 @each_method
-def test_missing_cells_point_to_mlpca_and_empty_samples_stay_empty(method):
+def test_missing_cells_point_to_impute_and_empty_samples_stay_empty(method):
     values = TALL.copy()
     values[3, 2] = np.nan
-    with pytest.raises(ValueError, match=r"wb\.mlpca"):
+    with pytest.raises(ValueError, match=r"wb\.impute"):
         method(wb.dataset(values))
     values[3] = np.nan
     view = method(wb.dataset(values))

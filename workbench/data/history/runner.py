@@ -95,7 +95,7 @@ def _present(
     if gaps.any() and not takes_missing:
         raise ValueError(
             f"{call} cannot take the missing values in {checks.name_cells(table, gaps)}. "
-            "Estimate them first with wb.mlpca(ds, rank), or drop them."
+            "Fill them first with wb.impute(ds), or drop them."
         )
     return ALL if present.all() else np.flatnonzero(present), features
 

@@ -24,7 +24,7 @@ def normalize(ds: xr.Dataset, norm: str = "length") -> xr.Dataset:
     Parameters
     ----------
     ds
-        Raw data or the result of any step, with no missing cells.
+        Raw data or the result of any step. Only ``"pqn"`` takes missing cells, which stay missing.
     norm
         ``"length"`` gives unit Euclidean length and ``"area"`` a sum of 1. ``"pqn"``
         (probabilistic quotient) divides by the median quotient to a reference: the median of the
@@ -65,11 +65,15 @@ class Normalize(Transform):
     )
     norm: str
 
+    @property
+    def takes_missing(self) -> bool:  # type: ignore[override]
+        return self.norm == "pqn"
+
     def fit(self, table: Table) -> State:
         if self.norm != "pqn":
             return {}
         area = _area(table)
-        reference = np.median(table.values / area, axis=0) * np.median(area)
+        reference = np.nanmedian(table.values / area, axis=0) * np.median(area)
         if not (reference > 0).any():
             raise ValueError('norm="pqn" needs features whose median is positive; there are none.')
         return {"reference": reference}
@@ -85,30 +89,39 @@ class Normalize(Transform):
         else:
             size, gradient = _median_quotient(table, state["reference"])
         profiles = values / size
-        return profiles, [RankOne(-profiles, gradient), Diagonal(1 / size)]
+        return profiles, [RankOne(-_without_gaps(profiles), gradient), Diagonal(1 / size)]
+
+
+def _without_gaps(values: Array) -> Array:
+    return np.nan_to_num(values) if np.isnan(values.sum()) else values
 
 
 def _area(table: Table) -> Array:
-    area = table.values.sum(axis=1, keepdims=True)
+    """Return each sample's sum (n, 1). Missing cells count for their usual share of it."""
+    values = _without_gaps(table.values)
+    area = values.sum(axis=1, keepdims=True)
     _refuse(
-        table,
-        np.abs(area) <= SMALLEST_AREA * np.abs(table.values).sum(axis=1, keepdims=True),
-        "area",
+        table, np.abs(area) <= SMALLEST_AREA * np.abs(values).sum(axis=1, keepdims=True), "area"
     )
-    return area
+    if values is table.values:
+        return area
+    usual = np.nanmean(np.abs(table.values), axis=0)
+    return area * usual.sum() / (~np.isnan(table.values) @ usual)[:, None]
 
 
 def _median_quotient(table: Table, reference: Array) -> tuple[Array, Array]:
     """Return each sample's median quotient (n, 1) and its smoothed gradient (n, p)."""
     usable = reference > 0
     quotients = table.values[:, usable] / reference[usable]
-    median = np.median(quotients, axis=1, keepdims=True)
+    seen = ~np.isnan(quotients)
+    _refuse(table, seen.sum(axis=1, keepdims=True) == 0, "median quotient")
+    median = (np.median if seen.all() else np.nanmedian)(quotients, axis=1, keepdims=True)
     _refuse(table, median == 0, "median quotient")
     # A quotient moves the median as often as its error takes it there.
-    shares = np.ones_like(quotients)
+    shares = 1.0 * seen
     if table.errors is not None:
         sd = np.maximum(table.errors.sd[:, usable] / reference[usable], 1e-12 * np.abs(median))
-        log_density = -0.5 * ((quotients - median) / sd) ** 2 - np.log(sd)
+        log_density = np.where(seen, -0.5 * ((quotients - median) / sd) ** 2 - np.log(sd), -np.inf)
         shares = np.exp(log_density - log_density.max(axis=1, keepdims=True))
     gradient = np.zeros_like(table.values)
     gradient[:, usable] = shares / shares.sum(axis=1, keepdims=True) / reference[usable]

@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from workbench.data.arrays import Array
-from workbench.data.checks import one_of, quoted
+from workbench.data.checks import one_of, quoted, require_errors
 from workbench.data.history.record import State
 from workbench.data.history.registry import Choice
 from workbench.data.history.runner import run
@@ -48,15 +48,17 @@ def center(ds: xr.Dataset) -> xr.Dataset:
 
 
 def scale(ds: xr.Dataset, method: str = "auto") -> xr.Dataset:
-    """Centre each feature and divide it by its spread.
+    """Centre each feature and divide it by its spread, or divide it by its usual error.
 
     Parameters
     ----------
     ds
-        Any dataset. Missing cells stay missing, and a constant feature becomes 0.
+        Any dataset. Missing cells stay missing. Centring makes a constant feature 0.
     method
         ``"auto"`` divides by the standard deviation (n − 1), ``"pareto"`` by its square root,
-        and ``"range"`` by the range. The errors are divided likewise.
+        and ``"range"`` by the range. ``"error"`` divides by the median of the feature's
+        ``value_sd`` and does not centre, so a trace element counts as much as a major one that is
+        measured equally well. The errors are divided likewise.
 
     Returns
     -------
@@ -72,8 +74,10 @@ def scale(ds: xr.Dataset, method: str = "auto") -> xr.Dataset:
     >>> import workbench as wb
     >>> wb.scale(wb.dataset([[10.0], [20.0], [30.0]]))["value"].values.ravel()
     array([-1.,  0.,  1.])
+    >>> wb.scale(wb.dataset([[500.0, 0.2]], sd=[50.0, 0.01]), "error")["value"].values
+    array([[10., 20.]])
     """
-    return run(Scaling(one_of("method", method, ("auto", "pareto", "range"))), ds)
+    return run(Scaling(one_of("method", method, ("auto", "pareto", "range", "error"))), ds)
 
 
 def convert_units(ds: xr.Dataset, factor: Any, *, units: str | None = None) -> xr.Dataset:
@@ -139,6 +143,17 @@ def _mean(values: Array) -> Array:
     return anchor + np.nanmean(values - anchor, axis=0)
 
 
+def _median_sd(table: Table) -> Array:
+    require_errors(table, 'scale(ds, "error")')
+    sd = table.sd
+    if (exact := ~(sd > 0).any(axis=0)).any():
+        raise ValueError(
+            f"The sd is 0 throughout {quoted(table.features[exact])}, so there is no error to "
+            "divide by. Drop it, or give it one with wb.with_errors(ds, ..., only_zeros=True)."
+        )
+    return np.nanmedian(np.where(sd > 0, sd, np.nan), axis=0)
+
+
 @dataclass(frozen=True)
 class Center(Transform):
     call = "center"
@@ -160,11 +175,14 @@ class Scaling(Transform):
         Choice("scaling", "auto", "Autoscale", {"method": "auto"}, 0),
         Choice("scaling", "pareto", "Pareto", {"method": "pareto"}, 1),
         Choice("scaling", "range", "Range", {"method": "range"}, 2),
+        Choice("scaling", "error", "By median error", {"method": "error"}, 3),
     )
     takes_missing = True
     method: str
 
     def fit(self, table: Table) -> State:
+        if self.method == "error":
+            return {"mean": np.zeros(len(table.features)), "spread": _median_sd(table)}
         values, mean = table.values, _mean(table.values)
         extent = np.nanmax(values, axis=0) - np.nanmin(values, axis=0)
         if self.method == "range":
