@@ -132,10 +132,12 @@ def _placed(
 ) -> tuple[Array, dict[str, xr.Variable]]:
     """Return the positions of a fold's held-out samples, and their results in the view's axes."""
     table = fold.held_out
+    found = {name: result for name, result in table.results.items() if "sample" in result.dims}
     if model is None:
         cells = {"value": table.values} | ({"value_sd": table.sd} if table.errors else {})
-        return fold.held_out_rows, {name: xr.Variable(CELLS, each) for name, each in cells.items()}
-    found = {name: result for name, result in table.results.items() if "sample" in result.dims}
+        return fold.held_out_rows, found | {
+            name: xr.Variable(CELLS, each) for name, each in cells.items()
+        }
     weights = weights_around_gaps(view)[fold.fitted_rows]
     # A trace has a view at each level of a leading dimension, and each is aligned by itself.
     fixed = view.results["scores"].values[..., fold.fitted_rows, :]
