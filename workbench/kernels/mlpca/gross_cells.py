@@ -1,6 +1,7 @@
 """Find the cells that lie far from what all the others say of them."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,7 +13,8 @@ from workbench.kernels.mlpca.model import LowRank, ModelForm
 GROSS = 4.5  # in sd: 7 normal errors in a million are larger
 MAD_TO_SD = 1.4826
 ONE_BY_ONE = 3  # so many cells of a row may be taken out just for being its worst
-START_ROUNDS, CLIP, CAUCHY = 12, 3.0, 2.5
+STAGES, START_ROUNDS = 5, 10
+CLIP, CAUCHY = 3.0, 2.5  # in robust sd
 SETTLED = 0.9  # the start ends when a round leaves this share of the typical residual
 
 
@@ -76,8 +78,9 @@ def resistant_fit(
 ) -> tuple[LowRank, Matrix]:
     """Return a rough fit that gross cells have not bent, and its weights.
 
-    In a plain fit such a cell takes a component for itself, and has no residual to show. This one
-    starts from a clipped table, and alternates with Cauchy weights that narrow as the fit improves.
+    In a plain fit such a cell takes a component for itself, and has no residual to show. Here the
+    rank grows in stages, each begun from a table that the stage before has cleaned. Then the fit
+    alternates with Cauchy weights, which narrow as it improves.
     """
     seen = ~np.isnan(values)
     centre, unit = medians(values, 0), medians(np.where(seen, sd, np.nan), 0)
@@ -85,29 +88,50 @@ def resistant_fit(
     sizes = np.abs(values - centre)
     spread = np.maximum(MAD_TO_SD * medians(sizes, 0), 1e-3 * unit)
     reach = CLIP * spread * np.maximum(MAD_TO_SD * medians(sizes / spread, 1), 1)[:, None]
-    clipped = centre + np.where(seen, np.clip(values - centre, -reach, reach), 0.0)
-    offset = clipped.mean(axis=0) * form.column
-    level = np.ones((int(form.row), len(unit))) / unit
-    axes = leading_axes((clipped - offset) / unit, form.rank, level)
-    basis = np.vstack([axes, level]).T * unit[:, None]
-    scores = _solved(np.broadcast_to(unit**-2, values.shape), clipped - offset, basis)
-    found, table = LowRank(None, scores, basis, offset), np.where(seen, values, 0.0)
-    ones, typical = np.ones((len(values), int(form.column))), np.inf
-    for count in range(START_ROUNDS):
-        sd = sd if sd_at is None else sd_at(found.estimate)
-        sizes = np.abs(values - found.estimate) / sd
+    table = np.where(seen, values, centre)
+    cleaned = np.clip(table, centre - reach, centre + reach)
+
+    def trust(estimate: Matrix) -> tuple[Matrix, Matrix, float]:
+        """Return each cell's share of its full weight, that weight, and the log typical misfit."""
+        errors = sd if sd_at is None else sd_at(estimate)
+        sizes = np.abs(values - estimate) / errors
         scale = misfit(sizes, 1e-9)
-        weights = np.where(seen, 1 / (sd**2 * (1 + (sizes / (CAUCHY * scale)) ** 2)), 0.0)
-        scores = _solved(weights, table - offset, basis)
-        levels = scores[:, form.rank :].sum(axis=1, keepdims=True)
-        right = _solved(weights.T, (table - levels).T, np.hstack([scores[:, : form.rank], ones]))
-        basis = np.hstack([right[:, : form.rank], basis[:, form.rank :]])
-        offset = right[:, form.rank :].sum(axis=1)
-        found = LowRank(None, scores, basis, offset)
-        before, typical = typical, float(np.log(scale).mean())
-        if count >= 3 and typical > before + np.log(SETTLED):
+        shares = np.where(seen, 1 / (1 + (sizes / (CAUCHY * scale)) ** 2), 0.0)
+        return shares, shares / np.where(seen, errors, 1.0) ** 2, float(np.log(scale).mean())
+
+    for rank in [*np.unique(np.linspace(1, form.rank, STAGES).astype(int)), form.rank]:
+        found = _principal(cleaned, unit, replace(form, rank=rank))
+        found = _alternated(table, trust(found.estimate)[1], found, replace(form, rank=rank))
+        shares, weights, typical = trust(found.estimate)
+        cleaned = found.estimate + shares * (table - found.estimate)
+    for _ in range(START_ROUNDS):
+        found, before = _alternated(table, weights, found, form), typical
+        _, weights, typical = trust(found.estimate)
+        if typical > before + np.log(SETTLED):
             break
     return found, weights
+
+
+def _principal(table: Matrix, unit: Vector, form: ModelForm) -> LowRank:
+    """Return the least-squares fit of a complete table, each column counted in its own unit."""
+    offset = table.mean(axis=0) * form.column
+    scaled = (table - offset) / unit
+    level = np.ones((int(form.row), len(unit))) / unit
+    level_axis = level / np.linalg.norm(1 / unit)
+    levels = scaled @ level_axis.T
+    axes = leading_axes(scaled - levels @ level_axis, form.rank, level_axis)
+    scores = np.hstack([scaled @ axes.T, levels / np.linalg.norm(1 / unit)])
+    return LowRank(None, scores, (np.vstack([axes, level]) * unit).T, offset)
+
+
+def _alternated(table: Matrix, weights: Matrix, found: LowRank, form: ModelForm) -> LowRank:
+    """Return the fit after one step of weighted alternating least squares."""
+    rank, ones = form.rank, np.ones((len(table), int(form.column)))
+    scores = _solved(weights, table - found.offset, found.basis)
+    levels = scores[:, rank:].sum(axis=1, keepdims=True)
+    right = _solved(weights.T, (table - levels).T, np.hstack([scores[:, :rank], ones]))
+    basis = np.hstack([right[:, :rank], found.basis[:, rank:]])
+    return LowRank(None, scores, basis, right[:, rank:].sum(axis=1))
 
 
 def _solved(weights: Matrix, table: Matrix, basis: Matrix) -> Matrix:
