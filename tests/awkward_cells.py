@@ -83,3 +83,31 @@ def batch_accuracy(result):
     """Return how well a linear classifier tells the batch from the scores of held-out samples."""
     scores, batch = result["scores"].values, result["batch"].values
     return cross_val_score(LinearDiscriminantAnalysis(), scores, batch).mean()
+
+
+PREPROCESSING = {
+    "normalize": wb.normalize,
+    "area": lambda ds: wb.normalize(ds, "area"),
+    "pqn": lambda ds: wb.normalize(ds, "pqn"),
+    "snv": wb.snv,
+    "msc": wb.msc,
+    "clr": wb.clr,
+    "savgol": wb.savgol,
+    "first derivative": lambda ds: wb.savgol(ds, derivative=1),
+    "second derivative": lambda ds: wb.savgol(ds, 15, derivative=2),
+    "snv, derivative": lambda ds: wb.savgol(wb.snv(ds), derivative=1),
+    "derivative, snv": lambda ds: wb.snv(wb.savgol(ds, derivative=1)),
+    "savgol, msc, scale": lambda ds: wb.scale(wb.msc(wb.savgol(ds))),
+    "savgol, scale, snv": lambda ds: wb.snv(wb.scale(wb.savgol(ds))),
+    "savgol, range": lambda ds: wb.normalize(wb.savgol(ds).isel(feature=slice(8, -8))),
+    "polynomial baseline": lambda ds: wb.baseline(ds, "polynomial"),
+}
+
+
+def spectra(samples, features, seed=0):
+    """Return mixtures of three bands on a sloping floor, with an sd for each cell."""
+    rng, axis = np.random.default_rng(seed), np.linspace(0, 1, features)
+    bands = np.exp(-(((axis - np.c_[[0.25, 0.5, 0.7]]) / 0.08) ** 2)) + 0.2 + 0.1 * axis
+    truth = rng.lognormal(sigma=0.5, size=(samples, 3)) @ bands
+    sd = 0.01 * np.sqrt(truth) * rng.lognormal(sigma=0.5, size=truth.shape)
+    return wb.dataset(rng.normal(truth, sd), sd=sd, features=np.arange(features))

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 import scipy.linalg
 import scipy.optimize
+from awkward_cells import spectra
 from hypothesis import given
 from hypothesis import strategies as st
 from mlpca_studies import INTERCEPTS, gaussian
@@ -242,9 +243,11 @@ def test_compact_errors_from_replicates_equal_their_dense_form_and_have_no_limit
 
 
 def test_correlated_errors_that_differ_by_sample_have_a_size_limit():
-    ds = wb.snv(gaussian(30, 1000, 2))
-    with pytest.raises(ValueError, match="Run mlpca first, then snv"):
-        wb.mlpca(ds, 2)
+    ds = wb.savgol(spectra(30, 1000))
+    with pytest.raises(ValueError, match="Run mlpca first, then savgol, log"):
+        wb.mlpca(wb.log(ds), 2)
+    with pytest.raises(ValueError, match=r"singular in more than .* Run mlpca first"):
+        wb.mlpca(wb.savgol(spectra(300, 1000)).isel(feature=slice(None, None, 2)), 2)
 
 
 @pytest.mark.parametrize("structure", STRUCTURES[:-1])

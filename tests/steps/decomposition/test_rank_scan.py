@@ -7,7 +7,7 @@ from mlpca_studies import INTERCEPTS, gaussian
 import workbench as wb
 from workbench.kernels.mlpca.held_out import HeldOutRows
 from workbench.kernels.mlpca.model import ModelForm, Subspace
-from workbench.kernels.mlpca.noise import Noise
+from workbench.kernels.mlpca.noise import Noise, Sources
 from workbench.steps.decomposition import rank_scan as scanning
 
 
@@ -145,6 +145,8 @@ def test_held_out_errors_match_leaving_each_cell_out(factors):
         residuals, slope = values[i] - loadings @ scores, cov[j, rest] @ weights
         spread = np.sqrt(cov[j, j] - slope @ cov[rest, j])
         expected[i, j] = abs(residuals[j] - slope @ residuals[rest]) / spread
-    rows = HeldOutRows(values, Noise("cells", sd, factors=added if factors else None), ModelForm(2))
+    sources = Sources(sd, None, added, np.tile(np.eye(added.shape[1]), (len(sd), 1, 1)))
+    noise = Noise("sources", sd, sources=sources) if factors else Noise("cells", sd)
+    rows = HeldOutRows(values, noise, ModelForm(2))
     found = rows.misses(Subspace(loadings, np.zeros(7), np.ones(7), 0.0))
     np.testing.assert_allclose(found, expected.ravel())

@@ -59,7 +59,11 @@ def fit(
         values, seen = values[np.ix_(rows, columns)], seen[np.ix_(rows, columns)]
         noise = noise.take(rows, columns)
     missing = seen.size - np.count_nonzero(seen)
-    values, mean, levels = _levelled(values, seen if missing else None, noise.sd, shape)
+    sd = noise.sd
+    if noise.sources is not None and (complete := seen.all(axis=1, keepdims=True)).any():
+        # Only a mean of whole rows meets the exact conditions that each of them meets.
+        sd = np.where(complete, sd.mean(axis=1, keepdims=True), 0.0)
+    values, mean, levels = _levelled(values, seen if missing else None, sd, shape)
     frame = whiten(values, seen, noise, shape, tick=lambda: progress(0))
     problem = Problem(
         frame.table(values),
@@ -98,7 +102,7 @@ def _levelled(
         mean = np.average(values, axis=0, weights=weights)
         values = values - mean
     if shape.row:
-        levels = np.average(values, axis=1, weights=weights)
+        levels = np.average(values, axis=1, weights=weights + ~weights.any(axis=1, keepdims=True))
         values = values - levels[:, None]
         if shape.column:  # the row intercepts are to sum to 0
             mean, levels = mean + levels.mean(), levels - levels.mean()

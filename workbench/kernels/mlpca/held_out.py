@@ -19,7 +19,9 @@ class HeldOutRows:
         self.values, self.shape = values, shape
         self.seen: Mask = ~np.isnan(values)
         self.frame = whiten(np.nan_to_num(values), self.seen, noise, shape)
-        weights, columns = self.frame.weights, values.shape[1]
+        weights, columns = self.frame.weights, self.frame.weights.cells.shape[1]
+        if columns != values.shape[1]:  # the cells are those that went into a filter
+            self.seen = weights.cells > 0
         if isinstance(weights, CellWeights):
             self.precision = weights.exact
         else:

@@ -1,18 +1,21 @@
 """Coordinates in which the errors are as near to equal and independent as one map can make them."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from workbench.kernels.arrays import Mask, Matrix, Stack, Vector
+from workbench.kernels.mlpca.filters import NULL, InverseFilter
 from workbench.kernels.mlpca.model import ModelForm
-from workbench.kernels.mlpca.noise import Noise
+from workbench.kernels.mlpca.noise import Noise, Sources
 from workbench.kernels.mlpca.weights import (
+    STIFFNESS,
     CellWeights,
-    FactorWeights,
     GapWeights,
     RowWeights,
+    SourceWeights,
     TableWeights,
     Weights,
 )
@@ -22,9 +25,8 @@ EXTREME = 1e3
 # A cell this many times as precise as those that determine its row is fitted exactly anyway,
 # and more weight would only drown its neighbours in rounding.
 MOST_PRECISE = 1e5
+MOST_LOST_CELLS = 25_000_000  # each row keeps a square matrix for the inputs that a filter loses
 SOFT_CAP = 20.0  # on a ratio of weights
-NULL = 1e-11  # an eigenvalue of a correlation matrix below this share of the largest is 0
-STIFFNESS = 1e-4  # such a direction gets this share of the least variance that is not
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,30 @@ class Frame:
         return whitened
 
 
+@dataclass(frozen=True, kw_only=True)
+class UnfilteredFrame(Frame):
+    """The coordinates are a filter's inputs, and then the outputs that it leaves silent."""
+
+    inverse: InverseFilter
+
+    def forward(self, vectors: Matrix) -> Matrix:
+        scaled = vectors * self.columns
+        silent = scaled @ self.inverse.silent / np.sqrt(self.floor)
+        return np.hstack([self.inverse.inputs(scaled), silent])
+
+    def backward(self, vectors: Matrix) -> Matrix:
+        inputs, silent = np.hsplit(vectors, [len(self.inverse.lost)])
+        scaled = self.inverse.outputs(inputs) + np.sqrt(self.floor) * silent @ self.inverse.silent.T
+        return scaled / self.columns
+
+    def table(self, values: Matrix) -> Matrix:
+        table = super().table(values)
+        assert isinstance(self.weights, SourceWeights)
+        if self.weights.gaps is not None:  # undoing the filter blows up the 0 in a missing cell
+            table -= self.weights.gaps.unseen(table) / self.weights.cells
+        return table
+
+
 def whiten(
     values: Matrix,
     seen: Mask,
@@ -69,12 +95,11 @@ def whiten(
     """
     if noise.kind == "shared":
         return _shared(values, seen, noise, shape, typical, floor)
+    if noise.sources is not None:
+        return _from_sources(values, seen, noise.sources, shape, floor)
     rows, columns, rest = _balance(noise.sd, seen, shape.per_row, typical)
     uniform = noise.kind == "cells" and bool(rest.min() > 1 - 1e-11 and rest.max() < 1 + 1e-11)
     frame = Frame(rows, columns, CellWeights(np.square(rest, out=rest)), uniform)
-    if noise.factors is not None:
-        factors = noise.factors * columns * rows[:, None, None]
-        return Frame(rows, columns, FactorWeights(frame.weights.cells, factors))
     if noise.kind == "table":
         return _whole_table(frame, seen, noise.array, shape)
     if noise.kind == "rows":
@@ -192,6 +217,54 @@ def _shared(
     assert frame.mixing is not None
     blind = [np.linalg.qr(frame.mixing[:, ~row])[0].T for row in seen if not row.all()]
     return replace(frame, weights=GapWeights(len(seen), np.vstack(blind), np.nonzero(~seen)[0]))
+
+
+def _from_sources(
+    values: Matrix,
+    seen: Mask,
+    sources: Sources,
+    shape: ModelForm,
+    floor: float | None,
+) -> Frame:
+    """Return the frame in which the errors are independent but for a few directions in each row."""
+    sd, matrix = sources.sd, sources.filter
+    if matrix is not None:
+        used = np.flatnonzero(abs(matrix).sum(axis=0))
+        sd, matrix = sd[:, used], matrix[:, used]
+    if not sd.all():
+        least = np.min(sd, axis=1, where=sd > 0, initial=sd.max(), keepdims=True)
+        sd = np.where(sd > 0, sd, np.sqrt(STIFFNESS) * least)
+    rows, inputs, rest = _balance(sd, seen if matrix is None else sd > 0, shape.per_row)
+    frame, idle = Frame(rows, inputs, CellWeights(np.square(rest, out=rest))), 0
+    lost, hidden = np.empty((len(inputs), 0)), {}
+    complete = seen.all(axis=1)
+    variation = (values[complete] - shape.column * values[complete][:1]) * rows[complete, None]
+    if shape.row and len(variation):  # an exact direction that fixes the intercept is not idle
+        variation = np.vstack([variation, np.full(seen.shape[1], np.abs(variation).max())])
+    if matrix is not None:
+        matrix = matrix / inputs
+        lengths = np.sqrt((matrix * matrix).sum(axis=1))
+        columns = 1 / np.where(lengths > 0, lengths, 1.0)
+        inverse = InverseFilter(matrix * columns[:, None], math.isqrt(MOST_LOST_CELLS // len(rows)))
+        count = inverse.silent.shape[1]
+        if floor is None and count and len(variation):
+            shadow = variation * columns @ inverse.silent
+            floor, idle = _floor_from_data(shadow, shape.per_row, inverse.least)
+        cells = CellWeights(np.pad(rest, ((0, 0), (0, count)), constant_values=1))
+        floor = max(floor or 0.0, inverse.least)
+        frame = UnfilteredFrame(rows, columns, cells, floor=floor, inverse=inverse)
+        lost, places = np.pad(inverse.lost, ((0, count), (0, 0))), np.arange(len(columns))
+        for row in np.flatnonzero(~complete):
+            hidden[int(row)] = frame.forward(1.0 * (places[~seen[row], None] == places))
+    factors = np.empty((len(rows), sources.core.shape[1], len(lost)))
+    for term in range(factors.shape[1]):
+        factors[:, term] = frame.forward(sources.factors[:, term]) * rows[:, None]
+    weights = SourceWeights(frame.weights.cells, factors, sources.core, lost, hidden)
+    frame = replace(frame, weights=weights)
+    if len(variation) and len(exact := weights.exact_for_all):
+        shadow = frame.forward(variation) @ exact.T
+        idle += _floor_from_data(shadow, shape.per_row, STIFFNESS)[1]
+    return replace(frame, idle=idle)
 
 
 def _row_by_row(

@@ -13,11 +13,11 @@ from workbench.data.history.step import ErrorModel, Transform
 from workbench.data.repeats import MOST_REPEATS
 from workbench.data.table import Table
 from workbench.data.uncertainty.errors import Errors
-from workbench.data.uncertainty.linear_maps import Diagonal, PerSample
+from workbench.data.uncertainty.linear_maps import Diagonal, PerSample, Shared
 from workbench.kernels.mlpca.filling import equal_errors
 from workbench.kernels.mlpca.fitting import determined, fit
 from workbench.kernels.mlpca.model import LowRank, ModelForm, Subspace
-from workbench.kernels.mlpca.noise import Noise
+from workbench.kernels.mlpca.noise import Noise, Sources
 from workbench.kernels.mlpca.scoring import score
 from workbench.kernels.mlpca.search import FINE, ROUGH, Plan, Progress
 from workbench.steps.decomposition.reweighting import Solver
@@ -90,8 +90,8 @@ def noise_of(table: Table) -> Noise:
     elif (scales := _row_scales(errors)) is not None:
         _check_shared_size(table)
         noise = Noise("shared", errors.take(slice(1)).dense()[0], row_scale=scales)
-    elif (split := _cells_and_factors(table, errors)) is not None:
-        noise = split
+    elif (sources := _sources(table, errors)) is not None:
+        noise = Noise("sources", errors.sd, sources=sources)
     else:
         _check_size_by_sample(table)
         noise = Noise("rows", errors.dense())
@@ -114,19 +114,29 @@ def _row_scales(errors: Errors) -> Array | None:
     return scales
 
 
-def _cells_and_factors(table: Table, errors: Errors) -> Noise | None:
-    """Return independent errors with a few added that move whole rows, if that is their form."""
-    cells = replace(errors, basis=None, core=None)
-    if not cells.independent or errors.added is None:
-        return None
-    if ((cells.sd == 0) & ~np.isnan(table.values)).any():
-        return None
-    return Noise("cells", cells.sd, factors=errors.added.mT)
+def _sources(table: Table, errors: Errors) -> Sources | None:
+    """Return the errors as independent ones that were filtered or normalised, if they are."""
+    rows, columns = errors.shape
+    match errors.root:
+        case (Diagonal(sd),):
+            matrix = None
+        case (Shared(matrix), Diagonal(sd)):
+            pass
+        case (Shared(matrix),):
+            sd = np.ones((1, matrix.shape[1]))
+        case _:
+            return None
+    if matrix is not None:
+        _check_shared_size(table, inverted=isinstance(matrix, np.ndarray))
+    sd = np.broadcast_to(np.abs(sd), (rows, sd.shape[1]))
+    if errors.basis is None or errors.core is None:
+        return Sources(sd, matrix, np.empty((rows, 0, columns)), np.empty((rows, 0, 0)))
+    return Sources(sd, matrix, errors.basis.mT, errors.core)
 
 
-def _check_shared_size(table: Table) -> None:
+def _check_shared_size(table: Table, *, inverted: bool = True) -> None:
     columns, missing = table.values.shape[1], int(np.isnan(table.values).sum())
-    if columns > MAX_SHARED_FEATURES:
+    if inverted and columns > MAX_SHARED_FEATURES:
         raise ValueError(
             f"MLPCA can invert a covariance of {MAX_SHARED_FEATURES:,} features, and there are "
             f"{columns:,}. Run mlpca first, before the steps that correlate the errors, or select "
@@ -165,7 +175,7 @@ def _check_positive(table: Table, noise: Noise) -> None:
         return
     seen = ~np.isnan(table.values)
     zero = seen & (noise.sd == 0)
-    if noise.kind == "rows":  # a lone exact cell is one more null direction
+    if noise.kind in ("rows", "sources"):  # a lone exact cell is one more null direction
         uncertain = seen & ~zero
         zero &= ~(uncertain.any(axis=0) & uncertain.any(axis=1, keepdims=True))
     if zero.any():

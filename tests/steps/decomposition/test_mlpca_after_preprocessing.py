@@ -1,0 +1,53 @@
+"""MLPCA on errors that were filtered or normalised, against the same errors as dense matrices."""
+
+import numpy as np
+import pytest
+from awkward_cells import PREPROCESSING, spectra
+
+import workbench as wb
+from workbench.data.layout import to_table
+from workbench.steps.decomposition.mlpca_input import noise_of
+
+
+def densely(ds):
+    return wb.dataset(ds["value"].values, cov=wb.covariance(ds).values)
+
+
+def assert_same_fit(ours, dense):
+    sd = dense["value_sd"].values.mean(axis=1, keepdims=True)
+    assert float(ours["chi2"]) == pytest.approx(float(dense["chi2"]), rel=1e-4)
+    assert np.abs((ours["value"].values - dense["value"].values) / sd).max() < 0.2
+    assert np.abs((ours["value_sd"].values - dense["value_sd"].values) / sd).max() < 0.05
+
+
+@pytest.mark.parametrize("name", PREPROCESSING)
+def test_the_structure_gives_the_dense_answer(name):
+    ds = PREPROCESSING[name](spectra(14, 45))
+    assert noise_of(to_table(ds)).kind == "sources"
+    ours, dense = wb.mlpca(ds, 3), wb.mlpca(densely(ds), 3)
+    assert_same_fit(ours, dense)
+    assert int(ours["dof"]) == int(dense["dof"])
+
+
+@pytest.mark.parametrize("name", ["normalize", "snv", "savgol", "snv, derivative"])
+def test_so_it_does_with_intercepts_and_missing_cells(name):
+    ds = PREPROCESSING[name](spectra(14, 45))
+    seen = np.ones(ds["value"].shape, bool)
+    seen[1, 20:23] = seen[4, 30] = False
+    ds = ds.where(ds["value"].copy(data=seen))
+    assert_same_fit(*(wb.mlpca(each, 3, intercept="both") for each in (ds, densely(ds))))
+
+
+def test_smoothing_before_or_after_is_nearly_the_same_on_a_wide_table():
+    raw = spectra(80, 700)
+    before, after = wb.mlpca(wb.savgol(raw), 3), wb.savgol(wb.mlpca(raw, 3))
+    assert np.abs((before["value"] - after["value"]) / after["value_sd"]).mean() < 0.3
+    assert float(before["chi2"] / before["dof"]) == pytest.approx(1, abs=0.02)
+    new = wb.project(before, raw.isel(sample=[3, 5]))
+    np.testing.assert_allclose(new["scores"], before["scores"][[3, 5]], atol=1e-6)
+
+
+@pytest.mark.parametrize("name", ["normalize", "snv", "savgol"])
+def test_the_rank_is_found_on_a_wide_table(name):
+    scan = wb.rank_scan(PREPROCESSING[name](spectra(40, 900)), starts=2)
+    assert int(scan["suggested_rank"]) == 3
