@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from workbench.kernels import stacks
 from workbench.kernels.arrays import Mask, Matrix, Vector
@@ -11,10 +12,13 @@ from workbench.kernels.mlpca.fitting import leading_axes
 from workbench.kernels.mlpca.model import LowRank, ModelForm
 
 GROSS = 4.5  # in sd: 7 normal errors in a million are larger
+BLATANT = 20.0  # in robust sd, to be named although nobody asked
+LEAST_DOF = 30  # a smaller table can be fitted well by leaving out almost any cell
 MAD_TO_SD = 1.4826
 ONE_BY_ONE = 3  # so many cells of a row may be taken out just for being its worst
 STAGES, START_ROUNDS = 5, 10
 CLIP, CAUCHY = 3.0, 2.5  # in robust sd
+ENOUGH = 200  # rows or columns, for a start
 SETTLED = 0.9  # the start ends when a round leaves this share of the typical residual
 
 
@@ -28,7 +32,7 @@ def medians(table: Matrix, axis: int) -> Vector:
 
 def misfit(sizes: Matrix, least: float) -> Vector:
     """Return each feature's robust sd from absolute residuals, and at least the typical one's."""
-    scales = MAD_TO_SD * medians(sizes, 0)
+    scales = MAD_TO_SD * medians(sizes[:: 1 + len(sizes) // (2 * ENOUGH)], 0)
     return np.maximum(scales, max(least, np.sort(scales)[len(scales) // 2]))
 
 
@@ -82,34 +86,47 @@ def resistant_fit(
     rank grows in stages, each begun from a table that the stage before has cleaned. Then the fit
     alternates with Cauchy weights, which narrow as it improves.
     """
-    seen = ~np.isnan(values)
-    centre, unit = medians(values, 0), medians(np.where(seen, sd, np.nan), 0)
+    sd = np.where(np.isnan(values), np.inf, sd)
+    centre, unit = medians(values, 0), medians(np.where(np.isinf(sd), np.nan, sd), 0)
     unit[unit == 0] = 1.0
     sizes = np.abs(values - centre)
     spread = np.maximum(MAD_TO_SD * medians(sizes, 0), 1e-3 * unit)
     reach = CLIP * spread * np.maximum(MAD_TO_SD * medians(sizes / spread, 1), 1)[:, None]
-    table = np.where(seen, values, centre)
-    cleaned = np.clip(table, centre - reach, centre + reach)
-
-    def trust(estimate: Matrix) -> tuple[Matrix, Matrix, float]:
-        """Return each cell's share of its full weight, that weight, and the log typical misfit."""
-        errors = sd if sd_at is None else sd_at(estimate)
-        sizes = np.abs(values - estimate) / errors
-        scale = misfit(sizes, 1e-9)
-        shares = np.where(seen, 1 / (1 + (sizes / (CAUCHY * scale)) ** 2), 0.0)
-        return shares, shares / np.where(seen, errors, 1.0) ** 2, float(np.log(scale).mean())
-
+    table = np.where(np.isnan(values), centre, values)
+    clipped = np.clip(table, centre - reach, centre + reach)
+    rows, columns = (evenly(count, ENOUGH + 10 * form.rank) for count in values.shape)
+    part, cleaned = np.ix_(rows, columns), clipped[np.ix_(rows, columns)]
+    few, few_sd, few_filled = values[part], sd[part], table[part]
     for rank in [*np.unique(np.linspace(1, form.rank, STAGES).astype(int)), form.rank]:
-        found = _principal(cleaned, unit, replace(form, rank=rank))
-        found = _alternated(table, trust(found.estimate)[1], found, replace(form, rank=rank))
-        shares, weights, typical = trust(found.estimate)
-        cleaned = found.estimate + shares * (table - found.estimate)
+        stage = replace(form, rank=rank)
+        found = _principal(cleaned, unit[columns], stage)
+        found = _alternated(few_filled, _trust(few, few_sd, found)[0] / few_sd**2, found, stage)
+        cleaned = found.estimate + _trust(few, few_sd, found)[0] * (few_filled - found.estimate)
+    if few.size < values.size:
+        found = _with_loadings(clipped[rows], np.ones((1, len(rows))), found.scores, form)
+        scores = _solved(unit[None] ** -2, clipped - found.offset, found.basis)
+        found = replace(found, scores=scores)
+    typical = np.inf
     for _ in range(START_ROUNDS):
-        found, before = _alternated(table, weights, found, form), typical
-        _, weights, typical = trust(found.estimate)
+        sd = sd if sd_at is None else np.where(np.isnan(values), np.inf, sd_at(found.estimate))
+        before, (shares, typical) = typical, _trust(values, sd, found)
+        found = _alternated(table, weights := shares / sd**2, found, form)
         if typical > before + np.log(SETTLED):
             break
     return found, weights
+
+
+def evenly(count: int, most: int) -> NDArray[np.intp]:
+    """Return up to ``most`` positions, spread evenly."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(int)
+
+
+def _trust(values: Matrix, sd: Matrix, found: LowRank) -> tuple[Matrix, float]:
+    """Return each cell's share of its full weight, and the logarithm of the typical misfit."""
+    sizes = np.abs(values - found.estimate) / sd
+    scale = misfit(sizes, 1e-9)
+    sizes /= CAUCHY * scale
+    return np.fmax(1 / (1 + sizes**2), 0.0), float(np.log(scale).mean())
 
 
 def _principal(table: Matrix, unit: Vector, form: ModelForm) -> LowRank:
@@ -126,11 +143,18 @@ def _principal(table: Matrix, unit: Vector, form: ModelForm) -> LowRank:
 
 def _alternated(table: Matrix, weights: Matrix, found: LowRank, form: ModelForm) -> LowRank:
     """Return the fit after one step of weighted alternating least squares."""
-    rank, ones = form.rank, np.ones((len(table), int(form.column)))
     scores = _solved(weights, table - found.offset, found.basis)
-    levels = scores[:, rank:].sum(axis=1, keepdims=True)
-    right = _solved(weights.T, (table - levels).T, np.hstack([scores[:, :rank], ones]))
-    basis = np.hstack([right[:, :rank], found.basis[:, rank:]])
+    return _with_loadings(table, weights.T, scores, form)
+
+
+def _with_loadings(table: Matrix, weights: Matrix, scores: Matrix, form: ModelForm) -> LowRank:
+    """Return the best fit that has these scores, for weights (p or 1, n)."""
+    rank, (rows, columns) = form.rank, table.shape
+    table = table - scores[:, rank:] if form.row else table
+    right = _solved(
+        weights, table.T, np.hstack([scores[:, :rank], np.ones((rows, int(form.column)))])
+    )
+    basis = np.hstack([right[:, :rank], np.ones((columns, int(form.row)))])
     return LowRank(None, scores, basis, right[:, rank:].sum(axis=1))
 
 
@@ -148,3 +172,35 @@ def _variances(weights: Matrix, basis: Matrix) -> Matrix:
     columns, rows = stacks.pairs(size)
     covariances = np.einsum("kan,kbn->abn", inverse, inverse)[columns, rows]
     return (covariances.T * np.where(columns == rows, 1.0, 2.0) @ products).clip(0)
+
+
+def steering(
+    values: Matrix, sd: Matrix | None, found: LowRank, unit: Vector, form: ModelForm
+) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Return the rows and columns of gross cells that have taken components of a plain fit.
+
+    With the estimate as U S Vᵀ, such a cell is a large element of U Vᵀ. Only if there is one is a
+    resistant fit made, of a small part of the table around it.
+    """
+    scores = np.nan_to_num(found.scores[:, : form.rank])
+    left = np.linalg.qr(scores)
+    right = np.linalg.qr(np.nan_to_num(found.basis[:, : form.rank] / unit[:, None]))
+    turn, _, back = np.linalg.svd(left.R @ right.R.T)
+    sides = left.Q @ turn, right.Q @ back.T
+    suspects = [np.argsort(-np.vecdot(side, side))[: 4 * form.rank] for side in sides]
+    holds = np.abs(sides[0][suspects[0]] @ sides[1][suspects[1]].T)
+    least = np.clip(6 * np.sqrt(form.rank / values.size), 0.25, 0.6)
+    if holds.max() < least or form.dof(len(values), len(unit), 0) < LEAST_DOF:
+        return suspects[0][:0], suspects[1][:0]
+    rows, columns = (
+        np.r_[some, np.setdiff1d(evenly(count, ENOUGH // 2), some)]
+        for some, count in zip(suspects, values.shape, strict=True)
+    )
+    values, floor = values[np.ix_(rows, columns)], 1e-6 if sd is None else 1.0
+    sd = np.ones(values.shape) if sd is None else sd[np.ix_(rows, columns)]
+    resistant, weights = resistant_fit(values, sd, form)
+    sizes = left_out_residuals(values, sd, weights, resistant, form)
+    sizes = (sizes / misfit(sizes, floor))[: len(holds), : holds.shape[1]]
+    gross = (sizes > BLATANT) & (holds > least / 2)
+    places = np.nonzero(gross & (holds[gross] >= least).any())
+    return rows[places[0]], columns[places[1]]

@@ -15,7 +15,10 @@ from workbench.kernels.mlpca import gross_cells
 from workbench.kernels.mlpca.censoring import Limits
 from workbench.kernels.mlpca.model import LowRank, ModelForm
 
-ROUNDS, UNDAMPED_ROUNDS = 25, 4
+ROUNDS, UNDAMPED_ROUNDS = 25, 2
+CLEARING_ROUNDS = (
+    8  # after these a flag stays, so that a borderline cell cannot keep the loop going
+)
 TOLERANCE = 0.01  # on the rms change of a row's sd and values, as a share of the sd
 LEAST_SIGNAL = 0.25  # as a share of the value: an estimate near 0 must not make a cell exact
 ENOUGH_ROWS = 200  # to describe the features, for the sake of new samples alone
@@ -99,18 +102,19 @@ def reweight(
         working = _working(measured, features, estimate := start.estimate, outlier)
         features, outlier = _judged(measured, features, working, start, form, weights)
         working = _working(measured, features, estimate, outlier)
-    found = fitter(working, None)
+    found, move, steps = fitter(working, None), np.zeros((1, 1)), np.ones((1, 1))
     for count in range(ROUNDS):
         if measured.sd is None and form is not None and measured.limits is not None:
             features = features._replace(sd=_residual_sd(measured, working, found, form, features))
-        # Half steps end the swings of a cell whose own weight moves its estimate.
         if estimate is None or count < UNDAMPED_ROUNDS:
             estimate = found.estimate
-        else:
-            estimate = (estimate + found.estimate) / 2
+        else:  # a cell whose own weight moves its estimate may swing, and takes ever shorter steps
+            before, move = move, np.nan_to_num(found.estimate - estimate)
+            steps = np.where(move * before < 0, steps / 2, np.minimum(1.2 * steps, 1))
+            estimate = estimate + steps * move
         if measured.robust:
             features, outlier = _judged(measured, features, working, found, form)
-            outlier |= working.outlier & (count >= 2 * UNDAMPED_ROUNDS)
+            outlier |= working.outlier & (count >= CLEARING_ROUNDS)
         onward = _working(measured, features, estimate, outlier)
         changes = _changes(working, onward)
         if (changes.max() if form is None else changes.mean()) < TOLERANCE**2:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from workbench.data.arrays import Array
-from workbench.data.checks import name_cells, one_of, whole_number
+from workbench.data.checks import name_cells, one_of, quoted, warn, whole_number
 from workbench.data.history.chain import steps_of
 from workbench.data.history.step import ErrorModel, Transform
 from workbench.data.repeats import MOST_REPEATS
@@ -15,7 +15,8 @@ from workbench.data.table import Table
 from workbench.data.uncertainty.errors import Errors
 from workbench.data.uncertainty.linear_maps import Diagonal, PerSample, Shared
 from workbench.kernels.mlpca.filling import equal_errors
-from workbench.kernels.mlpca.fitting import determined, fit
+from workbench.kernels.mlpca.fitting import Fit, determined, fit
+from workbench.kernels.mlpca.gross_cells import steering
 from workbench.kernels.mlpca.model import LowRank, ModelForm, Subspace
 from workbench.kernels.mlpca.noise import Noise, Sources
 from workbench.kernels.mlpca.scoring import score
@@ -26,6 +27,7 @@ INTERCEPTS = ("none", "column", "row", "both")
 MAX_COVARIANCE_CELLS = 25_000_000  # 200 MB, of which the solver holds two
 MAX_SCORE_COVARIANCE_CELLS = 60_000_000  # about 2 GB in all
 MAX_SHARED_FEATURES = 6_000
+MOST_NAMED = 5
 
 
 def shape_of(rank: int, intercept: str) -> ModelForm:
@@ -208,3 +210,20 @@ def scorer(shape: ModelForm, model: Subspace) -> Solver:
         return LowRank(scored, scored.coefficients, scored.basis, model.offset)
 
     return solve
+
+
+def warn_of_steering(table: Table, found: Fit, shape: ModelForm) -> None:
+    """Name the gross cells that have taken components of a plain fit, if there are any."""
+    sd = None if table.errors is None else table.errors.sd
+    rows, columns = steering(table.values, sd, found.factors, found.model.typical_sd, shape)
+    if len(rows):
+        cells = [
+            f"{quoted(table.features[[column]])} in sample {quoted(table.samples[[row]])}"
+            for row, column in zip(rows[:MOST_NAMED], columns, strict=False)
+        ]
+        more = f" and {len(rows) - MOST_NAMED} more" if len(rows) > MOST_NAMED else ""
+        warn(
+            f"A few cells steer this fit: {', '.join(cells)}{more}. They lie far from what the "
+            "other cells predict, and take components for themselves. Check them, or leave such "
+            "cells out with robust=True."
+        )
