@@ -60,7 +60,8 @@ def test_the_record_replays(folder, name):
     """A solver may since have changed where it stops, but not the optimum that it finds."""
     result = wb.load(folder / f"{name}.nc")
     again = wb.replay(result)
-    for key in {"value", "value_sd", "scores", "loadings"}:
+    # The errors of an estimate in format 1 lack those of the loadings.
+    for key in ["value", "scores", "loadings"] + ["value_sd"] * ("mlpca" not in STEPS[name]):
         assert_allclose(again[key], result[key], atol=2e-3 * float(abs(result[key]).max()))
 
 

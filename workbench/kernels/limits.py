@@ -1,9 +1,13 @@
 """Control limits for Hotelling's T² and the residual sum of squares Q."""
 
+from typing import NamedTuple
+
 import numpy as np
 import scipy.special
 
 from workbench.kernels.arrays import Matrix, Vector
+
+FEWEST_FOR_QUANTILES = 39  # which leaves two samples beyond a 95% limit
 
 
 def t2_limit(samples: int, components: int, level: float) -> float:
@@ -32,3 +36,65 @@ def q_limit(moments: Vector, level: float) -> float:
     power = max(1 - 2 * third / (3 * second**2), 1e-6)
     shift = scipy.special.ndtri(level) * np.sqrt(2 * second) + second * (power - 1)
     return float(moments[0] * max(1 + power * shift, 0.0) ** (1 / power))
+
+
+def own_t2_limit(samples: int, components: int, level: float) -> float:
+    """Return the exact limit for the fitted samples themselves, from the beta distribution."""
+    spare = (samples - components - 1) / 2
+    share = scipy.special.betaincinv(components / 2, spare, level) if spare > 0 else np.nan
+    return (samples - 1) ** 2 / samples * share
+
+
+class Reference(NamedTuple):
+    """The distribution of a distance, such as Q, that ordinary samples have.
+
+    Its cube root is nearly Gaussian if it is a scaled χ² (Wilson and Hilferty), which gives
+    Student's t for one more sample. With enough samples, their own quantiles correct the shape.
+    """
+
+    mean: float
+    sd: float
+    dof: float
+    expected: Vector  # quantiles of t
+    found: Vector  # the same quantiles of the standardised cube roots
+
+    @classmethod
+    def of(
+        cls, values: Vector, weights: Vector | None = None, *, shaped: bool = True
+    ) -> "Reference":
+        weights = np.isfinite(values) * (1.0 if weights is None else weights)
+        order = np.argsort(values[weights > 0])
+        roots, shares = np.cbrt(values[weights > 0][order]), weights[weights > 0][order]
+        if len(roots) < 2:
+            return cls(np.nan, np.nan, np.nan, np.zeros(1), np.zeros(1))
+        shares = shares / shares.sum()
+        count, mean = 1 / (shares @ shares), shares @ roots
+        sd = np.sqrt(shares @ (roots - mean) ** 2 * (count + 1) / (count - 1))
+        if not (shaped and count > 4 and sd):
+            return cls(mean, sd, count - 1, np.zeros(1), np.zeros(1))
+        # The k-th of n values has k/(n + 1) of new ones below it. The outermost say too little.
+        ends = scipy.special.stdtrit(count - 1, np.array([2, count - 1]) / (count + 1))
+        expected = np.linspace(ends[0], ends[1], 101)
+        places = (count * (shares.cumsum() - shares / 2) + 0.5) / (count + 1)
+        found = np.interp(scipy.special.stdtr(count - 1, expected), places, (roots - mean) / sd)
+        if count < FEWEST_FOR_QUANTILES:  # a few samples can show a long tail, but not a short one
+            found = np.maximum(found, expected)
+        return cls(mean, sd, count - 1, expected, found)
+
+    def limit(self, level: float, stretch: Vector | float = 1.0) -> Vector:
+        """Return the limit for one more sample, whose sd may be ``stretch`` times the others'."""
+        t = scipy.special.stdtrit(self.dof, level)
+        t += np.interp(t, self.expected, self.found - self.expected)
+        return np.maximum(self.mean + stretch * self.sd * t, 0) ** 3
+
+    def p_values(self, values: Vector, stretch: Vector | float = 1.0) -> Vector:
+        """Return the share of ordinary samples that lie further."""
+        t = (np.cbrt(values) - self.mean) / (stretch * (self.sd or np.nan))
+        return scipy.special.stdtr(
+            self.dof, np.interp(t, self.found, self.found - self.expected) - t
+        )
+
+
+def moment_limit(values: Vector, level: float) -> float:
+    """Return the limit that a new value stays below, given those of held-out samples."""
+    return float(Reference.of(values).limit(level))

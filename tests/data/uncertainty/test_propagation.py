@@ -83,7 +83,6 @@ def test_errors_across_samples_stay_coupled():
     [
         (partial(through, ["smooth", "snv", "center"]), 0.08),
         (partial(through, ["log", "derivative", "msc", "pareto"]), 0.08),
-        (lambda ds: wb.normalize(wb.mlpca(ds, 3)), 0.08),
         (partial(wb.normalize, norm="pqn"), 0.25),
         (lambda ds: wb.snv(wb.baseline(ds, "asls")), 0.25),
     ],

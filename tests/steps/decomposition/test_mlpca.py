@@ -128,11 +128,24 @@ def test_the_result_is_in_its_one_form(intercept):
 @pytest.mark.parametrize("structure", ["by cell", "shared", "by sample"])
 def test_the_covariances_are_those_of_generalised_least_squares(structure):
     ds = measured(structure)
-    fit = wb.mlpca(ds, 2, intercept="row")
+    fit = wb.mlpca(ds, 3, intercept="row")
     basis = np.column_stack([fit["loadings"], np.ones(15)])
     expected = np.linalg.inv(basis.T @ np.linalg.inv(wb.covariance(ds).values) @ basis)
-    assert_close(fit["scores_cov"], expected[:, :2, :2], 1e-7)
-    assert_close(wb.covariance(fit), basis @ expected @ basis.T, 1e-7)
+    assert_close(fit["scores_cov"], fit["misfit_factor"].item() ** 2 * expected[:, :3, :3], 1e-7)
+
+
+@pytest.mark.parametrize("structure", ["equal", "by cell", "shared"])
+@pytest.mark.parametrize("intercept", ["none", "column"])
+def test_the_estimates_sd_is_that_of_linearised_least_squares(structure, intercept):
+    """The exact first-order covariance is J (Jᵀ Σ⁻¹ J)⁺ Jᵀ, over the scores and the loadings."""
+    ds = measured(structure, size=0.02)
+    fit = wb.mlpca(ds, 3, intercept=intercept)
+    left = np.column_stack([fit["scores"], np.ones((12, int(intercept == "column")))])
+    slopes = np.hstack([np.kron(np.eye(12), fit["loadings"].values), np.kron(left, np.eye(15))])
+    information = slopes.T @ np.linalg.solve(joint_covariance(ds), slopes)
+    exact = np.diag(slopes @ np.linalg.pinv(information, 1e-11, hermitian=True) @ slopes.T) ** 0.5
+    ratios = (fit["value_sd"] / fit["misfit_factor"]).values.ravel() / exact
+    np.testing.assert_allclose(ratios, 1, atol=0.12 if structure == "by cell" else 0.02)
 
 
 def test_equal_and_separable_errors_need_no_search():
@@ -172,7 +185,7 @@ def test_estimates_are_no_less_certain_than_their_cells(rows, columns, share, se
     ds = wb.dataset(np.where(gaps, np.nan, whole["value"]), sd=whole["value_sd"].values)
     before = ds.copy(deep=True)
     fit = wb.mlpca(ds, 1, starts=4)
-    assert not (fit["value_sd"] > ds["value_sd"] * (1 + 1e-9)).any()
+    assert not (fit["value_sd"] > ds["value_sd"] * fit["misfit_factor"] * (1 + 1e-9)).any()
     assert (((ds["value"] - fit["value"]) / ds["value_sd"]) ** 2).sum() == pytest.approx(
         float(fit["chi2"])
     )

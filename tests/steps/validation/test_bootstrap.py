@@ -1,15 +1,25 @@
 import joblib
 import numpy as np
 import pytest
-from coverage_study import bootstrap_coverage, triangle
+from coverage_study import coverage
 from tables import assert_close, measured
 
 import workbench as wb
 
 
-def test_ellipses_cover_where_the_plain_ones_fall_short():
-    (plain, wide), _ = bootstrap_coverage(12, 100, triangle, 3)
-    assert plain < 0.91 and 0.93 <= wide <= 0.97
+def test_ellipses_cover_for_fitted_and_new_samples():
+    found = coverage(6, 30, 12, 0.03, "independent", draws=40)
+    assert 0.92 < found["Bootstrap"] < 0.99 and 0.92 < found["Bootstrap, new samples"] < 0.995
+
+
+@pytest.mark.parametrize("structure", ["none", "by cell"])
+def test_new_samples_keep_the_widening(structure, tmp_path):
+    ds = measured(structure, samples=8, size=0.1)
+    view = wb.pca(ds, 3).sel(component=[2, 3])
+    wb.save(wide := wb.bootstrap(view, draws=60), tmp_path / "wide.nc")
+    placed = wb.project(wb.load(tmp_path / "wide.nc"), ds)
+    assert_close(placed["scores_cov"].mean("sample"), wide["scores_cov"].mean("sample"), 0.2)
+    assert placed["loadings_sd"].equals(wide["loadings_sd"])
 
 
 def test_loading_errors_agree_with_perturbation_theory():

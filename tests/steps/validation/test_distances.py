@@ -66,8 +66,34 @@ def test_new_samples_are_judged_by_the_training_limits(tmp_path):
     view = wb.pca(wb.scale(raw), 3)
     wb.save(wb.project(view, raw.isel(sample=[7])), tmp_path / "new.nc")
     new, old = wb.distances(wb.load(tmp_path / "new.nc")), wb.distances(view).isel(sample=[7])
-    for name in "t2", "q", "t2_limit", "q_limit", "t2_contribution":
+    for name in "t2", "q", "t2_contribution":
         assert_close(new[name], old[name])
+    assert_close(new["q_limit"], wb.distances(wb.project(view, raw))["q_limit"])
+
+
+@pytest.mark.parametrize("scaled", [False, True])
+def test_limits_hold_for_new_samples_of_a_wide_table(scaled):
+    alarms = []
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        ds = wb.dataset(
+            rng.normal(size=(220, 3)) @ rng.normal(size=(3, 500)) + rng.normal(size=(220, 500))
+        )
+        fitted = ds.isel(sample=slice(20))
+        view = wb.pca(wb.scale(fitted) if scaled else fitted, 3)
+        found = wb.distances(wb.project(view, ds.isel(sample=slice(20, None))))
+        alarms.append([(found[name] > found[f"{name}_limit"]).mean() for name in ("q", "t2")])
+    assert (np.abs(np.mean(alarms, axis=0) - 0.055) < 0.04).all()
+
+
+def test_limits_hold_for_held_out_coffee():
+    coffee, alarms = wb.examples.load("coffee"), []
+    for fold in range(5):
+        out = np.random.default_rng(0).permutation(60) % 5 == fold
+        view = wb.pca(coffee.isel(sample=~out), 3)
+        found = wb.distances(wb.project(view, coffee.isel(sample=out)))
+        alarms.append((found["q"] > found["q_limit"]).mean())
+    assert 0.01 < np.mean(alarms) < 0.09
 
 
 def test_mlpca_limits_hold_for_fitted_and_new_samples_and_find_a_bad_cell():

@@ -74,7 +74,7 @@ def test_errors_that_the_chain_changed_are_changed_alike(declare):
     view = wb.pca(wb.mlpca(declare(measured()), 3))
     projected = wb.project(view, measured())
     assert_close(projected["scores"], view["scores"], 1e-6)
-    assert_close(projected["scores_cov"], view["scores_cov"], 1e-6)
+    assert_close(wb.covariance(projected), wb.covariance(view), 1e-6)
 
 
 def test_zeros_are_filled_alike_and_superseded_errors_are_not_kept():

@@ -39,6 +39,7 @@ class Fold(NamedTuple):
     held_out: Table
     fitted_rows: Array  # positions in the result of the whole chain
     held_out_rows: Array
+    held_out_input: Table  # what the last step received
 
 
 @dataclass(frozen=True)
@@ -186,22 +187,26 @@ class Chain:
         folds: list[Array],
         task: Callable[[Fold, np.random.Generator], Result],
         *,
+        warm: bool = False,
         seed: int = 0,
     ) -> list[Result]:
         """Refit every step without each fold of source rows, and return ``task`` of each."""
-        return repeat(partial(self._fold, task), folds, seed=seed, label="Cross-validating")
+        return repeat(partial(self._fold, task, warm), folds, seed=seed, label="Cross-validating")
 
-    def _fold(self, task: Callable[..., Result], rows: Array, rng: np.random.Generator) -> Result:
+    def _fold(
+        self, task: Callable[..., Result], warm: bool, rows: Array, rng: np.random.Generator
+    ) -> Result:
         kept, kept_rows = self.of_samples(np.setdiff1d(np.arange(len(self.source.values)), rows))
         left_out, left_out_rows = self.of_samples(rows)
         try:
-            fitted = kept.refit()
-            held_out = left_out.fitted_as(fitted).run()
+            fitted = kept.refit(warm=warm)
+            last = left_out.fitted_as(fitted).starting_at(max(len(self.entries) - 1, 0))
+            held_out = last.run()
         except ValueError as error:
             raise ValueError(
                 f"With {len(rows):,} of {len(self.source.values):,} samples left out: {error}"
             ) from None
-        return task(Fold(fitted, held_out, kept_rows, left_out_rows), rng)
+        return task(Fold(fitted, held_out, kept_rows, left_out_rows, last.source), rng)
 
 
 def lacking_labels(labels: xr.Dataset, entry: Entry) -> Variables:

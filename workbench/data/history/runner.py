@@ -51,12 +51,11 @@ def advance(step: Step, table: Table, fitted: Entry | None = None, *, refit: boo
     inner = given if whole else replace(given.take(samples, features), whole=(table, rows))
     with checks.recording_warnings() as warned, threads.limited_for(table.values.size):
         if fitted is None:
-            state = step.fit(inner)
+            state, result = step.fit_apply(inner)
+            result = result.with_results(step.describe(result, state))
         else:
             state = step.refit(inner, fitted.state) if refit else fitted.state
-        result = step.apply(inner, state)
-        if fitted is None:
-            result = result.with_results(step.describe(result, state))
+            result = step.apply(inner, state)
     if not whole:
         result = _put_back(result, inner, table, samples, features)
     if fitted is not None:

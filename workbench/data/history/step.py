@@ -20,6 +20,7 @@ from workbench.data.history import registry
 from workbench.data.history.record import MASK, SELECT, Entry, State
 from workbench.data.table import Results, Table
 from workbench.data.uncertainty.linear_maps import Jacobian
+from workbench.data.uncertainty.noise_pull import noise_pull, widened
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,11 @@ class Step:
     def apply(self, table: Table, state: State) -> Table:
         """Return the new table and its results. This must hold for new samples too."""
         return table
+
+    def fit_apply(self, table: Table) -> tuple[State, Table]:
+        """Return the state, and what it makes of the samples that it was fitted to."""
+        state = self.fit(table)
+        return state, self.apply(table, state)
 
     def describe(self, table: Table, state: State) -> Results:
         """Return the results that hold for the fitted samples only, given ``apply``'s table."""
@@ -160,6 +166,14 @@ class LinearView(Model):
             "offset": ("feature", offset),
         }
         return table.with_results(results | linear)
+
+    def fit_apply(self, table: Table) -> tuple[State, Table]:
+        state, view = super().fit_apply(table)
+        if view.errors is None or (cov := view.results.get("scores_cov")) is None:
+            return state, view
+        return state, view.with_results(
+            {"scores_cov": (cov.dims, widened(cov.values, noise_pull(view)))}
+        )
 
     def span(self, loadings: Array) -> Array:
         """Return the directions (p, k) that the view accounts for; the rest is its residual."""

@@ -14,18 +14,17 @@ from workbench.data.uncertainty.errors import Errors
 from workbench.data.uncertainty.linear_maps import Diagonal, PerSample, Root, Shared
 
 PREFIX = "_error"
-BASIS, CORE = f"{PREFIX}_basis", f"{PREFIX}_core"
-BASIS_DIMS, CORE_DIMS = ("sample", "feature", "_term"), ("sample", "_term", "_term_")
+COMMON = "_common"  # tags the names and the dimensions of that part
 
 
-def to_variables(errors: Errors) -> dict[Hashable, xr.Variable]:
+def to_variables(errors: Errors, tag: str = "") -> dict[Hashable, xr.Variable]:
     """Return the variables that say what ``value_sd`` cannot."""
-    if errors.independent:
+    if errors.independent and not tag:
         return {}
     variables: dict[Hashable, xr.Variable] = {}
     axis = "feature"
     for place, factor in enumerate(errors.root):
-        name, inner = f"{PREFIX}_{place}", f"_source_{place}"
+        name, inner = f"{PREFIX}{tag}_{place}", f"_source{tag}_{place}"
         match factor:
             case Diagonal(scale):
                 # The spare axis keeps this coordinate from tagging along with ``value``.
@@ -35,8 +34,8 @@ def to_variables(errors: Errors) -> dict[Hashable, xr.Variable]:
             case Shared(matrix) if factor.sparse:
                 weights, columns = _bands(matrix.indptr, matrix.data, matrix.indices)
                 attrs = {"kind": "sparse", "width": matrix.shape[1]}
-                variables[name] = xr.Variable((axis, f"_band_{place}"), weights, attrs)
-                variables[f"{name}_columns"] = xr.Variable((axis, f"_band_{place}"), columns)
+                variables[name] = xr.Variable((axis, f"_band{tag}_{place}"), weights, attrs)
+                variables[f"{name}_columns"] = xr.Variable((axis, f"_band{tag}_{place}"), columns)
             case Shared(matrix):
                 variables[name] = xr.Variable((axis, inner), matrix, {"kind": "dense"})
             case PerSample(matrices):
@@ -44,17 +43,24 @@ def to_variables(errors: Errors) -> dict[Hashable, xr.Variable]:
                 variables[name] = xr.Variable(("sample", axis, inner), matrices, attrs)
         axis = inner
     if errors.basis is not None:
-        variables[BASIS] = xr.Variable(BASIS_DIMS, errors.basis)
-        variables[CORE] = xr.Variable(CORE_DIMS, errors.core)
-    return variables
+        terms = f"_term{tag}", f"_term{tag}_"
+        variables[f"{PREFIX}{tag}_basis"] = xr.Variable(
+            ("sample", "feature", terms[0]), errors.basis
+        )
+        variables[f"{PREFIX}{tag}_core"] = xr.Variable(("sample", *terms), errors.core)
+    return variables | (to_variables(errors.common, tag + COMMON) if errors.common else {})
 
 
-def from_variables(variables: Mapping[Hashable, xr.Variable], sd: Array) -> Errors:
+def from_variables(variables: Mapping[Hashable, xr.Variable], sd: Array, tag: str = "") -> Errors:
     """Undo :func:`to_variables`, after any selection or transposition."""
     root: Root = ()
     axis, kind = "feature", None
-    while (name := f"{PREFIX}_{len(root)}") in variables:
-        variable, inner, band = variables[name], f"_source_{len(root)}", f"_band_{len(root)}"
+    while (name := f"{PREFIX}{tag}_{len(root)}") in variables:
+        variable, inner, band = (
+            variables[name],
+            f"_source{tag}_{len(root)}",
+            f"_band{tag}_{len(root)}",
+        )
         kind = variable.attrs["kind"]
         if kind == "diagonal":
             root += (Diagonal(_laid(variable, "sample", axis, "_one")[:, :, 0]),)
@@ -69,10 +75,17 @@ def from_variables(variables: Mapping[Hashable, xr.Variable], sd: Array) -> Erro
         axis = inner
     if not root:
         return Errors.from_sd(sd)
-    if BASIS not in variables:
-        return Errors(sd.shape, root, coupled=kind == "coupled" and len(sd) > 1)
-    basis = variables[BASIS].set_dims(BASIS_DIMS).values
-    return Errors(sd.shape, root, basis, _laid(variables[CORE], *CORE_DIMS))
+    common = (
+        from_variables(variables, sd, tag + COMMON)
+        if f"{PREFIX}{tag}{COMMON}_0" in variables
+        else None
+    )
+    if f"{PREFIX}{tag}_basis" not in variables:
+        return Errors(sd.shape, root, coupled=kind == "coupled" and len(sd) > 1, common=common)
+    terms = f"_term{tag}", f"_term{tag}_"
+    basis = variables[f"{PREFIX}{tag}_basis"].set_dims(("sample", "feature", terms[0])).values
+    core = _laid(variables[f"{PREFIX}{tag}_core"], "sample", *terms)
+    return Errors(sd.shape, root, basis, core, common=common)
 
 
 def _laid(variable: xr.Variable, *dims: str) -> Array:

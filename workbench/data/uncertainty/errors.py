@@ -21,7 +21,7 @@ from workbench.data.uncertainty.linear_maps import (
 
 @dataclass(frozen=True)
 class Errors:
-    """The error covariance of each sample, Σᵢ = Gᵢ Gᵢᵀ + Uᵢ Cᵢ Uᵢᵀ.
+    """The error covariance of each sample, Σᵢ = Gᵢ Gᵢᵀ + Uᵢ Cᵢ Uᵢᵀ, plus any ``common`` part.
 
     The form is closed under every step and never needs a dense (n, p, p) array.
     Entries that belong to a missing cell are finite and mean nothing.
@@ -32,6 +32,7 @@ class Errors:
     basis: Array | None = None  # U, (n, p, k)
     core: Array | None = None  # C, (n, k, k)
     coupled: bool = False  # the samples share their error sources: Σᵢⱼ = Gᵢ Gⱼᵀ
+    common: Errors | None = None  # from fitted loadings, whose error all samples have in common
 
     def __post_init__(self) -> None:
         if self.basis is not None:
@@ -56,14 +57,18 @@ class Errors:
         return cls(shape, (Shared(root) if root.ndim == 2 else PerSample(root),))
 
     @property
+    def _is_root(self) -> bool:
+        return self.basis is None and self.common is None
+
+    @property
     def independent(self) -> bool:
         """Whether :attr:`sd` says everything."""
-        return self.basis is None and len(self.root) == 1 and isinstance(self.root[0], Diagonal)
+        return self._is_root and len(self.root) == 1 and isinstance(self.root[0], Diagonal)
 
     @property
     def shared(self) -> bool:
         """Whether all samples have one covariance, ``take(slice(1)).dense()[0]``."""
-        return self.basis is None and all(map(linear_maps.is_shared, self.root))
+        return self._is_root and all(map(linear_maps.is_shared, self.root))
 
     @cached_property
     def sd(self) -> Array:
@@ -72,6 +77,8 @@ class Errors:
             scale = self.root[0].scale
             return np.broadcast_to(np.abs(scale) if np.signbit(scale).any() else scale, self.shape)
         variance = covariance_parts.row_squares(self.root, self.shape)
+        if self.common is not None:
+            variance = variance + self.common.sd**2
         if self.basis is not None:
             variance = np.broadcast_to(variance, self.shape).copy()
             for rows in blocks(self.shape[0], self.basis[0].size, 2**16):
@@ -99,7 +106,8 @@ class Errors:
         """Return the errors of some samples and features."""
         rows, columns = np.arange(self.shape[0])[samples], np.arange(self.shape[1])[features]
         root = linear_maps.take(self.root, samples, features)
-        taken = replace(self, shape=(len(rows), len(columns)), root=root)
+        common = self.common and self.common.take(samples, features)
+        taken = replace(self, shape=(len(rows), len(columns)), root=root, common=common)
         if self.basis is None:
             return taken
         basis, core = self._correction(samples)
@@ -112,7 +120,9 @@ class Errors:
         if self.basis is not None:
             basis, core = self._correction()
             product = product + basis @ (core @ (basis.mT @ columns))
-        return np.broadcast_to(product[:, :, 0], self.shape)
+        return np.broadcast_to(product[:, :, 0], self.shape) + (
+            self.common.times(vectors) if self.common else 0
+        )
 
     def project(self, projection: Array) -> Array:
         """Return Qᵀ Σᵢ Q, (n, q, q), for Q (p, q)."""
@@ -124,6 +134,8 @@ class Errors:
         width = max(self.shape[1], linear_maps.inner_width(self.root))
         for rows in blocks(self.shape[0], width * count):
             result[rows] = covariance_parts.grams(linear_maps.take(self.root, rows), projection)
+        if self.common is not None:
+            result += self.common.project(projection)
         if self.basis is None:
             return result
         basis, core = self._correction()
@@ -143,7 +155,7 @@ class Errors:
                 basis, core = self._correction(rows)
                 correction = basis @ core @ basis.mT
                 result[rows] += (correction + correction.mT) / 2
-        return result
+        return result if self.common is None else np.add(result, self.common.dense(), out=result)
 
     def joint(self) -> Array:
         """Return the covariance (n·p, n·p) of all cells of coupled samples, row by row."""
@@ -160,7 +172,7 @@ class Errors:
         drawn = linear_maps.times(self.root, rng.standard_normal(sources))
         if self.added is not None:
             drawn = drawn + self.added @ rng.standard_normal((count, self.added.shape[2], 1))
-        return drawn[:, :, 0]
+        return drawn[:, :, 0] + (self.common.draw(rng) if self.common else 0)
 
     def propagate(self, jacobian: Jacobian) -> Errors:
         """Return J Σ Jᵀ."""
@@ -172,11 +184,14 @@ class Errors:
             if isinstance(factor, Diagonal):
                 factor = Diagonal(_finite(factor.scale))
             basis = None if errors.basis is None else factor.times(errors.basis)
-            errors = replace(errors, root=linear_maps.multiply(factor, errors.root), basis=basis)
+            root, common = linear_maps.multiply(factor, errors.root), errors.common
+            errors = replace(
+                errors, root=root, basis=basis, common=common and common.propagate([factor])
+            )
         return errors
 
     def _after_rank_one(self, factor: RankOne) -> Errors:
-        if isinstance(self.root[0], PerSample):
+        if self._is_root and isinstance(self.root[0], PerSample):
             return replace(self, root=(PerSample(factor.times(self.root[0].matrices)),))
         # J Σ Jᵀ = Σ + (vᵀs) u uᵀ + u sᵀ + s uᵀ, with s = Σ v.
         spread = self.times(factor.v)

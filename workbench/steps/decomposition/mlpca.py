@@ -13,12 +13,16 @@ from workbench.data.history.runner import run
 from workbench.data.history.step import Estimate, view_results
 from workbench.data.repeats import progress
 from workbench.data.table import Results, Table
-from workbench.data.uncertainty.errors import Errors
-from workbench.data.uncertainty.linear_maps import PerSample, Shared
+from workbench.data.uncertainty.noise_pull import widened
 from workbench.kernels.mlpca.filling import filled, fit_unweighted
 from workbench.kernels.mlpca.fitting import fit
 from workbench.kernels.mlpca.model import Subspace
-from workbench.kernels.mlpca.scoring import score
+from workbench.kernels.mlpca.scoring import Scored, score
+from workbench.steps.decomposition.estimate_errors import (
+    calibrate_on_replicates,
+    estimate_errors,
+    learn,
+)
 from workbench.steps.decomposition.mlpca_input import (
     check_rank,
     noise_of,
@@ -58,7 +62,8 @@ def mlpca(
         the rank is NaN. Also ``scores``, ``scores_cov``, ``loadings``, ``offset`` (the column
         intercept), ``row_offset``, ``chi2``, ``dof``, ``chi2_p_value``, ``sample_chi2``,
         ``sample_dof``, ``start_chi2``, ``starts_agreed`` and ``converged``. With no errors known,
-        ``residual_sd`` stands in for everything about χ².
+        ``residual_sd`` stands in for everything about χ². The errors include those of the loadings.
+        They are multiplied by ``misfit_factor``, which is √(χ²/dof) if χ² is evidently too large.
 
     See Also
     --------
@@ -107,7 +112,20 @@ class MaximumLikelihoodPCA(Estimate):
         return state
 
     def refit(self, table: Table, state: State) -> State:
-        return self._fit(table, Subspace(**state["model"]))
+        kept = {name: state[name] for name in state if name != "pull"}
+        return kept | self._fit(table, Subspace(**state["model"]))
+
+    def fit_apply(self, table: Table) -> tuple[State, Table]:
+        state = self.fit(table)
+        scored = self._scored(table, state)
+        if table.errors is not None:
+            scores, column = (
+                scored.coefficients[:, : self.rank],
+                self.intercept in ("column", "both"),
+            )
+            state |= learn(table, scored.basis, scores, scored.roots, state, intercept=column)
+            state |= calibrate_on_replicates(self, table, state)
+        return state, self._estimate(table, scored, state)
 
     def _fit(self, table: Table, warm: Subspace | None) -> State:
         shape = shape_of(self.rank, self.intercept)
@@ -125,24 +143,27 @@ class MaximumLikelihoodPCA(Estimate):
         return state | {"model": vars(found.model), "dof": found.dof, "converged": found.converged}
 
     def apply(self, table: Table, state: State) -> Table:
+        return self._estimate(table, self._scored(table, state), state)
+
+    def _scored(self, table: Table, state: State) -> Scored:
         model, shape = Subspace(**state["model"]), shape_of(self.rank, self.intercept)
         values = table.values
         if table.errors is None:
             values = filled(values, shape, model, state["ridge"])
-        scored = score(values, noise_of(table), shape, model)
+        return score(values, noise_of(table), shape, model)
+
+    def _estimate(self, table: Table, scored: Scored, state: State) -> Table:
+        model, shape = Subspace(**state["model"]), shape_of(self.rank, self.intercept)
+        scores = scored.coefficients[:, : self.rank]
         estimate = scored.coefficients @ scored.basis.T
         if shape.column:
             estimate += model.offset
         errors = covariances = None
         results: dict[str, Any] = {}
         if table.errors is not None:
-            root = (Shared(np.nan_to_num(scored.basis)), PerSample(scored.roots))
-            errors = Errors(table.errors.shape, root)
-            covariances = scored.roots[:, : self.rank] @ scored.roots[:, : self.rank].mT
-            covariances[np.isnan(scored.chi2)] = np.nan
+            errors, covariances = estimate_errors(table, scored.basis, scores, scored.roots, state)
             results["sample_chi2"] = ("sample", scored.chi2, {"long_name": "χ² of the sample"})
             results["sample_dof"] = ("sample", scored.dof)
-        scores = scored.coefficients[:, : self.rank]
         results |= view_results(self.prefix, scores, covariances, model.loadings)
         results["projection"] = (("feature", "component"), model.loadings)
         results["offset"] = ("feature", model.offset)
@@ -151,10 +172,12 @@ class MaximumLikelihoodPCA(Estimate):
         return replace(table, values=estimate, errors=errors).with_results(results)
 
     def describe(self, table: Table, state: State) -> Results:
-        results = {name: value for name, value in state.items() if name not in ("model", "ridge")}
+        results: State = {name: value for name, value in state.items() if np.isscalar(value)}
         if "chi2" in state:
             results["chi2_p_value"] = chi2_p_value(state["chi2"], state["dof"])
             results["start_chi2"] = ("start", state["start_chi2"])
+            cov, bias = table.results["scores_cov"], state["misfit_factor"] ** 2 * state["pull"]
+            results["scores_cov"] = (cov.dims, widened(cov.values, bias))
         return results
 
 

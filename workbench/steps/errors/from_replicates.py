@@ -125,6 +125,10 @@ class ErrorsFromReplicates(ErrorModel):
             state["factor"], state["shrinkage"] = replicates.shrunk_correlation(errors)
         return state
 
+    def refit(self, table: Table, state: State) -> State:
+        # The parametric fit is slow, and has too few parameters to learn any one sample's noise.
+        return state if self.model == "parametric" else self.fit(table)
+
     def apply(self, table: Table, state: State) -> Table:
         sd, scale = state.get("sd"), np.ones((1, 1))
         groups = self._groups(table)

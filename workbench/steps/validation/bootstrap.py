@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from workbench.data.arrays import Array
@@ -11,9 +12,10 @@ from workbench.data.checks import whole_number
 from workbench.data.history.chain import Chain
 from workbench.data.history.record import SELECT, Entry, State
 from workbench.data.history.runner import run
-from workbench.data.history.step import Diagnostic, ErrorModel, LinearView, Model, step_of
+from workbench.data.history.step import Diagnostic, ErrorModel, LinearView, Model, Step, step_of
 from workbench.data.repeats import MOST_REPEATS, repeat
 from workbench.data.table import Table
+from workbench.data.uncertainty.errors import square_root
 from workbench.data.uncertainty.sample_weights import weights_around_gaps
 from workbench.steps.validation.specimens import specimen_labels, specimens
 
@@ -69,6 +71,10 @@ class Bootstrap(Diagnostic):
     call = "bootstrap"
     draws: int
     seed: int
+    new_samples: bool = False
+
+    def for_new_samples(self, table: Table) -> Step | None:
+        return replace(self, new_samples=True)
 
     def labels_read(self, table: Table) -> list[str]:
         return [] if table.errors else specimen_labels(table, None)
@@ -86,31 +92,66 @@ class Bootstrap(Diagnostic):
         sizes = [min(BATCH, self.draws - done) for done in range(0, self.draws, BATCH)]
         sums = repeat(task, sizes, seed=self.seed, label="bootstrap")
         scores, loadings = (np.sum(parts, axis=0) / self.draws for parts in zip(*sums, strict=True))
-        if table.errors:
-            # Redrawn on top of the real errors, a shrinking method such as factor analysis shrinks
-            # more. The model's error cannot make an ellipse smaller.
-            plain = view.result("scores_cov", *COVARIANCES)
-            narrower = np.trace(scores - plain, axis1=1, axis2=2) < 0
-            scores[narrower] = plain[narrower]
+        plain = view.result("scores_cov", *COVARIANCES) if table.errors else 0 * scores
+        # Redrawn on top of the real errors, a shrinking method such as factor analysis shrinks
+        # more. The model's error cannot make an ellipse smaller.
+        narrower = np.trace(scores - plain, axis1=1, axis2=2) < 0
+        scores[narrower] = plain[narrower]
         found = {"scores_cov": (COVARIANCES, scores), "loadings_sd": (LOADINGS, loadings**0.5)}
-        view = view.with_results(
-            found | {"component_": ("component_", view.results["component"].values)}
+        view = view.with_results({"component_": ("component_", view.results["component"].values)})
+        wide, narrow = (
+            Chain(view.with_results(results), tuple(map(_square, edits))).run()
+            for results in (found, {"scores_cov": (COVARIANCES, plain)})
         )
-        edited = Chain(view, tuple(map(_square, edits))).run()
-        return {name: edited.results[name].values for name in found}
+        return {name: wide.results[name].values for name in found} | _widening(wide, narrow)
 
     def apply(self, table: Table, state: State) -> Table:
         loadings = table.results["loadings"].copy()
         loadings.attrs["ancillary_variables"] = "loadings_sd"
-        about = {"long_name": "standard uncertainty"}
+        about, covariances = {"long_name": "standard uncertainty"}, state["scores_cov"]
+        if self.new_samples:
+            if "widening" not in state:  # format 1
+                return table
+            covariances = _widened(table, state)
         return table.with_results(
             {
                 "component_": ("component_", table.result("component", "component")),
-                "scores_cov": (COVARIANCES, state["scores_cov"]),
+                "scores_cov": (COVARIANCES, covariances),
                 "loadings": loadings,
                 "loadings_sd": (LOADINGS, state["loadings_sd"], about),
             }
         )
+
+
+def _widening(wide: Table, narrow: Table) -> State:
+    """Return what the draws added to a typical covariance, and the spread of the scores."""
+    scores, weights = wide.result("scores", *SCORES), weights_around_gaps(wide)
+    rows = (weights > 0) & np.isfinite(scores).all(axis=1)
+    added = (wide.result("scores_cov", *COVARIANCES) - narrow.result("scores_cov", *COVARIANCES))[
+        rows
+    ]
+    root = square_root(np.average(added, axis=0, weights=weights[rows]), rescale=False)
+    centre = np.average(scores[rows], axis=0, weights=weights[rows])
+    spread = np.average((scores[rows] - centre) ** 2, axis=0, weights=weights[rows])
+    return {
+        "widening": root @ root.T,
+        "centre": centre,
+        "spread": np.where(spread > 0, spread, np.inf),
+    }
+
+
+def _widened(table: Table, state: State) -> Array:
+    """Return new samples' covariances. The model's error grows away from the centre."""
+    distance = np.mean(
+        (table.result("scores", *SCORES) - state["centre"]) ** 2 / state["spread"], axis=1
+    )
+    added = (1 + distance[:, None, None]) / 2 * state["widening"]
+    if "scores_cov" not in table.results:
+        return added
+    own = pd.Index(table.results["component_"].values).get_indexer(
+        table.results["component"].values
+    )
+    return added + table.result("scores_cov", *COVARIANCES)[:, :, own]
 
 
 def _square(edit: Entry) -> Entry:
@@ -158,7 +199,8 @@ def _refitted(
     for _ in range(tries):
         try:
             if units is None and source.errors is not None:
-                noisy = replace(source, values=source.values + source.errors.draw(rng))
+                misfit = np.prod([entry.state.get("misfit_factor", 1) for entry in chain.entries])
+                noisy = replace(source, values=source.values + misfit * source.errors.draw(rng))
                 return replace(chain, source=noisy).refit(warm=True)
             assert units is not None
             copies = np.bincount(

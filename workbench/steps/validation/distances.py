@@ -1,15 +1,17 @@
 """How far each sample lies from the others within a view, and from the view itself."""
 
 import numbers
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
+import joblib
 import numpy as np
 import scipy.special
 import xarray as xr
 
 from workbench.data.arrays import Array
-from workbench.data.history.chain import Chain
+from workbench.data.history.chain import Chain, Fold
 from workbench.data.history.record import Entry, State
 from workbench.data.history.runner import run
 from workbench.data.history.step import Diagnostic, LinearView, Mask, Model, Select, step_of
@@ -18,6 +20,11 @@ from workbench.data.table import Results, Table
 from workbench.data.uncertainty.errors import correlation
 from workbench.data.uncertainty.sample_weights import weights_around_gaps
 from workbench.kernels import limits
+from workbench.kernels.limits import Reference
+from workbench.steps.validation.specimens import deal_folds
+
+# The last model's figures, so that projecting batch after batch cross-validates it only once.
+_LAST_TRAINING: dict[str, dict[str, Any]] = {}
 
 
 def distances(result: xr.Dataset, *, level: float = 0.95) -> xr.Dataset:
@@ -26,8 +33,8 @@ def distances(result: xr.Dataset, *, level: float = 0.95) -> xr.Dataset:
     Parameters
     ----------
     result
-        A linear view, such as that of ``pca``, or the result of ``mlpca``. The limits always come
-        from the fitted samples, also after a selection or ``project``.
+        A linear view, such as that of ``pca``, or the result of ``mlpca``; or new samples that
+        ``project`` placed in one. Their limits come from cross-validation of the fitted samples.
     level
         The share of ordinary samples that should lie below each limit.
 
@@ -80,30 +87,82 @@ class Distances(Diagnostic):
             )
         residuals = view.residuals(shown)
         training = view.training(shown, residuals)
-        results = _leverage(view, shown, training, self.level)
+        results = _leverage(view, shown, training)
+        results["t2_limit"] = _t2_limit(training, len(shown), self.level)
         results["residual"] = (CELLS, residuals, {**view.given.attrs, "long_name": "Residual"})
         if view.is_weighted:
-            results |= _chi2_parts(view, residuals, training["spent"], self.level)
+            results |= _chi2_parts(view, residuals, training, self.level)
         else:
-            squares = np.where(np.isnan(results["t2"][1]), np.nan, np.nansum(residuals**2, axis=1))
-            results["q"] = ("sample", squares, {"long_name": "Q, the squared residual"})
-            results["q_limit"] = limits.q_limit(training["moments"], self.level)
+            results["q"] = (
+                "sample",
+                view.misfits(residuals),
+                {"long_name": "Q, the squared residual"},
+            )
+            results["q_limit"] = (
+                Reference(*training["misfits"]).limit(self.level)
+                if "misfits" in training
+                else limits.q_limit(training["moments"], self.level)
+            )
         results["level"] = self.level
         found = replace(view.result, results={}).with_results(results)
         return Chain(found, view.selections).run().results
 
 
 def with_training(projected: Table, fitted: Table) -> Table:
-    """Return new samples that remember the spread of the ``fitted`` ones, for their limits."""
-    if not _is_linear(fitted):
-        return projected
-    view = _Fitted.of(fitted)
-    shown = np.arange(view.result.results["scores"].sizes["component"])
-    training = view.training(shown, view.residuals(shown))
+    """Return new samples that remember how far held-out samples lay, for their limits."""
     entries = list(projected.record.entries)
-    last = max(place for place, entry in enumerate(entries) if isinstance(step_of(entry), Model))
-    entries[last] = replace(entries[last], state=entries[last].state | {"training": training})
+    chain = Chain(projected, tuple(entries))
+    at = chain.last(Model)
+    if not _is_linear(fitted) or "targets" in entries[at].state:
+        return projected
+    key = joblib.hash((fitted.record.source_bytes, fitted.record.entries))
+    training = _LAST_TRAINING.get(key) or _held_out_training(fitted)
+    _LAST_TRAINING.clear()
+    _LAST_TRAINING[key] = training
+    entries[at] = replace(entries[at], state=entries[at].state | {"training": training})
     return replace(projected, record=replace(projected.record, entries=tuple(entries)))
+
+
+def _held_out_training(fitted: Table) -> dict[str, Any]:
+    """Return what the limits need, with the distances that left-out samples reach."""
+    view, whole = _Fitted.of(fitted), Chain.of(fitted)
+    shown, (count, width) = view.components, view.given.values.shape
+    training = view.training(shown, view.residuals(shown))
+    if view.entry.borrowed:
+        return training
+    chain, weights = whole.split()[0], view.weights
+    rows, found = np.arange(count), _distances(view, training)
+    # The fit shrinks a sample's own Q by about 2k/n, and Q scatters by about √(2/p).
+    if count < 20 * len(shown) * np.sqrt(width):
+        with suppress(ValueError):  # too few specimens to leave one out
+            folds = deal_folds(chain, view.result, 20 if count <= 40 else 10)[0]
+            parts = chain.cross_validate(folds, _held_out_distances, warm=True)
+            rows, found = (np.concatenate(each, axis=-1) for each in zip(*parts, strict=True))
+    t2, misfits = (Reference.of(each, weights[rows]) for each in found)
+    usual = np.nanmean(view.result.result("sample_dof", "sample")) if view.is_weighted else 0
+    return training | {"t2": t2, "misfits": misfits, "sample_dof": usual}
+
+
+def _held_out_distances(fold: Fold, _: np.random.Generator) -> tuple[Array, Array]:
+    fitted, held_out = (
+        _Fitted(given, result.record.entries[-1], result, ())
+        for given, result in ((fold.fitted, fold.fitted), (fold.held_out_input, fold.held_out))
+    )
+    return fold.held_out_rows, _distances(held_out, fitted.spread(fitted.components))
+
+
+def _distances(view: "_Fitted", training: dict[str, Any]) -> Array:
+    """Return each sample's T² and misfit, (2, n)."""
+    t2 = _leverage(view, view.components, training)["t2"][1]
+    return np.array([t2, view.misfits(view.residuals(view.components))])
+
+
+def _t2_limit(training: dict[str, Any], components: int, level: float) -> Any:
+    if "t2" in training:
+        return Reference(*training["t2"]).limit(level)
+    # The usual F limit is too high for a few samples, which cannot lie far from their own mean.
+    limit = limits.t2_limit if training["count"] >= 25 * components else limits.own_t2_limit
+    return limit(training["count"], components, level)
 
 
 def _is_linear(table: Table) -> bool:
@@ -152,32 +211,56 @@ class _Fitted:
             residuals[:] = 0  # the view has every dimension of the data
         return np.where(known, residuals, np.nan)
 
-    def training(self, shown: Array, residuals: Array) -> dict[str, Any]:
-        """Return what the limits need to know of the samples that were fitted."""
-        if self.entry.borrowed:
-            return self.entry.state["training"]
-        scores = self.scores(shown)
-        rows = ~np.isnan(scores).any(axis=1)
-        # Wild samples, which a weighted view ignores, must not widen its limits either.
-        by_quality = self.entry.options.get("weighted")
-        weights = weights_around_gaps(self.result)[rows] if by_quality else np.ones(rows.sum())
-        roots = np.sqrt(weights)[:, None]
-        centred = roots * (scores[rows] - weights @ scores[rows] / len(weights))
-        training = {
+    @property
+    def components(self) -> Array:
+        return np.arange(self.result.results["scores"].sizes["component"])
+
+    @property
+    def weights(self) -> Array:
+        """Wild samples, which a weighted view ignores, must not widen its limits either."""
+        placed = ~np.isnan(self.scores(self.components)).any(axis=1)
+        return placed.astype(float) * (
+            weights_around_gaps(self.result) if self.entry.options.get("weighted") else 1.0
+        )
+
+    def misfits(self, residuals: Array) -> Array:
+        """Return each sample's Q or, for a weighted estimate, its χ² per degree of freedom."""
+        if self.is_weighted:
+            chi2, dof = (
+                self.result.result(name, "sample") for name in ("sample_chi2", "sample_dof")
+            )
+            return chi2 / np.where(dof > 0, dof, np.nan)
+        return np.where(self.weights > 0, np.nansum(residuals**2, axis=1), np.nan)
+
+    def spread(self, shown: Array) -> dict[str, Any]:
+        """Return the number, the mean and the scores' covariance of the samples."""
+        rows = self.weights > 0
+        scores, weights = self.scores(shown)[rows], self.weights[rows]
+        centred = np.sqrt(weights)[:, None] * (scores - weights @ scores / len(weights))
+        return {
             "count": round(len(weights) ** 2 / (weights @ weights)),
             "centre": weights @ np.nan_to_num(self.result.values[rows]) / len(weights),
             "covariance": centred.T @ centred / max(len(centred) - 1, 1),
         }
-        if not self.is_weighted:
-            moments = limits.residual_moments(roots * np.nan_to_num(residuals[rows]))
-            return training | {"moments": moments}
-        by_sample = np.nansum(self.result.result("sample_dof", "sample"))
-        return training | {"spent": 1 - self.entry.state["dof"] / max(by_sample, 1)}
+
+    def training(self, shown: Array, residuals: Array) -> dict[str, Any]:
+        """Return what the limits need to know of the samples that were fitted."""
+        if self.entry.borrowed:
+            return self.entry.state["training"]
+        training, weights = self.spread(shown), self.weights
+        if self.is_weighted:
+            by_sample = np.nansum(self.result.result("sample_dof", "sample"))
+            return training | {"spent": 1 - self.entry.state["dof"] / max(by_sample, 1)}
+        # Jackson and Mudholkar need the residuals' covariance, and the same one in every sample.
+        if training["count"] < 5 * residuals.shape[1] or self.given.errors is not None:
+            return training | {
+                "misfits": Reference.of(self.misfits(residuals), weights, shaped=False)
+            }
+        scaled = np.sqrt(weights)[:, None] * np.nan_to_num(residuals)
+        return training | {"moments": limits.residual_moments(scaled[weights > 0])}
 
 
-def _leverage(
-    view: _Fitted, shown: Array, training: dict[str, Any], level: float
-) -> dict[str, Any]:
+def _leverage(view: _Fitted, shown: Array, training: dict[str, Any]) -> dict[str, Any]:
     """Return T², the Mahalanobis distance of the scores, and each feature's share of it."""
     order = np.arange(len(shown)) if not view.entry.borrowed else shown
     scaled, sizes = correlation(training["covariance"][np.ix_(order, order)])
@@ -191,29 +274,58 @@ def _leverage(
     contributions = deviations * (pulled @ projection.T)
     return {
         "t2": ("sample", np.vecdot(scores, pulled), {"long_name": "Hotelling's T²"}),
-        "t2_limit": limits.t2_limit(training["count"], len(shown), level),
         "t2_contribution": (CELLS, contributions, {"long_name": "Contribution to T²"}),
     }
 
 
-def _chi2_parts(view: _Fitted, residuals: Array, spent: float, level: float) -> dict[str, Any]:
+def _chi2_parts(
+    view: _Fitted, residuals: Array, training: dict[str, Any], level: float
+) -> dict[str, Any]:
     """Return χ² by sample and by feature.
 
-    The loadings have ``spent`` a share of the fitted samples' degrees of freedom, which makes
-    their residuals that much smaller, and those of new samples that much larger.
+    The loadings have spent a share of the fitted samples' degrees of freedom, which makes their
+    residuals that much smaller. New samples are compared with held-out ones.
     """
-    scale = 1 + spent if view.entry.borrowed else 1 - spent
+    assert view.result.errors is not None
     sd = np.where(view.given.sd > 0, view.given.sd, np.nan)
-    weighted = residuals / sd
-    expected = np.where(np.isnan(weighted), np.nan, 1 - (view.result.sd / sd) ** 2).clip(0)
+    weighted, misfits = residuals / sd, view.misfits(residuals)
+    dof = np.where(np.isnan(misfits), np.nan, view.result.result("sample_dof", "sample"))
+    scale = 1 + training["spent"] if view.entry.borrowed else 1 - _spent(view, training["spent"])
+    if "misfits" in training:
+        reference, stretch = Reference(*training["misfits"]), np.sqrt(training["sample_dof"] / dof)
+        limit, p_values = (
+            dof * reference.limit(level, stretch),
+            reference.p_values(misfits, stretch),
+        )
+    else:
+        scale = np.where(scale > 0, scale, np.nan)
+        limit = scale * scipy.special.chdtri(dof, 1 - level)
+        p_values = scipy.special.chdtrc(dof, dof * misfits / scale)
+    followed = replace(view.result.errors, common=None).sd / view.entry.state.get(
+        "misfit_factor", 1
+    )
+    expected = np.where(np.isnan(weighted), np.nan, 1 - (followed / sd) ** 2).clip(0)
+    expected *= np.nansum(scale * dof) / (np.nansum(expected) or 1)
     measured = ~np.isnan(weighted).all(axis=0)
     by_feature = [np.where(measured, np.nansum(a, axis=0), np.nan) for a in (weighted**2, expected)]
-    chi2, dof = (view.result.result(name, "sample") for name in ("sample_chi2", "sample_dof"))
-    dof, scale = np.where(dof > 0, dof, np.nan), scale or np.nan
     return {
         "weighted_residual": (CELLS, weighted, {"long_name": "Residual / sd"}),
-        "sample_chi2_limit": ("sample", scale * scipy.special.chdtri(dof, 1 - level)),
-        "sample_p_value": ("sample", scipy.special.chdtrc(dof, chi2 / scale)),
+        "sample_chi2_limit": ("sample", limit),
+        "sample_p_value": ("sample", p_values),
         "feature_chi2": ("feature", by_feature[0], {"long_name": "χ² of the feature"}),
-        "feature_dof": ("feature", scale * by_feature[1]),
+        "feature_dof": ("feature", by_feature[1]),
     }
+
+
+def _spent(view: _Fitted, share: float) -> Array:
+    """Deal the mean ``share`` out among the fitted samples, by their leverage."""
+    with np.errstate(divide="ignore"):
+        precision = np.sqrt(
+            np.nan_to_num(view.given.sd**-2.0, posinf=0).mean(axis=1, keepdims=True)
+        )
+    scores = np.nan_to_num(view.scores(view.components))
+    if np.nan_to_num(view.result.result("offset", "feature")).any():
+        scores = np.column_stack([scores, view.weights])
+    leverage = np.sum(np.linalg.qr(precision * scores)[0] ** 2, axis=1)
+    dof = np.nan_to_num(view.result.result("sample_dof", "sample"))
+    return leverage * share * dof.sum() / (leverage @ dof or 1)
