@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from workbench.data.uncertainty.sample_weights import sample_weights
 from workbench.data.arrays import Array
 from workbench.data.table import Table
 
@@ -32,7 +33,7 @@ def noise_pull(table: Table) -> Array:
             ),
             default=1,
         )
-        power = np.full(len(scores), np.sum(common.sd**2 @ used) / rank)
+        power = np.full(len(scores), sample_weights(table) @ (common.sd**2 @ used) / rank)
     shares = np.linalg.pinv(scores.T @ scores, hermitian=True) @ (axes.T @ axes)
     # At most the whole score is noise.
     largest = np.abs(np.linalg.eigvals(shares)).max() or 1.0

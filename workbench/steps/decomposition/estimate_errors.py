@@ -70,34 +70,43 @@ def estimate_errors(
     covariances = roots[:, :count] @ roots[:, :count].mT
     covariances[np.isnan(scores[:, 0])] = np.nan
     common = None
-    if (loadings := state.get("loadings_cov")) is not None:  # format 1 has none
-        design, weights = _design(scores, loadings.shape[1] > count), _weights(table)
-        variances = np.abs(_pairs(design) @ loadings.reshape(len(loadings), -1).T)
-        # With P the projection of a row, the loadings add (I − P) diag(variances) (I − P)ᵀ. Its
-        # diagonal is kept exactly, and the rest goes by the sample's mean leverage h.
-        leverage = variances * weights
-        mean = leverage.sum(axis=1, keepdims=True) / np.count_nonzero(weights, axis=1)[
-            :, None
-        ].clip(1)
-        if table.errors.independent:
-            own = _cell_variances(plain, basis)
-            shares = (weights * own).clip(max=1)  # of each cell in its own estimate
-            steering = np.vecdot(leverage * (1 - shares), shares) / np.vecdot(
-                1 - shares, shares
-            ).clip(1e-9)
-            steering = steering[:, None].clip(max=1)
-            taken = np.clip(2 * mean, steering * shares.max(axis=1, keepdims=True), 1 + steering)
-            variances *= (1 - shares) ** 2
-            variances += own * (taken - steering * shares)
-            common = Errors(variances.shape, (Diagonal(factor * np.sqrt(variances.clip(0))),))
-            roots = roots * np.sqrt(1 + steering - taken)[:, :, None]
-        else:
-            common = replace(table.errors, coupled=False).propagate(
-                [Diagonal(factor * np.sqrt(mean))]
-            )
-            roots = roots * np.sqrt(1 - mean.clip(max=1))[:, :, None]
+    if "loadings_cov" in state:  # format 1 has none
+        common, kept = _loadings_errors(table, basis, scores, plain, state["loadings_cov"], factor)
+        roots = roots * np.sqrt(kept)[:, :, None]
     root = (Shared(np.nan_to_num(basis)), PerSample(roots))
     return Errors(table.errors.shape, root, common=common), covariances
+
+
+def _loadings_errors(
+    table: Table, basis: Array, scores: Array, roots: Array, loadings_cov: Array, factor: float
+) -> tuple[Errors, Array]:
+    """Return the errors that the loadings add, and the factor (n, 1) on the scores' covariance.
+
+    They add (I − P) L (I − P)ᵀ, where P projects a row and L has the variances tᵀ Dⱼ t. With equal
+    errors Σ, the whole covariance is h Σ + (1 − h) V C Vᵀ, where h is the sample's leverage.
+    """
+    assert table.errors is not None
+    design, weights = _design(scores, loadings_cov.shape[1] > scores.shape[1]), _weights(table)
+    variances = np.abs(_pairs(design) @ loadings_cov.reshape(len(loadings_cov), -1).T)
+    own, leverage = _cell_variances(roots, basis), variances * weights
+    mean = (leverage.sum(axis=1) / np.count_nonzero(weights, axis=1).clip(1))[:, None]
+    if not table.errors.independent:
+        errors, scale = replace(table.errors, coupled=False), factor * np.sqrt(mean)
+        gaps = np.isnan(table.values)
+        if errors.shared or not gaps.any():
+            return errors.propagate([Diagonal(scale)]), 1 - mean.clip(max=1)
+        in_gaps = Errors.from_sd(factor * np.sqrt(variances + 2 * mean * own) * gaps)
+        measured = errors.propagate([Diagonal(scale * ~gaps)])
+        return replace(measured, common=in_gaps), 1 - mean.clip(max=1)
+    shares = (weights * own).clip(max=1)  # of each cell in its own estimate
+    # The leverage of the cells that steer the scores. With unequal errors it is above the mean.
+    steering = np.vecdot(leverage * (1 - shares), shares) / np.vecdot(1 - shares, shares).clip(1e-9)
+    steering = steering[:, None].clip(max=1)
+    # What is taken from the scores' part goes back on the diagonal, which keeps each cell's sd.
+    taken = np.clip(2 * mean, steering * shares.max(axis=1, keepdims=True), 1 + steering)
+    variances *= (1 - shares) ** 2
+    variances += own * (taken - steering * shares)
+    return Errors(own.shape, (Diagonal(factor * np.sqrt(variances.clip(0))),)), 1 + steering - taken
 
 
 def _cell_variances(roots: Array, basis: Array) -> Array:
