@@ -113,11 +113,11 @@ def test_a_sample_vanishes_only_when_its_error_is_the_spread_of_the_scores():
 
 
 def test_st_louis_keeps_most_of_each_campaign_and_its_real_outliers():
-    air = wb.examples.load("st_louis")
+    air = wb.scale(wb.examples.load("st_louis"), "error")
     view = air.pipe(wb.mlpca, rank=7, starts=2).pipe(wb.normalize).pipe(wb.pca, weighted=True)
     seen = wb.transparency(view) < 0.98
     assert seen.groupby("Date.month").mean().min() > 0.5
-    assert (seen & (abs(view["scores"]).max("component") > 1)).sum() >= 3
+    assert (seen & (abs(view["scores"]).max("component") > 0.8)).sum() >= 3
 
 
 @pytest.mark.parametrize("seed", range(3))

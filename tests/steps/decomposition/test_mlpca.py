@@ -185,7 +185,7 @@ def test_estimates_are_no_less_certain_than_their_cells(rows, columns, share, se
     ds = wb.dataset(np.where(gaps, np.nan, whole["value"]), sd=whole["value_sd"].values)
     before = ds.copy(deep=True)
     fit = wb.mlpca(ds, 1, starts=4)
-    assert not (fit["value_sd"] > ds["value_sd"] * fit["misfit_factor"] * 1.05).any()
+    assert not (fit["value_sd"] > ds["value_sd"] * fit["misfit_factor"] * (1 + 1e-5)).any()
     assert (((ds["value"] - fit["value"]) / ds["value_sd"]) ** 2).sum() == pytest.approx(
         float(fit["chi2"])
     )

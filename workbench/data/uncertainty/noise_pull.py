@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from workbench.data.uncertainty.sample_weights import sample_weights
 from workbench.data.arrays import Array
 from workbench.data.table import Table
+from workbench.data.uncertainty.sample_weights import sample_weights
 
 # A bias of less than this share of the variance moves a 95% ellipse's coverage by under 1%.
 NEGLIGIBLE = 0.1

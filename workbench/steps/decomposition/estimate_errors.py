@@ -103,9 +103,14 @@ def _loadings_errors(
     steering = np.vecdot(leverage * (1 - shares), shares) / np.vecdot(1 - shares, shares).clip(1e-9)
     steering = steering[:, None].clip(max=1)
     # What is taken from the scores' part goes back on the diagonal, which keeps each cell's sd.
-    taken = np.clip(2 * mean, steering * shares.max(axis=1, keepdims=True), 1 + steering)
+    steered = steering * shares
+    if steering.max() + leverage.max() > 1:  # in a tiny table, the two parts can overlap
+        steered += (steering - (1 - leverage * (1 - shares)).clip(0) / shares.clip(1e-9)).clip(
+            0
+        ) * (1 - shares)
+    taken = np.clip(2 * mean, steered.max(axis=1, keepdims=True), 1 + steering)
     variances *= (1 - shares) ** 2
-    variances += own * (taken - steering * shares)
+    variances += own * (taken - steered)
     return Errors(own.shape, (Diagonal(factor * np.sqrt(variances.clip(0))),)), 1 + steering - taken
 
 
