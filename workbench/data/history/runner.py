@@ -11,10 +11,11 @@ from workbench.data import checks, threads
 from workbench.data.arrays import ALL, Array
 from workbench.data.history import registry
 from workbench.data.history.privacy import codes
-from workbench.data.history.record import Entry
-from workbench.data.history.step import Diagnostic, Edit, Model, Step, Transform
+from workbench.data.history.record import Entry, State
+from workbench.data.history.step import Diagnostic, Edit, Estimate, Model, Step, Transform, step_of
 from workbench.data.layout import to_dataset, to_table
 from workbench.data.table import Table
+from workbench.data.uncertainty.sample_weights import weights_around_gaps
 
 
 def run(step: Step, ds: xr.Dataset | Table) -> xr.Dataset:
@@ -58,6 +59,8 @@ def advance(step: Step, table: Table, fitted: Entry | None = None, *, refit: boo
             result = step.apply(inner, state)
     if not whole:
         result = _put_back(result, inner, table, samples, features)
+    if isinstance(step, Model) and "explained" in state and fitted is None:
+        result, state = _explaining_the_data(step, table, result, state)
     if fitted is not None:
         return replace(result, record=table.record.then(replace(fitted, state=state)))
     read = {name: codes(table.label(name).variable) for name in step.labels_read(table)}
@@ -68,6 +71,22 @@ def advance(step: Step, table: Table, fitted: Entry | None = None, *, refit: boo
         step.call, step.options, state, warned, None if features is ALL else features, read
     )
     return replace(result, record=table.record.then(entry))
+
+
+def _explaining_the_data(
+    step: Model, table: Table, view: Table, state: State
+) -> tuple[Table, State]:
+    """Make ``explained`` a share of the measurements, if the view is of their estimate."""
+    from workbench.data.history.measurements import share_of_measured  # it runs steps itself
+
+    if not any(isinstance(step_of(entry), Estimate) for entry in table.record.entries):
+        return view, state
+    weighted = step.options.get("weighted")
+    weights = weights_around_gaps(table) if weighted else np.ones(len(table.values))
+    shares = view.results["explained"]
+    shares = shares * share_of_measured(table, view.results["scores"].values, weights)
+    shares.attrs = view.results["explained"].attrs
+    return view.with_results({"explained": shares}), state | {"explained": shares.values}
 
 
 def complete(table: Table, call: str, *, takes_missing: bool = False) -> Table:

@@ -32,7 +32,8 @@ def pca(ds: xr.Dataset, n_components: int = 2, *, weighted: bool = False) -> xr.
     -------
     xarray.Dataset
         ``scores``, ``loadings``, ``projection``, ``offset``, each axis's ``explained`` share of
-        the total (weighted) variance and, with errors, ``scores_cov``.
+        the total (weighted) variance and, with errors, ``scores_cov``. After :func:`mlpca`,
+        ``explained`` is still a share of the measurements, not of their estimate.
 
     See Also
     --------

@@ -1,0 +1,63 @@
+"""The measurements behind a table of estimates, so that neither is taken for the other."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from workbench.data.arrays import Array
+from workbench.data.history.chain import Chain, steps_of
+from workbench.data.history.step import Edit, ErrorModel, Estimate, Transform
+from workbench.data.table import Table
+
+
+def measured_and_estimated(table: Table) -> tuple[Table, Table] | None:
+    """Return the measurements and their estimate in the same units; None if there is no estimate.
+
+    The measurements go through the later steps as the estimate did. If they cannot, as with the
+    logarithm of a negative one, both are returned without those steps.
+    """
+    kinds = [isinstance(step, Estimate) for step in steps_of(table)]
+    if not any(kinds):
+        return None
+    chain = Chain.of(table).starting_at(kinds.index(True))
+    measured = replace(chain.source, results={})
+
+    def through(start: Table, kind: Any) -> Table:
+        return Chain(start, tuple(e for e, step in chain if isinstance(step, kind))).run()
+
+    def as_measured() -> Table:
+        return through(measured, Edit | ErrorModel)
+
+    filled, gaps = measured, np.isnan(measured.values)
+    if gaps.any():
+        estimate = Chain(measured, chain.entries[:1]).run().values
+        filled = replace(measured, values=np.where(gaps, estimate, measured.values))
+    try:
+        processed = through(filled, Edit | ErrorModel | Transform)
+    except ValueError:
+        return as_measured(), through(measured, Edit | ErrorModel | Estimate)
+    if gaps.any() and (unmeasured := np.isnan(as_measured().values)).shape == table.values.shape:
+        processed = replace(processed, values=np.where(unmeasured, np.nan, processed.values))
+    return processed, table
+
+
+def share_of_measured(table: Table, scores: Array, weights: Array) -> Array:
+    """Return the factors (..., q) that turn shares of an estimate's variance into the data's.
+
+    Each is the share of the measurements' variance that an axis of ``scores`` (..., n, q) explains
+    by regression, over the share of the estimate's.
+    """
+    pair = measured_and_estimated(table)
+    assert pair is not None
+    seen = ~np.isnan(pair[0].values + pair[1].values) * weights[:, None]
+    counts, scores = seen.sum(axis=0).clip(np.finfo(float).tiny), np.nan_to_num(scores)
+    scores = scores - (weights @ scores)[..., None, :] / weights.sum()
+    squares = scores.mT**2 @ seen - (scores.mT @ seen) ** 2 / counts
+    shares = []
+    for each in pair:
+        values = np.nan_to_num(each.values)
+        values -= (seen * values).sum(axis=0) / counts
+        explained = (scores.mT @ (seen * values)) ** 2 / np.where(squares > 0, squares, np.inf)
+        shares.append(explained.sum(axis=-1) / (np.vdot(seen * values, values) or 1.0))
+    return np.asarray(shares[0] / np.where(shares[1] > 0, shares[1], 1.0))
