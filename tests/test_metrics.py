@@ -65,3 +65,23 @@ def test_labelled_groups_go_by_sample_and_a_trace_is_refused():
     )
     with pytest.raises(ValueError, match="several views"):
         neighbour_accuracy(wb.ridge_trace(ds, gammas=[0, 1]), "kind")
+
+
+def test_replicates_are_not_their_own_neighbours():
+    rng, pot = np.random.default_rng(0), np.arange(300) // 3
+    values = rng.normal(rng.normal(size=(100, 5))[pot], 0.01)
+    labels = {"pot": pot, "kind": rng.integers(2, size=100)[pot]}
+    plain = wb.dataset(values, **labels)
+    accuracy = wb.metrics.neighbour_accuracy
+    view = wb.pca(plain)
+    points = (view["scores"] / view["scores"].std("sample")).values
+    distances = np.linalg.norm(points[:, None] - points, axis=2) + 1e9 * (pot[:, None] == pot)
+    expected = np.mean(labels["kind"][distances.argmin(axis=1)] == labels["kind"])
+    assert accuracy(view, "kind") > 0.95 and expected < 0.65
+    named = wb.pca(wb.dataset(values, samples=[f"pot {each}" for each in pot], **labels))
+    recorded = wb.pca(wb.errors_from_replicates(plain, "pot", average=False))
+    assert accuracy(view, "kind", by="pot") == accuracy(points, labels["kind"], by=pot) == expected
+    assert accuracy(named, "kind") == accuracy(named["scores"], "kind") == expected
+    assert accuracy(recorded, "kind") == expected
+    assert accuracy(named, "kind", by="sample") > 0.95
+    assert accuracy(recorded, "pot") > 0.9  # here the replicates are the classes

@@ -6,8 +6,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from workbench.data.arrays import Array
+from workbench.data.arrays import Array, blocks
+from workbench.data.layout import to_table
+from workbench.data.table import groups_of
 from workbench.data.uncertainty.declaring import as_floats
+from workbench.steps.validation.specimens import specimens_of
 
 
 def fisher_ratio(scores: Any, groups: Any) -> float:
@@ -42,7 +45,7 @@ def fisher_ratio(scores: Any, groups: Any) -> float:
     >>> round(wb.metrics.fisher_ratio([0, 2, 4, 6], ["a", "a", "b", "b"]), 3)
     4.0
     """
-    points, codes = _classified(scores, groups)
+    points, codes, _ = _classified(scores, groups)
     points = points - points.mean(axis=0)
     # In whitened axes S_within + S_between = I, so each eigenvalue b of S_between adds b/(1 − b).
     whitened = _orthonormal(points)
@@ -52,7 +55,7 @@ def fisher_ratio(scores: Any, groups: Any) -> float:
     return np.inf if (between > 1 - 1e-14).any() else float((between / (1 - between)).sum())
 
 
-def neighbour_accuracy(scores: Any, groups: Any) -> float:
+def neighbour_accuracy(scores: Any, groups: Any, *, by: Any = None) -> float:
     """Return the share of samples whose nearest neighbour, in standardised axes, is of their class.
 
     Parameters
@@ -61,12 +64,16 @@ def neighbour_accuracy(scores: Any, groups: Any) -> float:
         A view, or its scores (n, q).
     groups
         The name of a label of the view, or a class for each sample.
+    by
+        What replicates share: the name of a label, or a value for each sample. A sample's own
+        replicates never count as its neighbours. By default they are the samples whose names
+        repeat, or that ``errors_from_replicates`` grouped.
 
     Returns
     -------
     float
         From 0 to 1. It describes this view only. It is too high as an accuracy for new samples if
-        the view was fitted to the classes, or if the neighbours are replicates.
+        the view was fitted to the classes.
 
     See Also
     --------
@@ -81,12 +88,38 @@ def neighbour_accuracy(scores: Any, groups: Any) -> float:
     """
     from scipy.spatial import KDTree
 
-    points, codes = _classified(scores, groups)
+    points, codes, known = _classified(scores, groups)
+    specimens = _specimens(scores, by, codes, known)
+    if not specimens.any():
+        raise ValueError(
+            'All the samples are replicates of one specimen. If they are not, pass by="sample".'
+        )
     spread = points.std(axis=0)
     points = points / np.where(spread > 0, spread, 1)
-    first, second = np.asarray(KDTree(points).query(points, k=2)[1]).T
-    neighbours = np.where(first == np.arange(len(points)), second, first)
+    tree, neighbours = KDTree(points), np.empty(len(points), int)
+    sizes = np.bincount(specimens)[specimens]
+    for size in np.unique(sizes):
+        # Of one more than a specimen has, at least one point is another's.
+        alike = np.flatnonzero(sizes == size)
+        for rows in (alike[block] for block in blocks(len(alike), size + 1)):
+            near = np.asarray(tree.query(points[rows], k=size + 1)[1])
+            first = (specimens[near] != specimens[rows, None]).argmax(axis=1)
+            neighbours[rows] = near[np.arange(len(rows)), first]
     return float(np.mean(codes[neighbours] == codes))
+
+
+def _specimens(scores: Any, by: Any, codes: Array, known: Array) -> Array:
+    """Number the specimens of the ``known`` samples."""
+    if by is None and isinstance(scores, xr.Dataset) and "value" in scores:
+        classes = np.full(len(known), -1)
+        classes[known] = codes
+        return pd.factorize(specimens_of(to_table(scores), None, classes)[known])[0]
+    if by is None and "name" not in getattr(scores, "coords", {}):
+        return np.arange(len(codes))
+    shared = _by_sample(scores, "name" if by is None else by, "by")[known]
+    numbers = groups_of([xr.Variable("sample", shared)])
+    names_are_classes = by is None and np.array_equal(numbers, codes)
+    return np.arange(len(codes)) if names_are_classes else numbers
 
 
 def subspace_angle(first: Any, second: Any) -> float:
@@ -162,27 +195,33 @@ def _orthonormal(columns: Array) -> Array:
     return left[:, singular > max(columns.shape) * np.finfo(float).eps]
 
 
-def _classified(scores: Any, groups: Any) -> tuple[Array, Array]:
-    """Return the points (n, q) that have a position and a class, and their class numbers."""
-    if isinstance(groups, str):
+def _by_sample(scores: Any, given: Any, option: str) -> Array:
+    """Return a value for each sample, from a label's name or the values themselves."""
+    if isinstance(given, str):
         source = (
             scores.variables if isinstance(scores, xr.Dataset) else getattr(scores, "coords", {})
         )
         names = [name for name in source if source[name].dims == ("sample",)]
-        if groups not in names:
-            raise ValueError(f'There is no sample label "{groups}". The labels are {names}.')
-        groups = source[groups]
+        if given not in names:
+            raise ValueError(f'There is no sample label "{given}". The labels are {names}.')
+        given = source[given]
     scores = _columns(scores, "scores", "sample")
-    if _both_name("sample", scores, groups) and scores["sample"].isin(groups["sample"]).all():
-        groups = groups.sel(sample=scores["sample"].values)
-    points = as_floats(scores, "scores")
-    points, groups = points.reshape(len(points), -1), np.asarray(groups)
-    if groups.shape != (len(points),):
+    if _both_name("sample", scores, given) and scores["sample"].isin(given["sample"]).all():
+        given = given.sel(sample=scores["sample"].values)
+    if np.shape(given) != (len(scores),):
         raise ValueError(
-            f"There are {len(points)} samples, but groups has the shape {groups.shape}."
+            f"There are {len(scores)} samples, but {option} has the shape {np.shape(given)}."
         )
+    return np.asarray(given)
+
+
+def _classified(scores: Any, groups: Any) -> tuple[Array, Array, Array]:
+    """Return the points that have a position and a class, their class numbers, and their mask."""
+    groups = _by_sample(scores, groups, "groups")
+    points = as_floats(_columns(scores, "scores", "sample"), "scores")
+    points = points.reshape(len(points), -1)
     known = np.isfinite(points).all(axis=1) & pd.notna(groups)
     codes, classes = pd.factorize(groups[known])
     if len(classes) < 2:
         raise ValueError(f"Separation needs at least two classes, and there are {len(classes)}.")
-    return points[known], codes
+    return points[known], codes, known
