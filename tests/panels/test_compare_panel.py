@@ -25,6 +25,23 @@ def cell(driver, which):
     return driver.root.locator(".wb-cell").nth(which).inner_text()
 
 
+def test_the_fisher_ratio_leaves_out_invisible_points(show):
+    view = wb.pca(wb.normalize(wb.mlpca(wb.simulate.triangle(n_samples=90), 2)))
+    shown = view.isel(sample=(wb.transparency(view) <= 0.98).values)
+    faded, whole = (
+        f"Fisher ratio {wb.metrics.fisher_ratio(v, 'group'):.3g}" for v in (shown, view)
+    )
+    assert faded != whole
+    panel = wb.panels.compare({"MLPCA": view}, color="group")
+    driver = show(panel)
+    assert faded in cell(driver, 0)
+    driver.set(fade=False)
+    assert whole in cell(driver, 0)
+    for panel.fade, expected in (True, faded), (False, whole):
+        texts = panel.figure().axes[0].texts
+        assert any(expected in " ".join(text.get_text().split()) for text in texts)
+
+
 def test_each_view_shows_its_merits(show, views):
     driver, pursuit = show(wb.panels.compare(views), width=716), views["</script><b>"]
     text = cell(driver, 1)

@@ -256,3 +256,12 @@ def test_a_profile_does_not_cross_a_region_that_was_left_out(show):
     red, _, blue = np.array(Image.open(io.BytesIO(chart.screenshot())).convert("RGB"), int).T
     inked = (blue - red > 25).any(axis=1)
     assert inked[:130].any() and inked[-60:].any() and not inked[200:-200].any()
+
+
+def test_profiles_show_the_measurements_beside_their_estimate(show):
+    view = wb.pca(wb.normalize(wb.mlpca(wb.simulate.triangle(n_samples=30), 2)))
+    panel = wb.panels.scores(view, selection=view["sample"][:1])
+    driver = show(panel)
+    assert driver.root.locator("[data-series='2']").first.is_visible()
+    assert "Solid: measured, with 95% bands. Dashed: estimate." in driver.root.inner_text()
+    assert panel.snapshot(profiles=False)["data"]["profiles"] is None

@@ -10,7 +10,6 @@ from workbench.panels import payload
 from workbench.panels.points_panel import OWN_QUALITY, PointsPanel
 from workbench.plot import score_plots
 from workbench.views import comparison
-from workbench.views.labels import label_names
 
 
 class ComparePanel(PointsPanel):
@@ -30,10 +29,6 @@ class ComparePanel(PointsPanel):
                 "view": payload.view_payload(plane),
                 "turned": payload.view_payload(comparison.turned(plane, first)),
                 "merits": list(comparison.merits(plane).items()),
-                "separation": [
-                    list(comparison.separation(plane, label).items())
-                    for label in label_names(labels)
-                ],
             }
             for name, plane in planes.items()
         ]

@@ -14,8 +14,10 @@ from workbench.plot.drawing import style
 from workbench.views import framing, wording
 from workbench.views import transparency as fading
 from workbench.views.axes import feature_axis
+from workbench.views.comparison import MOST_FISHER_CLASSES
 from workbench.views.labels import label_names, read_label
 from workbench.views.points import check_view, cloud_of
+from workbench.views.profiles import Curves
 
 Payload = dict[str, Any]
 
@@ -30,7 +32,7 @@ CONSTANTS = {
     for module in (fading, framing)
     for name, value in vars(module).items()
     if name.isupper() and isinstance(value, int | float)
-} | {"ROTATION": framing.ROTATION}
+} | {"ROTATION": framing.ROTATION, "MOST_FISHER_CLASSES": MOST_FISHER_CLASSES}
 
 
 def encode(tree: Any) -> Any:
@@ -76,7 +78,7 @@ def colors() -> Payload:
 
 
 def samples_data(ds: xr.Dataset) -> Payload:
-    """The samples with their labels (``Samples`` in ``types.d.ts``), and any profiles."""
+    """The samples with their labels (``Samples`` in ``types.d.ts``), and the features."""
     count = ds.sizes["sample"]
     if count > MOST_SAMPLES:
         raise ValueError(
@@ -87,8 +89,6 @@ def samples_data(ds: xr.Dataset) -> Payload:
     data: Payload = {"samples": {"count": count, "labels": labels}}
     if "feature" in ds.dims:
         data["features"] = feature_axis(ds)
-    if "value" in ds:
-        data |= {"profiles": profiles_payload(ds), "value_title": wording.axis_title(ds["value"])}
     return data
 
 
@@ -112,12 +112,9 @@ def view_payload(view: xr.Dataset) -> Payload:
     }
 
 
-def profiles_payload(ds: xr.Dataset, rows: Sequence[int] | None = None) -> Payload | None:
-    """The values and sd of some samples; or of all, if they are small enough to embed."""
-    names = [name for name in ("value", "value_sd") if name in ds]
-    if rows is None and 4 * sum(ds[name].size for name in names) > MOST_EMBEDDED_PROFILE_BYTES:
+def profiles_payload(curves: Curves, rows: Sequence[int] | None = None) -> Payload | None:
+    """The profiles of some samples; or of all, if they are small enough to embed."""
+    if rows is None and 4 * sum(c.size for c in curves.values()) > MOST_EMBEDDED_PROFILE_BYTES:
         return None
     chosen = slice(None) if rows is None else list(rows)
-    return {
-        name: compact(ds[name].isel(sample=chosen).transpose("sample", "feature")) for name in names
-    }
+    return {name: compact(curve[chosen]) for name, curve in curves.items()}

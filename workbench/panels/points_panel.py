@@ -17,6 +17,7 @@ from workbench.views import framing
 from workbench.views import transparency as fading
 from workbench.views.labels import automatic_color, checked_hidden, read_label
 from workbench.views.points import cloud_of, component_positions, sample_positions
+from workbench.views.profiles import profiles_of
 
 # The label under which an array of qualities is kept.
 OWN_QUALITY = "own_quality"
@@ -67,6 +68,9 @@ class PointsPanel(Panel):
         if settings.get("opacity") is None:
             settings["opacity"] = framing.default_opacity(count)
         data = payload.samples_data(dataset) | data
+        if "value" in dataset:
+            self._curves, title = profiles_of(dataset)
+            data = {"profiles": payload.profiles_payload(self._curves), "value_title": title} | data
         super().__init__(data=data, **{"selection": [], **settings})
 
     @property
@@ -94,7 +98,7 @@ class PointsPanel(Panel):
 
     def answer_profiles(self, rows: list[int]) -> payload.Payload | None:
         """Send profiles that were too large to embed."""
-        return payload.profiles_payload(self.dataset, rows)
+        return payload.profiles_payload(self._curves, rows)
 
     @traitlets.validate("selection")
     def _known_samples(self, proposal: Any) -> list[Any]:

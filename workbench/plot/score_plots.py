@@ -325,8 +325,13 @@ def draw_aligned(
     grid = [figure.add_subplot(down, across, slot + 1) for slot in range(len(planes))]
     for axes, (name, plane), view, own in zip(grid, planes.items(), drawn, cutoffs, strict=True):
         scores(view.drop_vars("p_value", errors="ignore"), ax=axes, cutoffs=own, **settings)
+        cloud = cloud_of(view, component_positions(view, None))
+        quality, fade = settings.get("quality", "eigenvalue"), settings.get("fade", True)
+        qualities, automatic, _ = _assess(view, cloud, quality, fade)
+        curve = settings.get("transform", "log"), settings.get("mapping", "ramp")
+        tau = fading.fade(qualities, *curve, automatic if own is None else tuple(own))
         figures = comparison.merits(plane) | (
-            comparison.separation(plane, color.name) if color else {}
+            comparison.separation(plane, color.name, tau) if color else {}
         )
         pairs = [
             f"{what} {value}".replace(" ", "\N{NO-BREAK SPACE}") for what, value in figures.items()

@@ -18,7 +18,7 @@ from workbench.steps.pursuit.projection_pursuit import choose_optimum
 from workbench.views.framing import default_point_size
 from workbench.views.labels import read_label
 from workbench.views.points import check_view, cloud_of, component_positions
-from workbench.views.transparency import transparency
+from workbench.views.transparency import INVISIBLE, transparency
 
 MOST_VIEWS = 6
 
@@ -177,14 +177,17 @@ def merits(plane: xr.Dataset) -> dict[str, str]:
     return figures
 
 
-def separation(plane: xr.Dataset, name: str) -> dict[str, str]:
-    """Word the Fisher ratio of a label's classes, if it has classes to separate."""
+def separation(plane: xr.Dataset, name: str, tau: Array) -> dict[str, str]:
+    """Word the Fisher ratio of a label's classes among the points that are not invisible.
+
+    The panel does the same in ``separation.js``, as its cut-offs move.
+    """
     label = read_label(plane, name)
-    codes = label.codes[(label.codes >= 0) & np.isfinite(plane["scores"].values).all(axis=1)]
-    classes = len(np.unique(codes))
-    if label.kind != "class" or not 2 <= classes <= min(MOST_FISHER_CLASSES, len(codes) - 1):
+    counted = (label.codes >= 0) & (tau <= INVISIBLE)
+    classes = len(np.unique(label.codes[counted]))
+    if label.kind != "class" or not 2 <= classes <= min(MOST_FISHER_CLASSES, counted.sum() - 1):
         return {}
-    ratio = fisher_ratio(plane["scores"], np.where(label.codes < 0, np.nan, label.codes))
+    ratio = fisher_ratio(plane["scores"], np.where(counted, label.codes, np.nan))
     return {"Fisher ratio": f"{ratio:.3g}" if ratio < 1000 else f"{ratio:,.0f}"}
 
 

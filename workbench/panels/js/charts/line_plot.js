@@ -178,7 +178,7 @@ function drawCurve(context, frame, pixels, series, x) {
   context.setLineDash(dash);
   const [line, dots] = [new Path2D(), new Path2D()];
   for (const [start, stop] of runs(values, x)) {
-    const dotted = stop - start === 1 || (x.names && values.length <= MOST_DOTS);
+    const dotted = stop - start === 1 || (x.names && values.length <= MOST_DOTS && !dash.length);
     line.moveTo(pixels[start], frame.y(values[start]));
     for (let i = start; i < stop; i++) {
       const y = frame.y(values[i]);

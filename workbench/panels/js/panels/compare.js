@@ -9,20 +9,18 @@ import { legend } from "../scatter/points/legend.js";
 import { definePanel } from "../core/panel.js";
 import { pointControls, toolControls, transparencyControls } from "../scatter/point_controls.js";
 import { ScatterView } from "../scatter/scatter.js";
+import { separation } from "./separation.js";
 import { Styling } from "../scatter/points/styling.js";
 
 /** @typedef {import("../core/panel.js").Panel} Panel */
 /** @typedef {[name: string, text: string][]} Merits */
-/**
- * `separation` has an entry for each label of the samples.
- * @typedef {{name: string, view: View, turned: View, merits: Merits, separation: Merits[]}} Cell
- */
+/** @typedef {{name: string, view: View, turned: View, merits: Merits}} Cell */
 
 /** @type {Record<string, string>} */
 const MEANINGS = {
   Variance: "The share of the total variance on these axes",
   Kurtosis: "8 for a Gaussian cloud in a plane, 3 on a line; lower for clusters, higher for outliers",
-  "Fisher ratio": "The spread between the coloured classes over the spread within them",
+  "Fisher ratio": "The spread between the coloured classes over the spread within them, without the invisible points",
 };
 
 /** Views differ in their units, so each takes the leader's cut-offs in proportion to its own. */
@@ -73,7 +71,7 @@ export const render = definePanel((panel) => {
   grid.style.setProperty("--columns", String(columns));
   cells.forEach((cell, i) => {
     const title = h("strong", { title: cell.name }, cell.name);
-    const parts = [title, merits(panel, styling, cell), scatters[i].el, census(scatters[i])];
+    const parts = [title, merits(panel, styling, cell, fadings[i]), scatters[i].el, census(scatters[i])];
     grid.append(h("div", { class: "wb-cell" }, ...parts));
   });
   const fade = transparencyControls(panel, fadings[leading]);
@@ -92,15 +90,17 @@ export const render = definePanel((panel) => {
  * @param {Panel} panel
  * @param {Styling} styling
  * @param {Cell} cell
+ * @param {Fading} fading
  */
-function merits(panel, styling, cell) {
+function merits(panel, styling, cell, fading) {
   const el = h("div", { class: "wb-merits" });
-  panel.follow(["color"], () => {
-    const label = styling.samples.labels.findIndex((each) => each === styling.colorLabel);
-    const entries = [...cell.merits, ...(cell.separation[label] ?? [])].map(([name, text]) =>
+  const show = () => {
+    const entries = [...cell.merits, ...separation(fading.cloud, fading.tau, styling.colorLabel)].map(([name, text]) =>
       h("span", { title: MEANINGS[name] }, h("span", { class: "wb-muted" }, `${name} `), text),
     );
     el.replaceChildren(...entries);
-  });
+  };
+  panel.follow(["color"], show);
+  fading.watch(show);
   return el;
 }

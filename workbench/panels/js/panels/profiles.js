@@ -1,12 +1,13 @@
-// The measured profiles of the selected samples, and of the hovered one.
+// The measured profiles of the selected samples and of the hovered one, with any estimates of them.
 
 import { counted, sampleName } from "../core/format.js";
 import { thinned } from "../scatter/picking.js";
 
 /** @typedef {import("../core/panel.js").Panel} Panel */
-/** @typedef {{values: Numbers, sd: Numbers | undefined}} Profile */
+/** @typedef {{values: Numbers, sd: Numbers | undefined, estimate: Numbers | undefined}} Profile */
 
 const MOST_PROFILES = 40;
+const ESTIMATE_DASH = [5, 4];
 const HINT = "Click or lasso some points to see their profiles.";
 
 /**
@@ -18,9 +19,10 @@ const HINT = "Click or lasso some points to see their profiles.";
 function profilesOf(panel, rows) {
   const size = panel.data.features.positions.length;
   /** @type {(source: any, at: number) => Profile} */
-  const slice = ({ value, value_sd }, at) => ({
+  const slice = ({ value, value_sd, estimate }, at) => ({
     values: value.subarray(at * size, (at + 1) * size),
     sd: value_sd?.subarray(at * size, (at + 1) * size),
+    estimate: estimate?.subarray(at * size, (at + 1) * size),
   });
   if (panel.data.profiles) return rows.map((row) => slice(panel.data.profiles, row));
   return panel.ask("profiles", { rows }).then((reply) => rows.map((_, i) => slice(reply, i)));
@@ -58,12 +60,23 @@ export function showProfiles(panel, styling, plot, caption, hint = HINT) {
         width: row === hover ? 2.2 : 1.2,
         alpha: row === hover || rows.length === 1 ? 1 : hover === null ? 0.7 : 0.3,
       }));
-      plot.show({ x: features, title, series, log: Boolean(panel.get("log_profiles")) });
+      const both = series.flatMap(({ estimate, ...each }) =>
+        estimate
+          ? [
+              { ...each, name: `${each.name}, measured` },
+              { ...each, name: `${each.name}, estimate`, values: estimate, sd: null, dash: ESTIMATE_DASH },
+            ]
+          : [each],
+      );
+      plot.show({ x: features, title, series: both, log: Boolean(panel.get("log_profiles")) });
       let what = rows.length === 1 ? series[0].name : counted(rows.length, "sample");
       if (chosen.length < selection.length) {
         what = `${chosen.length} of ${counted(selection.length, "sample")}`;
       }
-      caption.textContent = profiles[0].sd ? `${what}, with 95% bands` : what;
+      const bands = profiles[0].sd ? ", with 95% bands" : "";
+      caption.textContent = profiles[0].estimate
+        ? `${what}. Solid: measured${bands}. Dashed: estimate.`
+        : what + bands;
     };
     const profiles = profilesOf(panel, rows);
     if (Array.isArray(profiles)) return show(profiles);
