@@ -14,18 +14,18 @@ FILES = {
     "gastric": ("files/GastricCancer_NMR.xlsx", {}, "Class"),
     "honey": ("files/Honey2021.csv", {}, None),
     "plastic": ("files/ABS_plastic.csv", {}, None),
-    "transplant": ("files/ST000002_AN000002_clean.csv", {}, None),
+    "transplant": ("files/ST000002_AN000002_clean.csv", {}, "Groups"),
     "obsidian": ("files/arch.xlsx", {"labels": "Quarry"}, "Quarry"),
     "baltimore": (
         "files/Dataset-Baltimore_con.txt",
         {"sd": "files/Dataset-Baltimore_unc.txt"},
         None,
     ),
-    "metals": ("reference/metals_uvvis.csv", {"sd": "reference/metals_uvvis_sd.csv"}, None),
-    "salmon": ("reference/salmon_nmr.csv", {}, None),
-    "soybean": ("reference/soybean_small.csv", {}, None),
-    "cow_diet": ("reference/cow_diet.csv", {}, None),
-    "corn": ("reference/corn_nir_3instruments.csv", {}, None),
+    "metals": ("reference/metals_uvvis.csv", {"sd": "reference/metals_uvvis_sd.csv"}, "mixture"),
+    "salmon": ("reference/salmon_nmr.csv", {}, "class"),
+    "soybean": ("reference/soybean_small.csv", {}, "class"),
+    "cow_diet": ("reference/cow_diet.csv", {}, "Diet"),
+    "corn": ("reference/corn_nir_3instruments.csv", {}, "instrument"),
 }
 
 
@@ -35,7 +35,7 @@ def real_tables() -> Iterator[tuple[str, xr.Dataset, str | None]]:
         yield name, wb.examples.load(name), label
     yield "fermentation", wb.examples.load("fermentation").isel(sample=slice(0, None, 4)), None
     pixels = wb.unfold(wb.examples.load("indian_pines"))
-    yield "indian_pines", pixels.isel(sample=slice(0, None, 23)), None
+    yield "indian_pines", pixels.isel(sample=slice(0, None, 23)), "ground_truth"
     if folder := os.environ.get("WORKBENCH_TEST_DATA"):
         for name, (file, options, label) in FILES.items():
             paths = {"sd": Path(folder, options["sd"])} if "sd" in options else {}

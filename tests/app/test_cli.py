@@ -17,9 +17,7 @@ def test_report_does_the_main_job_with_no_other_option(tmp_path):
     run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
     assert run.stdout.strip() == "Wrote air.html" and not run.stderr.count("Traceback")
     page = (tmp_path / "air.html").read_text("utf-8")
-    assert all(
-        words in page for words in ("wb.mlpca", "wb.normalize", "weighted=True", "Plain PCA")
-    )
+    assert all(words in page for words in ("wb.mlpca", "wb.scale", "weighted=True", "Plain PCA"))
     assert (tmp_path / "air.html").stat().st_size < 1e6
 
 

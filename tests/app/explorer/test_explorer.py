@@ -59,8 +59,8 @@ def with_gaps(ds):
 @pytest.mark.parametrize(
     ("make", "steps"),
     [
-        (measured, "mlpca → normalize → pca"),
-        (lambda: with_gaps(measured()), "mlpca → normalize → pca"),
+        (measured, "mlpca → pca"),
+        (lambda: with_gaps(measured()), "mlpca → pca"),
         (lambda: wb.simulate.triangle(n_samples=60), "mlpca → pca"),
         (wb.simulate.line, "pca"),
         (lambda: measured("none"), "pca"),
@@ -68,7 +68,7 @@ def with_gaps(ds):
         (lambda: wb.examples.path("wine"), "scale → pca"),
         (lambda: wb.mlpca(measured(), 3), "mlpca → pca"),
         (lambda: wb.normalize(measured(), "area"), "normalize → mlpca → pca"),
-        (lambda: with_gaps(wb.examples.load("wine")), "scale → mlpca → pca"),
+        (lambda: with_gaps(wb.examples.load("wine")), "impute → scale → pca"),
         (lambda: wb.dataset(np.eye(5), sd=1 - np.eye(5)), "pca"),
         (lambda: pd.DataFrame({"x": [1, 2, 4]}), "pca"),
         (lambda: wb.examples.load("indian_pines")[:9, :9], "pca"),
@@ -83,9 +83,7 @@ def test_with_errors_it_is_the_main_job_beside_plain_pca(explore):
     ds = measured()
     app = explore(ds)
     assert control(app, "Rank").value == 3
-    assert_close(
-        app.result["scores"], wb.pca(wb.normalize(wb.mlpca(ds, 3)), weighted=True)["scores"]
-    )
+    assert_close(app.result["scores"], wb.pca(wb.mlpca(ds, 3), weighted=True)["scores"])
     assert_close(app.comparison.sources["Plain PCA"]["scores"], wb.pca(ds)["scores"])
 
 
@@ -141,7 +139,7 @@ def test_cancel_stops_the_fit_and_puts_the_controls_back(explore, slow_snv):
     control(app, "Normalise").value = "snv"
     assert slow_snv.started.wait(30)
     control(app, "Cancel").click()
-    assert app.result is before and control(app, "Normalise").value == "length"
+    assert app.result is before and control(app, "Normalise").value == ""
 
 
 def test_an_old_result_never_replaces_a_newer_one(explore, slow_snv):
@@ -261,7 +259,7 @@ def test_misspelt_choices_are_named(choices, words):
 
 def test_first_choices_shape_the_first_view_and_wait_for_data(explore):
     app = explore(measured("none"), noise="proportional", without_samples="s1")
-    assert app.result.attrs["steps"] == "with_errors → mlpca → normalize → pca"
+    assert app.result.attrs["steps"] == "with_errors → mlpca → pca"
     assert app.result.sizes["sample"] == 11
     app = explore(scaling="pareto")
     control(app, "Example").value = "wine"

@@ -55,6 +55,7 @@ class Controls:
             "noise_size": widgets.FloatText(description="Per cent"),
             "only_zeros": _tick("Only where the sd is 0"),
             "replicates": _menu("Same in", {}),
+            "impute": _tick("Fill only the gaps (impute)"),
             "mlpca": _tick("Estimate by MLPCA"),
             "rank": widgets.BoundedIntText(description="Rank", min=1, max=999),
             "intercept": _menu("Intercept", INTERCEPTS),
@@ -85,7 +86,7 @@ class Controls:
         self.errors = [fields[name] for name in ("noise", "noise_size", "only_zeros", "replicates")]
         projection = ("projection", "components", "mode", "gamma", "weighted")
         self.sections = [
-            section("2  MLPCA", fields["mlpca"], self._model),
+            section("2  Gaps and noise", fields["impute"], fields["mlpca"], self._model),
             section("3  Preprocessing", *(fields[name] for name in PREPROCESSING)),
             section("4  Projection", *(fields[name] for name in projection), self.test),
         ]
@@ -113,6 +114,8 @@ class Controls:
         try:
             for name, field in self.fields.items():
                 value = getattr(recipe, name)
+                if name == "impute":
+                    value = value and not recipe.mlpca
                 if name == "gamma" and value not in GAMMAS:
                     field.options = _options(GAMMAS | {value: str(value)})
                 if name == "replicates" and value not in self._labels:

@@ -14,6 +14,11 @@ from workbench.data.checks import name_cells
 from workbench.data.history.chain import steps_of
 from workbench.data.history.step import Estimate
 from workbench.data.layout import CELLS, to_dataset, to_table
+from workbench.data.table import Table
+from workbench.steps.errors.recorded import limits_of, noise_model_of
+
+UNEQUAL = 10.0  # a ratio of spreads
+NOISY = 2.0  # a feature's sd over its spread, past which autoscaling would blow up noise
 
 
 def as_table(data: Any) -> xr.Dataset:
@@ -39,28 +44,34 @@ def first_recipe(ds: xr.Dataset) -> tuple[Recipe, str]:
     values = table.values[seen.any(axis=1)][:, seen.any(axis=0)]
     count, width = values.shape
     recipe = Recipe(components=max(1, min(2, count - 1, width)), weighted=table.errors is not None)
-    done, note = steps_of(table), ""
-    if any(isinstance(step, Estimate) for step in done):
-        return recipe, note  # an estimate has no noise left to model
+    if any(isinstance(step, Estimate) for step in steps_of(table)):
+        return recipe, ""  # an estimate has no noise left to model
+    gaps = bool(np.isnan(values).any()) or limits_of(table) is not None
+    recipe = replace(recipe, impute=gaps, scaling=_scaling(table, seen))
     if table.errors is not None and (exact := table.sd == 0).any():
-        note = f"MLPCA is left out, because the sd is 0 in {name_cells(table, exact)}."
-    elif table.errors is not None and min(count - 1, width) > 2:
-        if not _are_amounts(values):
-            return replace(recipe, mlpca=True, intercept="column"), note
-        menus = {choice.menu for step in done for choice in step.choices}
-        sized = menus & {"normalisation", "transform"}  # a second normalisation would do harm
-        return replace(recipe, mlpca=True, normalisation=None if sized else "length"), note
-    if table.features.dtype.kind not in "fiu":
-        spreads = np.nanstd(values, axis=0)
-        if spreads.any() and spreads.max() > 10 * spreads[spreads > 0].min():
-            recipe = replace(recipe, scaling="auto")
-    if np.isnan(values).any():
-        recipe = replace(recipe, mlpca=True, intercept="column")
-    return recipe, note
+        return recipe, f"MLPCA is left out, because the sd is 0 in {name_cells(table, exact)}."
+    if table.errors is not None and min(count - 1, width) > 2:
+        intercept = "none" if _are_amounts(values) else "column"
+        recipe = replace(recipe, mlpca=True, only_if_it_fits=True, intercept=intercept)
+    return recipe, ""
+
+
+def _scaling(table: Table, seen: Array) -> str | None:
+    """Scale named features of very different spreads, whether or not errors are known."""
+    if table.features.dtype.kind in "fiu":
+        return None
+    spreads = np.nanstd(table.values[:, seen.any(axis=0)], axis=0)
+    if not spreads.any() or spreads.max() <= UNEQUAL * spreads[spreads > 0].min():
+        return None
+    # The errors of a noise model only repeat the size of the values.
+    if table.errors is None or noise_model_of(table) is not None:
+        return "auto"
+    sd = np.nanmedian(table.sd[:, seen.any(axis=0)], axis=0)
+    return "error" if sd.all() and (sd > NOISY * spreads)[spreads > 0].any() else "auto"
 
 
 def _are_amounts(values: Array) -> bool:
-    """Amounts and spectra differ mostly in overall size; data around 0 has no size to remove."""
+    """Amounts and spectra are sums of parts, and need no intercept; data around 0 does."""
     positive, negative = values > 0, values < 0
     mostly_above = (values >= 0).sum(axis=0) >= negative.sum(axis=0)
     has_size = (positive | negative).any(axis=1).all()

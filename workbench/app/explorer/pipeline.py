@@ -26,7 +26,7 @@ class Analysis:
     measured: xr.Dataset
     view: xr.Dataset
     plain: dict[str, xr.Dataset]  # by title, PCA that ignores the errors, if there are any
-    advice: str  # why this rank, if it was just suggested
+    advice: str  # why this rank or no MLPCA, if it was just suggested
 
 
 @dataclass
@@ -85,7 +85,12 @@ def _plain_pca(ds: xr.Dataset) -> dict[str, xr.Dataset]:
 
 
 def _with_rank(recipe: Recipe, ds: xr.Dataset) -> tuple[Recipe, str]:
-    suggested = wb.rank_scan(ds, intercept=recipe.intercept, starts=SCAN_STARTS)["suggested_rank"]
+    scan = wb.rank_scan(ds, intercept=recipe.intercept, starts=SCAN_STARTS)
+    suggested, optional = scan["suggested_rank"], recipe.only_if_it_fits
+    recipe = replace(recipe, only_if_it_fits=False)
+    if optional and not scan.get("fits_errors", True):
+        why = "MLPCA is left out, because it would discard much more than the stated noise."
+        return replace(recipe, mlpca=False), f"{why} {suggested.comment}"
     rank = max(int(suggested), recipe.components)
     advice = f"A scan suggests MLPCA of rank {int(suggested)}. {suggested.comment}"
     if rank > suggested:

@@ -48,7 +48,9 @@ class Recipe:
     noise_size: float = 5.0  # per cent, an sd, or the value of one count
     only_zeros: bool = False
     replicates: str | None = None
+    impute: bool = False  # unless MLPCA fills the gaps
     mlpca: bool = False
+    only_if_it_fits: bool = False  # the user did not ask for MLPCA
     rank: int | None = None  # None asks for a suggestion
     intercept: str = "none"
     filter: str | None = None
@@ -74,7 +76,7 @@ class Recipe:
             whole_number("rank", self.rank)
 
     def changed(self, **choices: Any) -> "Recipe":
-        """Return this recipe with other choices. A rank asks for MLPCA."""
+        """Return this recipe with other choices. A rank asks for MLPCA; imputing replaces it."""
         for name, value in choices.items():
             one_of("A choice", name, [field.name for field in fields(self)])
             if name.startswith("without_"):
@@ -82,6 +84,10 @@ class Recipe:
                 choices[name] = tuple(getattr(value, "values", value)) if several else (value,)
         if choices.get("rank"):
             choices.setdefault("mlpca", True)
+        if choices.get("impute"):
+            choices.setdefault("mlpca", False)
+        if "mlpca" in choices:
+            choices["only_if_it_fits"] = False
         return replace(self, **choices)
 
     @property
@@ -105,10 +111,14 @@ class Recipe:
         chosen = (menu(name)[key] for name in PREPROCESSING if (key := getattr(self, name)))
         calls = [(choice.title, (found.step.call, choice.options)) for found, choice in chosen]
         if self.mlpca:
-            # With no errors to weigh by, the largest units would decide how gaps are filled.
-            scales_first = not errors_known and len(calls) == 1 and self.scaling is not None
+            # Scaling by error means the measurements' errors. And with none to weigh by, the
+            # largest units would decide the fit.
+            alone = not errors_known and len(calls) == 1 and self.scaling is not None
+            first = [calls.pop()] if alone or self.scaling == "error" else []
             fit = ("mlpca", {"rank": self.rank, "intercept": self.intercept})
-            calls.insert(scales_first, (f"MLPCA {self.rank}", fit))
+            calls = [*first, (f"MLPCA {self.rank}", fit), *calls]
+        elif self.impute:
+            calls.insert(0, ("Impute", ("impute", {})))
         found, choice = menu("projection")[self.projection]
         options = {"n_components": self.components, "weighted": self.weighted and errors_known}
         options |= {"mode": self.mode, "gamma": self.gamma}  # type: ignore[dict-item]

@@ -28,8 +28,9 @@ SECONDS_TO_WAIT_FOR_PICTURE = 0.3  # longer, and a user had better see the progr
 def explore(ds: Any = None, **choices: Any) -> "Explorer":
     """Open the whole workbench in one cell.
 
-    Where errors are known it opens on MLPCA at the suggested rank and a weighted PCA, with plain
-    PCA in the comparison. Otherwise it opens on PCA, with missing cells estimated first.
+    It opens on PCA, with features of very different spreads scaled and any gaps imputed. Where
+    errors are known, MLPCA at the suggested rank comes first if it fits them, the PCA is weighted,
+    and plain PCA stands in the comparison.
 
     Parameters
     ----------
@@ -217,6 +218,8 @@ class Explorer(widgets.Box):
             self._controls.advice.text = analysis.advice
         if self.recipe.mlpca:
             self._notices.hint.text = ""
+        elif analysis.advice:
+            self._notices.hint.text = analysis.advice
         self._controls.show(self.recipe)
         self._stage.show(analysis)
         entries = record_of(analysis.view).entries

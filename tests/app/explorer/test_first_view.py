@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+
+import workbench as wb
+from workbench.app.explorer.pipeline import Pipeline
+
+
+def first(ds, **choices):
+    pipeline = Pipeline(ds)
+    return pipeline.follow(pipeline.first_recipe(**choices)[0])
+
+
+def levels():
+    rng, kind = np.random.default_rng(0), np.arange(60) % 2
+    values = np.outer(1 + kind, rng.uniform(1, 3, 10)) * rng.lognormal(0, 0.05, (60, 10))
+    return wb.dataset(values, kind=kind)
+
+
+@pytest.mark.parametrize(
+    ("name", "label"), [("wine", "cultivar"), ("olive_oil", "area"), ("levels", "kind")]
+)
+def test_declaring_errors_does_not_make_it_worse(name, label):
+    ds = levels() if name == "levels" else wb.examples.load(name)
+    without, declared = (
+        wb.metrics.neighbour_accuracy(first(ds, noise=noise).view, label)
+        for noise in ("given", "proportional")
+    )
+    assert declared > without - 0.02
+
+
+def test_mlpca_that_does_not_fit_the_errors_is_left_out_unless_it_is_asked_for():
+    wine = wb.with_errors(wb.examples.load("wine"), proportional=0.01)
+    analysis = first(wine)
+    assert not analysis.recipe.mlpca and "MLPCA is left out" in analysis.advice
+    assert "mlpca" in first(wine, mlpca=True).view.attrs["steps"]
+
+
+def test_st_louis_shows_the_metals_and_most_samples():
+    view = first(wb.examples.load("st_louis")).view
+    assert (np.abs(view["loadings"]).max("component").sel(feature=["Cu", "Mn", "Pb"]) > 0.3).all()
+    assert (wb.transparency(view) > 0.98).sum() < 30
+
+
+def test_gaps_are_imputed_and_the_measurements_stay():
+    wine = wb.examples.load("wine")
+    gapped = wine.where(wine["value"] != wine["value"][2, 3].item())
+    view = first(gapped, scaling=None).view
+    assert (
+        view["value"]
+        .where(gapped["value"].notnull())
+        .equals(gapped["value"].assign_coords(view["value"].coords))
+    )
