@@ -5,7 +5,9 @@ import xarray as xr
 from workbench.data.arrays import Array
 from workbench.data.history.measurements import measured_and_estimated
 from workbench.data.history.record import is_recorded
+from workbench.data.history.step import Estimate
 from workbench.data.layout import CELLS, to_table
+from workbench.steps.preprocessing.impute import Impute
 from workbench.views.wording import axis_title
 
 Curves = dict[str, Array]  # (n, p) each: ``value``, and perhaps ``value_sd`` and ``estimate``
@@ -13,7 +15,7 @@ Curves = dict[str, Array]  # (n, p) each: ``value``, and perhaps ``value_sd`` an
 
 def profiles_of(ds: xr.Dataset) -> tuple[Curves, str]:
     """Return the curves of every sample, and the title of their axis."""
-    pair = measured_and_estimated(to_table(ds)) if is_recorded(ds) else None
+    pair = measured_and_estimated(to_table(ds), Estimate | Impute) if is_recorded(ds) else None
     if pair is None:
         names = [name for name in ("value", "value_sd") if name in ds]
         return {name: ds[name].transpose(*CELLS).values for name in names}, axis_title(ds["value"])

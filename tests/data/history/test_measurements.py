@@ -60,3 +60,12 @@ def test_measurements_that_a_later_step_refuses_are_shown_as_they_were():
     np.testing.assert_array_equal(curves["value"], values)
     np.testing.assert_allclose(curves["estimate"], estimate["value"])
     assert view["explained"].sum() < 0.5
+
+
+def test_an_imputed_cell_is_no_measurement():
+    values = noisy(10)
+    values[3, 4] = np.nan
+    view = wb.pca(wb.scale(wb.impute(wb.dataset(values), 2)))
+    curves = profiles_of(view)[0]
+    np.testing.assert_array_equal(curves["value"], view["value"].where(~np.isnan(values)))
+    np.testing.assert_array_equal(curves["estimate"], view["value"])

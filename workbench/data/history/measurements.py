@@ -11,33 +11,34 @@ from workbench.data.history.step import Edit, ErrorModel, Estimate, Transform
 from workbench.data.table import Table
 
 
-def measured_and_estimated(table: Table) -> tuple[Table, Table] | None:
+def measured_and_estimated(table: Table, estimating: Any = Estimate) -> tuple[Table, Table] | None:
     """Return the measurements and their estimate in the same units; None if there is no estimate.
 
-    The measurements go through the later steps as the estimate did. If they cannot, as with the
-    logarithm of a negative one, both are returned without those steps.
+    The measurements are what the first ``estimating`` step received. They go through the later
+    steps as the estimate did. If they cannot, as with the logarithm of a negative one, both are
+    returned without those steps.
     """
-    kinds = [isinstance(step, Estimate) for step in steps_of(table)]
+    kinds = [isinstance(step, estimating) for step in steps_of(table)]
     if not any(kinds):
         return None
     chain = Chain.of(table).starting_at(kinds.index(True))
     measured = replace(chain.source, results={})
+    first, later = Chain(measured, chain.entries[:1]), Chain(measured, chain.entries[1:])
 
-    def through(start: Table, kind: Any) -> Table:
-        return Chain(start, tuple(e for e, step in chain if isinstance(step, kind))).run()
-
-    def as_measured() -> Table:
-        return through(measured, Edit | ErrorModel)
+    def through(start: Table, kind: Any = Edit | ErrorModel) -> Table:
+        return Chain(start, tuple(e for e, step in later if isinstance(step, kind))).run()
 
     filled, gaps = measured, np.isnan(measured.values)
     if gaps.any():
-        estimate = Chain(measured, chain.entries[:1]).run().values
-        filled = replace(measured, values=np.where(gaps, estimate, measured.values))
+        filled = replace(measured, values=np.where(gaps, first.run().values, measured.values))
     try:
         processed = through(filled, Edit | ErrorModel | Transform)
     except ValueError:
-        return as_measured(), through(measured, Edit | ErrorModel | Estimate)
-    if gaps.any() and (unmeasured := np.isnan(as_measured().values)).shape == table.values.shape:
+        return through(measured), through(first.run())
+    if (
+        gaps.any()
+        and (unmeasured := np.isnan(through(measured).values)).shape == table.values.shape
+    ):
         processed = replace(processed, values=np.where(unmeasured, np.nan, processed.values))
     return processed, table
 
