@@ -14,6 +14,8 @@ from .io.export import export as export
 from .io.reading import read as read
 from .io.saving import load as load
 from .io.saving import save as save
+from .steps.clusters.cluster import cluster as cluster
+from .steps.clusters.rank_features import rank_features as rank_features
 from .steps.decomposition.axes import flip as flip
 from .steps.decomposition.axes import standardize_scores as standardize_scores
 from .steps.decomposition.factor_analysis import factor_analysis as factor_analysis

@@ -1,3 +1,7 @@
+from .cluster_plots import dendrogram as dendrogram
+from .cluster_plots import feature_boxes as feature_boxes
+from .cluster_plots import feature_ranking as feature_ranking
+from .cluster_plots import heatmap as heatmap
 from .component_plots import loadings as loadings
 from .component_plots import proportions as proportions
 from .component_plots import source_histograms as source_histograms
