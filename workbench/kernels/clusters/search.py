@@ -1,0 +1,93 @@
+"""Choose the clusters: split the samples ever finer, join what has no valley, keep the best."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from itertools import islice
+
+import numpy as np
+
+from workbench.kernels.arrays import Matrix
+from workbench.kernels.clusters.partitions import (
+    Codes,
+    Partition,
+    at_best_depth,
+    depths_for,
+    growing,
+    refined,
+)
+from workbench.kernels.clusters.valleys import FEWEST, joined
+from workbench.kernels.clusters.space import Space
+
+MOST_PARTS = 24
+PATIENCE = 3  # further parts to try, once they explain no more
+LONG_PATIENCE = 7  # or once they only describe the clusters' shapes and outliers
+LEAST_EVIDENCE = 3.0  # odds of 20 to 1
+
+
+@dataclass(frozen=True)
+class Found:
+    """The clusters, and the finer parts from which they were joined."""
+
+    clusters: Partition
+    parts: Partition
+
+
+def search(
+    space: Space,
+    count: int | None,
+    rng: np.random.Generator,
+    *,
+    multimodal: bool = False,
+    behind: Space | None = None,
+) -> Found:
+    """Return the clusters with most evidence: ``count`` of them, or any number from one.
+
+    If the samples are known to be ``multimodal``, faint or small clusters beat the answer one.
+    Clusters in a view have no more evidence than they have in the table ``behind`` it.
+    """
+    path = growing(space, depths_for(space), rng)
+    finest = next(path)
+    one = best = Found(finest, finest)
+    bar, tried = -np.inf if count else LEAST_EVIDENCE, []
+    for parts in islice(path, 0 if count == 1 else MOST_PARTS + (count or 0)):
+        finest = max(finest, parts, key=lambda each: each.evidence)
+        if parts.count >= (count or 2):
+            tried.append(parts)
+            found = _clusters(space, parts, _fewest(space), count, behind)
+            if found.clusters.count > 1 and found.clusters.evidence > bar:
+                best, bar = found, found.clusters.evidence
+        gain_ended = min(finest.count + PATIENCE, best.parts.count + LONG_PATIENCE)
+        if parts.count >= max(gain_ended, (count or 0) + 1):
+            break
+    if best is one and multimodal and behind is None:
+        faint = (_clusters(space, parts, FEWEST, count, behind) for parts in [*tried, finest])
+        several = (found for found in faint if found.clusters.count > 1)
+        return max(several, key=lambda found: found.clusters.evidence, default=one)
+    return best
+
+
+def search_again(space: Space, found: Found, rows: Codes, rng: np.random.Generator) -> Codes:
+    """Find as many clusters in the space of some ``rows``: afresh, unless the old ones fit better."""
+    old = np.unique(found.parts.codes[rows], return_inverse=True)[1]
+    *_, fresh = islice(growing(space, [space.rank], rng), old.max() + 1)
+    parts = max(refined(space.whitened, old[None], old.max() + 1), fresh, key=lambda p: p.evidence)
+    return joined(space, parts.codes, _fewest(space), min(found.clusters.count, parts.count))
+
+
+def _fewest(space: Space) -> int:
+    return int(np.clip(len(space.whitened) // 10, 4, 8))
+
+
+def _clusters(
+    space: Space,
+    parts: Partition,
+    fewest: int,
+    count: int | None,
+    behind: Space | None,
+) -> Found:
+    found = at_best_depth(space, joined(space.leading(parts.depth), parts.codes, fewest, count))
+    if behind is not None:
+        found = replace(found, evidence=min(found.evidence, at_best_depth(behind, found.codes).evidence))
+    return Found(found, parts)
+
+

@@ -1,0 +1,1 @@
+"""Finding clusters, and the features that set groups apart."""
