@@ -90,3 +90,17 @@ def fit_mixture(points: Matrix, errors: Stack | None, start: Matrix, *, free: bo
 def _shrunk(scatter: Stack, sizes: Vector) -> Stack:
     common = scatter.sum(axis=0) / sizes.sum()
     return (scatter + BORROWED * common) / (sizes + BORROWED)[:, None, None]
+
+
+def fit_clusters(points: Matrix, errors: Stack | None, codes: Codes, *, free: bool) -> Mixture:
+    """Fit to the first points, whose ``codes`` are known. If ``free``, refine on all of them."""
+    known, count = slice(len(codes)), codes.max() + 1
+    if count == 1:
+        return Mixture(np.ones(1), np.zeros((1, 0)), np.zeros((1, 0, 0)), FREEDOMS[-1])
+    start = np.eye(count)[codes]
+    fixed = _fitted(points[known], None if errors is None else errors[known], start, free=False)
+    if not free:
+        return fixed
+    refined = _fitted(points, errors, fixed.memberships(points, errors), free=True)
+    sizes = np.bincount(refined.memberships(points, errors).argmax(axis=1), minlength=count)
+    return refined if (sizes >= start.sum(axis=0) / 2).all() else fixed  # no cluster may melt away
