@@ -16,6 +16,7 @@ from workbench.data.history.privacy import codes
 from workbench.data.history.record import Entry, Variables
 from workbench.data.history.runner import advance
 from workbench.data.history.step import (
+    Addition,
     Diagnostic,
     Edit,
     ErrorModel,
@@ -91,10 +92,12 @@ class Chain:
         """Return the later steps, with what the earlier ones give as their source."""
         return Chain(Chain(self.source, self.entries[:at]).run(), self.entries[at:])
 
-    def split(self) -> tuple[Chain, tuple[Entry, ...]]:
-        """Return the chain up to its last fitted step, and the user's edits after that."""
+    def split(self, later: Any = Addition | Edit) -> tuple[Chain, tuple[Entry, ...]]:
+        """Return the chain up to its last fitted step, and the ``later`` kinds of step after it."""
         chain = self.without(Diagnostic)
-        end = max((at + 1 for at, (_, s) in enumerate(chain) if not isinstance(s, Edit)), default=0)
+        end = max(
+            (at + 1 for at, (_, s) in enumerate(chain) if not isinstance(s, later)), default=0
+        )
         return Chain(self.source, chain.entries[:end]), chain.entries[end:]
 
     def run(self) -> Table:

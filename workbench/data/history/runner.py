@@ -12,7 +12,17 @@ from workbench.data.arrays import ALL, Array
 from workbench.data.history import registry
 from workbench.data.history.privacy import codes
 from workbench.data.history.record import Entry, State
-from workbench.data.history.step import Diagnostic, Edit, Estimate, Model, Step, Transform, step_of
+from workbench.data.history.step import (
+    Addition,
+    Diagnostic,
+    Edit,
+    Estimate,
+    Model,
+    Step,
+    Transform,
+    step_of,
+)
+from workbench.data.labels import free_name
 from workbench.data.layout import to_dataset, to_table
 from workbench.data.table import Table
 from workbench.data.uncertainty.sample_weights import weights_around_gaps
@@ -46,7 +56,7 @@ def advance(step: Step, table: Table, fitted: Entry | None = None, *, refit: boo
             else fitted.used_features
         )
         samples, features = _present(table, step.call, used, takes_missing=step.takes_missing)
-    given = table if isinstance(step, Diagnostic | Edit) else replace(table, results={})
+    given = table if isinstance(step, Addition | Diagnostic | Edit) else replace(table, results={})
     whole = samples is ALL and features is ALL
     rows = np.arange(len(table.values))[samples]
     inner = given if whole else replace(given.take(samples, features), whole=(table, rows))
@@ -61,6 +71,8 @@ def advance(step: Step, table: Table, fitted: Entry | None = None, *, refit: boo
         result = _put_back(result, inner, table, samples, features)
     if isinstance(step, Model) and "explained" in state and fitted is None:
         result, state = _explaining_the_data(step, table, result, state)
+    for name in step.labels_made:
+        result = _with_result_as_label(result, name, step.call)
     if fitted is not None:
         return replace(result, record=table.record.then(replace(fitted, state=state)))
     read = {name: codes(table.label(name).variable) for name in step.labels_read(table)}
@@ -87,6 +99,20 @@ def _explaining_the_data(
     shares = shares * share_of_measured(table, view.results["scores"].values, weights)
     shares.attrs = view.results["explained"].attrs
     return view.with_results({"explained": shares}), state | {"explained": shares.values}
+
+
+def _with_result_as_label(table: Table, name: str, call: str) -> Table:
+    """Make a result the first label. It replaces one from the same call, but not a user's own."""
+    results, labels = dict(table.results), table.labels
+    if name in labels.variables and labels[name].attrs.get("made_by") != call:
+        labels = labels.rename({name: free_name(name, labels.variables)})
+    made = results.pop(name).copy(deep=False)
+    made.attrs["made_by"] = call
+    labels = labels.drop_vars(name, errors="ignore")
+    coords = xr.Coordinates({name: made, **labels.coords.variables}, dict(labels.xindexes))
+    return replace(
+        table, labels=xr.Dataset(labels.data_vars, coords, labels.attrs), results=results
+    )
 
 
 def complete(table: Table, call: str, *, takes_missing: bool = False) -> Table:

@@ -31,6 +31,7 @@ class Step:
     title: ClassVar[str] = ""
     choices: ClassVar[tuple[registry.Choice, ...]] = ()
     takes_missing: ClassVar[bool] = False
+    labels_made: ClassVar[tuple[str, ...]] = ()  # results that stay through later steps
 
     def __init_subclass__(cls) -> None:
         if "call" in vars(cls):
@@ -74,10 +75,20 @@ class Step:
         """Return the step that ``project`` applies, or None if new samples skip it."""
         return self
 
+    def as_fitted(self, state: State) -> Step:
+        """Return the step that gave this state, where one call has steps of two kinds."""
+        return self
+
+    def matched(
+        self, held_out: dict[str, xr.Variable], fitted: Table, whole: Table
+    ) -> dict[str, xr.Variable]:
+        """Put a fold's results in the terms of the ``whole`` fit of the ``fitted`` samples."""
+        return held_out
+
 
 def step_of(entry: Entry) -> Step:
     """Return the step that an entry records."""
-    return registry.step_class(entry.call)(**entry.options)
+    return registry.step_class(entry.call)(**entry.options).as_fitted(entry.state)
 
 
 @dataclass(frozen=True)
@@ -195,6 +206,13 @@ class Diagnostic(Step):
 
     def for_new_samples(self, table: Table) -> Step | None:
         return None
+
+
+@dataclass(frozen=True)
+class Addition(Step):
+    """A step that adds answers to the view before it. New samples and folds go through it."""
+
+    takes_missing = True
 
 
 @dataclass(frozen=True)

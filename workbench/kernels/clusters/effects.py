@@ -23,8 +23,10 @@ class Ranking(NamedTuple):
     fold_change: Vector  # that group's median over the other samples'
 
 
-def rank(values: Matrix, codes: Codes, rng: np.random.Generator, *, resample: bool = True) -> Ranking:
-    """Rank the features of independent samples (n, p), which may have gaps, in groups 0 to k − 1."""
+def rank(
+    values: Matrix, codes: Codes, rng: np.random.Generator, *, resample: bool = True
+) -> Ranking:
+    """Rank the features of independent samples (n, p) with gaps, in groups 0 to k − 1."""
     groups = [np.flatnonzero(codes == code) for code in range(codes.max() + 1)]
     sizes = np.array([len(rows) for rows in groups])
     resample &= np.sort(sizes)[-2] > 1
@@ -49,18 +51,20 @@ def rank(values: Matrix, codes: Codes, rng: np.random.Generator, *, resample: bo
 def _described(
     values: Matrix, groups: list[Codes], weights: list[Matrix]
 ) -> tuple[Matrix, Codes, Vector, Vector]:
-    """Return the effects (draws, p), the highest group, and its distance and ratio from the rest."""
+    """Return the effects (draws, p), the highest group, and its distance and ratio to the rest."""
     sizes = np.array([len(rows) for rows in groups], float)
     deltas, pairs = _deltas(values, groups, weights), np.outer(sizes, sizes) - np.diag(sizes**2)
     effects = np.einsum("gh,ghdp->dp", pairs / pairs.sum(), np.abs(deltas))
-    highest = np.einsum("h,ghp->gp", np.ones(len(groups)), deltas[:, :, 0]).argmax(axis=0)
+    highest = deltas[:, :, 0].sum(axis=1).argmax(axis=0)
     inside = np.zeros(values.shape, bool)
     for code, rows in enumerate(groups):
         inside[rows] = highest == code
     high, low = (_medians(np.where(side, values, np.nan)) for side in (inside, ~inside))
     deviations = np.abs(values - np.where(inside, high, low))
     with np.errstate(invalid="ignore", divide="ignore"):
-        distance = (high - low) * np.isfinite(deviations).sum(axis=0) / np.nansum(deviations, axis=0)
+        distance = (
+            (high - low) * np.isfinite(deviations).sum(axis=0) / np.nansum(deviations, axis=0)
+        )
         amounts = (low > 0) & (high > 0) & ((values < 0).mean(axis=0) < 0.1)
         return effects, highest, np.nan_to_num(distance), np.where(amounts, high / low, np.nan)
 
@@ -79,7 +83,9 @@ def _deltas(values: Matrix, groups: list[Codes], weights: list[Matrix]) -> Stack
     steps = np.ones((len(values) + 1, values.shape[1]), bool)
     steps[1:-1] = ordered[1:] != ordered[:-1]
     tie_starts = np.maximum.accumulate(np.where(steps[:-1], places, 0), axis=0)
-    tie_ends = np.minimum.accumulate(np.where(steps[1:], places + 1, len(values))[::-1], axis=0)[::-1]
+    tie_ends = np.minimum.accumulate(np.where(steps[1:], places + 1, len(values))[::-1], axis=0)[
+        ::-1
+    ]
     means, placements = np.empty((len(groups), *counts.shape)), np.empty(values.shape)
     for other, members in enumerate(groups):
         below = np.zeros(steps.shape)

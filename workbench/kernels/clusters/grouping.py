@@ -161,7 +161,9 @@ def _stability(
     share, totals, trials = min(TRAINING_SHARE, MOST_TRAINING / len(strata)), *np.zeros((2, count))
     for _ in range(RESAMPLES):
         order = np.lexsort([rng.random(len(strata)), strata])
-        kept = np.isin(units, order[np.diff((np.arange(len(order) + 1) * share + rng.random()) // 1) > 0])
+        kept = np.isin(
+            units, order[np.diff((np.arange(len(order) + 1) * share + rng.random()) // 1) > 0]
+        )
         both = overlaps(codes[~kept], again(np.flatnonzero(kept))[~kept], count, count)
         either = both.sum(axis=0) + both.sum(axis=1, keepdims=True) - both
         totals += (both / np.maximum(either, 1)).max(axis=1)

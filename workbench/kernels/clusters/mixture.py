@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import gammaln, logsumexp, softmax
 
 from workbench.kernels.arrays import Matrix, Stack, Vector
-from workbench.kernels.clusters.partitions import TIGHTEST
+from workbench.kernels.clusters.partitions import TIGHTEST, Codes
 
 FREEDOMS = (4.0, 8.0, 16.0, 64.0)  # of Student's t
 BORROWED = 10  # samples' worth of the pooled covariance in each cluster's own
@@ -26,7 +26,7 @@ class Mixture(NamedTuple):
 
     def memberships(self, points: Matrix, errors: Stack | None) -> Matrix:
         """Return the probability (n, k) of each cluster, given errors (n, d, d)."""
-        found, step = [], max(BLOCK_CELLS // self.covariances.size, 1)
+        found, step = [], max(BLOCK_CELLS // max(self.covariances.size, 1), 1)
         for first in range(0, len(points), step):
             rows = slice(first, first + step)
             terms = _Terms.of(self, points[rows], None if errors is None else errors[rows])
@@ -54,10 +54,10 @@ class _Terms(NamedTuple):
         return level + np.log(shares)[:, None] - self.volumes / 2 - tails
 
 
-def fit_mixture(points: Matrix, errors: Stack | None, start: Matrix, *, free: bool) -> Mixture:
+def _fitted(points: Matrix, errors: Stack | None, start: Matrix, *, free: bool) -> Mixture:
     """Fit from memberships (n, k), which stay as they are unless ``free``."""
     shares, floor = start.T, TIGHTEST * np.eye(points.shape[1])
-    sizes = shares.sum(axis=1)
+    sizes = shares.sum(axis=1) + 1e-12
     means = shares @ points / sizes[:, None]
     deviations = points - means[:, None]
     scatter = (shares[..., None] * deviations).mT @ deviations

@@ -143,7 +143,10 @@ def _splits(space: Space, codes: Codes, rng: np.random.Generator | None) -> Code
     for part in np.flatnonzero(np.bincount(codes) > 1):
         rows = np.flatnonzero(codes == part)
         own = white[rows]
-        longest = [x @ np.linalg.eigh(x.T @ x)[1][:, -2:] for x in (space.coordinates[rows] - space.coordinates[rows].mean(axis=0), own)]
+        longest = [
+            x @ np.linalg.eigh(x.T @ x)[1][:, -2:]
+            for x in (space.coordinates[rows] - space.coordinates[rows].mean(axis=0), own)
+        ]
         order = np.argsort(np.hstack([*longest, hidden[rows]]).T, axis=1)
         sums = np.cumsum(own[order], axis=1)[:, :-1]
         left = np.arange(1, len(rows))

@@ -1,12 +1,10 @@
 """Choose the clusters: split the samples ever finer, join what has no valley, keep the best."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
 
-from workbench.kernels.arrays import Matrix
 from workbench.kernels.clusters.partitions import (
     Codes,
     Partition,
@@ -15,8 +13,8 @@ from workbench.kernels.clusters.partitions import (
     growing,
     refined,
 )
-from workbench.kernels.clusters.valleys import FEWEST, joined
 from workbench.kernels.clusters.space import Space
+from workbench.kernels.clusters.valleys import FEWEST, joined
 
 MOST_PARTS = 24
 PATIENCE = 3  # further parts to try, once they explain no more
@@ -67,7 +65,7 @@ def search(
 
 
 def search_again(space: Space, found: Found, rows: Codes, rng: np.random.Generator) -> Codes:
-    """Find as many clusters in the space of some ``rows``: afresh, unless the old ones fit better."""
+    """Find as many clusters among some ``rows``: afresh, unless the old ones fit better."""
     old = np.unique(found.parts.codes[rows], return_inverse=True)[1]
     *_, fresh = islice(growing(space, [space.rank], rng), old.max() + 1)
     parts = max(refined(space.whitened, old[None], old.max() + 1), fresh, key=lambda p: p.evidence)
@@ -87,7 +85,7 @@ def _clusters(
 ) -> Found:
     found = at_best_depth(space, joined(space.leading(parts.depth), parts.codes, fewest, count))
     if behind is not None:
-        found = replace(found, evidence=min(found.evidence, at_best_depth(behind, found.codes).evidence))
+        found = replace(
+            found, evidence=min(found.evidence, at_best_depth(behind, found.codes).evidence)
+        )
     return Found(found, parts)
-
-

@@ -36,7 +36,9 @@ class Space:
         axes = cloud.axes / cloud.spread
         turn = np.linalg.inv(np.linalg.cholesky(np.eye(cloud.rank) + (axes.T * blur) @ axes)).T
         axes = axes @ turn
-        return cls(cloud.coordinates, cloud.whitened @ turn, axes, steps[:, None] * axes[coarse], mean)
+        return cls(
+            cloud.coordinates, cloud.whitened @ turn, axes, steps[:, None] * axes[coarse], mean
+        )
 
     @property
     def rank(self) -> int:

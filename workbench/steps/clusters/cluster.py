@@ -99,11 +99,20 @@ def cluster(
     return run(kind(n_clusters, method, linkage, by, seed), table)
 
 
+def check_tree_size(samples: int) -> None:
+    """Refuse a tree whose distances would not fit in memory."""
+    if samples > MOST_IN_TREE:
+        raise ValueError(
+            f"Hierarchical clustering takes at most {MOST_IN_TREE:,} samples, not {samples:,}. "
+            "Select some, or use wb.cluster with its default method."
+        )
+
+
 @dataclass(frozen=True)
 class Clustering(Step):
     """What clustering a table and clustering a view share.
 
-    The state has ``axes`` and ``centre``, which take the points to the discriminant scores, and the
+    The state has ``projection`` and ``offset``, which give the discriminant scores, and the
     mixture in the first of those.
     """
 
@@ -154,24 +163,31 @@ class Clustering(Step):
 
         membership, codes = self._memberships(table, state)
         codes = state.get("codes", codes)
-        order = np.lexsort([*state["means"].T[:1], -np.bincount(codes, minlength=len(found.stability))])
+        order = np.lexsort(
+            [*state["means"].T[:1], -np.bincount(codes, minlength=len(found.stability))]
+        )
         own = membership[np.arange(len(codes)), codes]
-        state["overlap"] = 1 - np.bincount(codes, own, len(order)) / np.bincount(codes, None, len(order)).clip(1)
+        state["overlap"] = 1 - np.bincount(codes, own, len(order)) / np.bincount(
+            codes, None, len(order)
+        ).clip(1)
         state["stability"] = found.stability
-        for name in {"shares", "means", "covariances", "centres", "overlap", "stability"} & set(state):
+        for name in {"shares", "means", "covariances", "centres", "overlap", "stability"} & set(
+            state
+        ):
             state[name] = state[name][order]
         if "codes" in state:
             state["codes"] = np.argsort(order)[codes]
-        said = verdict(state["overlap"], state["stability"], p_value, chosen=self.n_clusters == "auto")
-        return {"clusters": len(order), "p_value": p_value, "verdict": said} | dict(sorted(state.items()))
+        said = verdict(
+            state["overlap"], state["stability"], p_value, chosen=self.n_clusters == "auto"
+        )
+        return {"clusters": len(order), "p_value": p_value, "verdict": said} | dict(
+            sorted(state.items())
+        )
 
     def _checked_count(self, means: Array, samples: int) -> int | None:
         count = None if isinstance(self.n_clusters, str) else self.n_clusters
-        if self.method == "hierarchical" and samples > MOST_IN_TREE:
-            raise ValueError(
-                f"Hierarchical clustering takes at most {MOST_IN_TREE:,} samples, not {samples:,}. "
-                'Use method="auto" or "kmeans".'
-            )
+        if self.method == "hierarchical":
+            check_tree_size(samples)
         size = f"{len(means)} sample{'s' * (len(means) > 1)}."
         if replicated := len(means) < samples:
             size = (
@@ -228,7 +244,8 @@ class Clustering(Step):
     def answers(self, table: Table, state: State) -> Results:
         """Return the results that hold for new samples too."""
         membership, codes = self._memberships(table, state)
-        numbers = _numbered(codes, ~np.isnan(membership[:, 0]))
+        placed = ~np.isnan(self.points(table).sum(axis=1))
+        numbers, membership[~placed] = _numbered(codes, placed), np.nan
         about = {"long_name": "held-out test of more than one mode", "comment": state["verdict"]}
         return {
             "category": ("category", 1 + np.arange(state["clusters"])),
@@ -263,7 +280,9 @@ class Clustering(Step):
         known = predicted.notnull().values
         codes = names[np.nan_to_num(predicted.values, nan=1).astype(int) - 1]
         return held_out | {
-            "membership": xr.Variable(membership.dims, membership.values @ np.eye(shared.shape[1])[names]),
+            "membership": xr.Variable(
+                membership.dims, membership.values @ np.eye(shared.shape[1])[names]
+            ),
             "predicted": xr.Variable("sample", _numbered(codes, known), predicted.attrs),
         }
 

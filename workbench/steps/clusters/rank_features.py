@@ -90,7 +90,7 @@ def _mask_of(table: Table, samples: Any) -> Array:
 
 
 def as_measured(table: Table) -> Table:
-    """Return the values as a chemist knows them: normalised, but not scaled, logged or estimated."""
+    """Return the values as a chemist knows them: normalised, not scaled, logged or estimated."""
     chain, end = Chain.of(table), 0
     for at, (_, step) in enumerate(chain, 1):
         reshapes = isinstance(step, Transform) and not isinstance(step, Center | Scaling | Log)
@@ -163,7 +163,11 @@ class RankFeatures(Diagnostic):
         label = self.by if isinstance(self.by, str) else "selected"
         return {
             "effect": ("feature", found.effect, {"long_name": "Cliff's delta", "by": label}),
-            "stability": ("feature", found.stability, {"long_name": "share of resamples at the top"}),
+            "stability": (
+                "feature",
+                found.stability,
+                {"long_name": "share of resamples at the top"},
+            ),
             "rank": ("feature", found.rank),
             "highest_in": ("feature", names[found.highest]),
             "fold_change": ("feature", found.fold_change),

@@ -5,7 +5,7 @@ import numpy as np
 from workbench.data.arrays import Array
 
 SIGNIFICANT = 0.05
-MOST_OVERLAP = 0.02  # of a separate cluster's membership lies in others
+MOST_OVERLAP = 0.001  # of a separate cluster's membership lies in others, as at 6 sd apart
 STABLE, SURE = 0.7, 0.9  # mean Jaccard indices
 
 
@@ -17,13 +17,16 @@ def verdict(overlap: Array, stability: Array, p_value: float, *, chosen: bool) -
         return said + " But held-out samples show a gap, so try n_clusters=2." * gap
     touching = (overlap > MOST_OVERLAP) | (stability < SURE)
     if not gap:
-        said = f"{count} clusters, which {'' if touching.any() else 'may '}overlap: held-out samples confirm no gap."
+        verb = "overlap" if touching.any() else "may overlap"
+        said = f"{count} clusters, which {verb}: held-out samples confirm no gap."
     elif not touching.any():
         said = f"{count} separate clusters."
     elif touching.all() or count == 2:
         said = f"{count} clusters, which overlap."
+    elif touching.sum() == 1:
+        said = f"{count} clusters. Cluster {touching.argmax() + 1} overlaps with another."
     else:
-        said = f"{count} clusters. {_those(~touching, 'is', 'are')} separate. {_those(touching, 'overlaps', 'overlap')} with others."
+        said = f"{count} clusters. {_those(~touching, 'is', 'are')} separate; the others overlap."
     if (unstable := stability < STABLE).any():
         said += f" {_those(unstable, 'changes', 'change')} when samples are left out."
     return said

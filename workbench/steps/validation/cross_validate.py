@@ -11,7 +11,7 @@ from workbench.data.checks import whole_number
 from workbench.data.history.chain import Chain, Fold
 from workbench.data.history.record import State
 from workbench.data.history.runner import run
-from workbench.data.history.step import Diagnostic, Model, step_of
+from workbench.data.history.step import Addition, Diagnostic, Edit, Model, Step, step_of
 from workbench.data.layout import CELLS
 from workbench.data.repeats import MOST_REPEATS
 from workbench.data.table import Table
@@ -82,14 +82,15 @@ class CrossValidate(Diagnostic):
 
     def fit(self, table: Table) -> State:
         whole = Chain.of(table, self.call)
-        chain, edits = whole.split()
+        chain, edits = whole.split(Edit)
         if all(entry.borrowed for entry in chain.entries):
             raise ValueError(
                 "These samples came through wb.project, so they are held out already. "
                 "Give cross_validate the original result."
             )
         view, last = chain.run(), step_of(chain.entries[-1])
-        model = last if isinstance(last, Model) else None
+        maker = step_of(chain.entries[chain.last(Model)]) if isinstance(last, Addition) else last
+        model = maker if isinstance(maker, Model) else None
         folds, numbers = deal_folds(
             whole,
             table,
@@ -98,7 +99,7 @@ class CrossValidate(Diagnostic):
             classes=model.classes if model else None,
             seed=self.seed,
         )
-        parts = chain.cross_validate(folds, partial(_placed, model, view), seed=self.seed)
+        parts = chain.cross_validate(folds, partial(_placed, model, last, view), seed=self.seed)
         places = np.full(len(view.values), -1)
         rows = np.concatenate([rows for rows, _ in parts])
         places[rows] = np.arange(len(rows))
@@ -128,7 +129,7 @@ class CrossValidate(Diagnostic):
 
 
 def _placed(
-    model: Model | None, view: Table, fold: Fold, _: np.random.Generator
+    model: Model | None, last: Step, view: Table, fold: Fold, _: np.random.Generator
 ) -> tuple[Array, dict[str, xr.Variable]]:
     """Return the positions of a fold's held-out samples, and their results in the view's axes."""
     table = fold.held_out
@@ -138,6 +139,7 @@ def _placed(
         return fold.held_out_rows, found | {
             name: xr.Variable(CELLS, each) for name, each in cells.items()
         }
+    found = last.matched(found, fold.fitted, view.take(fold.fitted_rows, slice(1)))
     weights = weights_around_gaps(view)[fold.fitted_rows]
     # A trace has a view at each level of a leading dimension, and each is aligned by itself.
     fixed = view.results["scores"].values[..., fold.fitted_rows, :]
