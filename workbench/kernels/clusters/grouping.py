@@ -171,9 +171,9 @@ def _stability(
     return totals / np.maximum(trials, 1)
 
 
-def overlaps(one: Codes, other: Codes, rows: int, columns: int) -> Matrix:
+def overlaps(one: Codes, other: Codes, rows: int, columns: int) -> Codes:
     """Count the samples (rows, columns) that each two clusters share."""
-    return np.bincount(one * columns + other, minlength=rows * columns).reshape(rows, columns) * 1.0
+    return np.bincount(one * columns + other, minlength=rows * columns).reshape(rows, columns)
 
 
 def discriminants(space: Space, codes: Codes, depth: int) -> tuple[Matrix, int]:

@@ -43,7 +43,10 @@ class _Terms(NamedTuple):
     @classmethod
     def of(cls, mixture: Mixture, points: Matrix, errors: Stack | None) -> "_Terms":
         totals = mixture.covariances[:, None] + (0 if errors is None else errors)
-        precisions, deviations = np.linalg.inv(totals), points - mixture.means[:, None]
+        precisions, deviations = (
+            np.asarray(np.linalg.inv(totals), float),
+            points - mixture.means[:, None],
+        )
         pulls = (precisions @ deviations[..., None])[..., 0]
         return cls(precisions, pulls, np.vecdot(pulls, deviations), np.linalg.slogdet(totals)[1])
 

@@ -19,6 +19,7 @@ from workbench.kernels.clusters.space import Space
 from workbench.kernels.pursuit.cloud import reduce
 from workbench.kernels.pursuit.descent import descend
 from workbench.kernels.pursuit.landscape import Landscape
+from workbench.kernels.pursuit.search import SEARCH_PRECISION
 
 Codes: TypeAlias = NDArray[np.intp]  # each sample's group, from 0
 
@@ -171,7 +172,7 @@ def _flattest(residuals: Matrix, rng: np.random.Generator) -> Matrix:
         return cloud.whitened
     found = []
     for index in ("kurtosis", "recentered"):
-        starts = rng.standard_normal((1, cloud.rank, PURSUIT_STARTS), dtype=np.float32)
+        starts = rng.standard_normal((1, cloud.rank, PURSUIT_STARTS), dtype=SEARCH_PRECISION)
         landscape = Landscape(cloud, index, maximise=False)
         frames, heights, _ = descend(landscape, starts, np.zeros(PURSUIT_STARTS), PURSUIT_STEPS)
         found.append(cloud.whitened @ frames[0][:, np.argsort(heights)[:3]])

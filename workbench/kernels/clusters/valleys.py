@@ -56,7 +56,7 @@ def joined(space: Space, codes: Codes, fewest: int, count: int | None = None) ->
         prior = BORROWED * space.rank
         covariance = (a_scatter + b_scatter + prior * within) / (len(a) + len(b) + prior)
         direction = np.linalg.solve(covariance, b_mean - a_mean)
-        return (b_mean - a_mean) @ direction, direction
+        return float((b_mean - a_mean) @ direction), np.asarray(direction, float)
 
     @cache
     def divided(one: Group, other: Group) -> bool:

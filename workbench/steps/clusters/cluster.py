@@ -304,10 +304,10 @@ class Cluster(Clustering, LinearView):
         return table.values
 
     def doubts(self, table: Table) -> Array | None:
-        return table.errors and np.vecdot(table.errors.sd, table.errors.sd)
+        return np.vecdot(table.errors.sd, table.errors.sd) if table.errors else None
 
     def errors_along(self, table: Table, axes: Array) -> Array | None:
-        return table.errors and table.errors.project(axes)
+        return table.errors.project(axes) if table.errors else None
 
     def apply(self, table: Table, state: State) -> Table:
         return super().apply(table, state).with_results(self.answers(table, state))
