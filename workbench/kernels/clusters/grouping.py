@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.cluster.hierarchy import cut_tree, linkage
@@ -18,6 +19,8 @@ MOST_SPECIMENS = 2000  # that are searched; the others are then assigned
 MOST_DISCRIMINANTS = 10
 SURELY_MULTIMODAL = 0.01
 RESAMPLES, TRAINING_SHARE, MOST_TRAINING = 10, 0.7, 700
+STABLE = 0.7  # a mean Jaccard index
+STEPS_BACK = 2  # to fewer clusters, where some are not stable
 UNEVEN_ERRORS = 4.0  # between the error variances of poor and good samples
 FEWEST_IN_TIER = 20
 
@@ -98,15 +101,20 @@ def by_evidence(
     for tier in choices:
         space = Space.of(tier.means(values))
         whole = None if behind is None else Space.of(tier.means(behind))
-        found = search(space, count, rng, multimodal=p_value <= SURELY_MULTIMODAL, behind=whole)
-        tried.append((found, tier))
-    found, tier = max(tried, key=lambda each: (each[0].clusters.count, each[0].clusters.evidence))
-    means, codes = tier.means(values), found.clusters.codes
-    stability = _stability(codes, lambda rows: _found_again(means, found, rows, rng), rng)
-    return Grouping(tier.rows, codes[tier.units], found.clusters.depth, stability)
+        choice = search(space, count, rng, multimodal=p_value <= SURELY_MULTIMODAL, behind=whole)
+        tried.append((choice, tier))
+    choice, tier = max(tried, key=lambda each: (each[0][0].clusters.count, each[0][0].evidence))
+    means, checked = tier.means(values), []
+    for found in choice[: STEPS_BACK + 1]:
+        codes = found.clusters.codes
+        stability = _stability(codes, partial(_found_again, means, found, rng), rng)
+        checked.append(Grouping(tier.rows, codes[tier.units], found.clusters.depth, stability))
+        if stability.min() >= STABLE:
+            return checked[-1]
+    return checked[0]
 
 
-def _found_again(values: Matrix, found: Found, rows: Codes, rng: np.random.Generator) -> Codes:
+def _found_again(values: Matrix, found: Found, rng: np.random.Generator, rows: Codes) -> Codes:
     space = Space.of(values[rows]).leading(min(found.parts.depth, max(len(rows) // 2, 1)))
     if not space.rank:
         return np.zeros(len(values), int)

@@ -133,13 +133,13 @@ def _splits(space: Space, codes: Codes, rng: np.random.Generator | None) -> Code
     """Return the most promising ways (m, n) to cut one part in two.
 
     The cuts run across each part's longest axes, as measured and as whitened. With ``rng`` they
-    also run across the directions of least kurtosis, where clusters hide from both.
+    also run across the directions that pursuit finds, where clusters hide from both.
     """
     count, samples = codes.max() + 1, len(codes)
     means, within = pooled(space.whitened, codes)
     residuals = space.whitened - means[codes]
     white = residuals @ np.linalg.inv(np.linalg.cholesky(within)).T
-    hidden = white[:, :0] if rng is None else _flattest(residuals, rng)
+    hidden = white[:, :0] if rng is None else _pursued(residuals, rng)
     gains, cuts = [], []
     for part in np.flatnonzero(np.bincount(codes) > 1):
         rows = np.flatnonzero(codes == part)
@@ -165,15 +165,15 @@ def _splits(space: Space, codes: Codes, rng: np.random.Generator | None) -> Code
     return starts
 
 
-def _flattest(residuals: Matrix, rng: np.random.Generator) -> Matrix:
-    """Return scores (n, m) of low kurtosis: plain for even classes, re-centred for uneven ones."""
+def _pursued(residuals: Matrix, rng: np.random.Generator) -> Matrix:
+    """Return scores (n, m) of low kurtosis, for even classes, and high skew, for uneven ones."""
     cloud = reduce(residuals)[0]
     if cloud.rank < 2:
         return cloud.whitened
     found = []
-    for index in ("kurtosis", "recentered"):
+    for index in ("kurtosis", "skewness"):
         starts = rng.standard_normal((1, cloud.rank, PURSUIT_STARTS), dtype=SEARCH_PRECISION)
-        landscape = Landscape(cloud, index, maximise=False)
+        landscape = Landscape(cloud, index, maximise=index == "skewness")
         frames, heights, _ = descend(landscape, starts, np.zeros(PURSUIT_STARTS), PURSUIT_STEPS)
         found.append(cloud.whitened @ frames[0][:, np.argsort(heights)[:3]])
     return np.hstack(found)

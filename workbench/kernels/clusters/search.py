@@ -29,6 +29,10 @@ class Found:
     clusters: Partition
     parts: Partition
 
+    @property
+    def evidence(self) -> float:
+        return self.clusters.evidence
+
 
 def search(
     space: Space,
@@ -37,31 +41,36 @@ def search(
     *,
     multimodal: bool = False,
     behind: Space | None = None,
-) -> Found:
-    """Return the clusters with most evidence: ``count`` of them, or any number from one.
+) -> list[Found]:
+    """Return the clusters with most evidence, and then the best of ever fewer clusters.
 
+    There are ``count`` of them, or else any number from one.
     If the samples are known to be ``multimodal``, faint or small clusters beat the answer one.
     Clusters in a view have no more evidence than they have in the table ``behind`` it.
     """
     path = growing(space, depths_for(space), rng)
     finest = next(path)
     one = best = Found(finest, finest)
-    bar, tried = -np.inf if count else LEAST_EVIDENCE, []
+    tried, kept = [], []
     for parts in islice(path, 0 if count == 1 else MOST_PARTS + (count or 0)):
         finest = max(finest, parts, key=lambda each: each.evidence)
         if parts.count >= (count or 2):
             tried.append(parts)
             found = _clusters(space, parts, _fewest(space), count, behind)
-            if found.clusters.count > 1 and found.clusters.evidence > bar:
-                best, bar = found, found.clusters.evidence
+            if count or (found.clusters.count > 1 and found.evidence > LEAST_EVIDENCE):
+                kept.append(found)
+                best = max(kept, key=lambda each: each.evidence)
         gain_ended = min(finest.count + PATIENCE, best.parts.count + LONG_PATIENCE)
         if parts.count >= max(gain_ended, (count or 0) + 1):
             break
-    if best is one and multimodal and behind is None:
-        faint = (_clusters(space, parts, FEWEST, count, behind) for parts in [*tried, finest])
-        several = (found for found in faint if found.clusters.count > 1)
-        return max(several, key=lambda found: found.clusters.evidence, default=one)
-    return best
+    if not kept and multimodal and behind is None:
+        faint = (_clusters(space, parts, FEWEST, count, None) for parts in tried)
+        kept = [found for found in faint if found.clusters.count > 1]
+    choices: list[Found] = []
+    for found in sorted(kept, key=lambda each: -each.evidence):
+        if not choices or found.clusters.count < choices[-1].clusters.count:
+            choices.append(found)
+    return choices or [one]
 
 
 def search_again(space: Space, found: Found, rows: Codes, rng: np.random.Generator) -> Codes:
@@ -83,7 +92,9 @@ def _clusters(
     count: int | None,
     behind: Space | None,
 ) -> Found:
-    found = at_best_depth(space, joined(space.leading(parts.depth), parts.codes, fewest, count))
+    # A valley can be clearer along a few more axes than were worth their price in the search.
+    depth = max(parts.depth, min(len(parts.codes) // 8, 8))
+    found = at_best_depth(space, joined(space.leading(depth), parts.codes, fewest, count))
     if behind is not None:
         found = replace(
             found, evidence=min(found.evidence, at_best_depth(behind, found.codes).evidence)

@@ -14,6 +14,8 @@ from workbench.kernels.clusters.partitions import Codes, pooled
 from workbench.kernels.clusters.space import Space
 
 CHANCE = 0.01  # a valley is real if level ground would be so empty less often than this
+# Between small groups even an empty valley is not that rare, so a wide one needs less.
+WIDE, WIDE_CHANCE = 2.5, 0.05
 PEAK = 1.3  # half the width of a peak, in its standard deviations
 BORROWED = 3  # a pair's covariance borrows this many samples per axis from the pooled one
 FEWEST = 3  # samples that make a cluster, if they are remote
@@ -63,7 +65,7 @@ def joined(space: Space, codes: Codes, fewest: int, count: int | None = None) ->
         direction = discriminant(one, other)[1]
         step = np.abs(space.steps @ direction).max(initial=0)
         scores = (members(group)[0] @ direction for group in (one, other))
-        return valley(*(_spread_over(step, each) for each in scores)) < CHANCE
+        return has_valley(*(_spread_over(step, each) for each in scores))
 
     left = list(groups.values())
     while len(left) > (count or 1):
@@ -86,22 +88,25 @@ def _remote(points: Matrix, few: Mask, many: Mask) -> bool:
     return bool(gap > REMOTE * (along[few].std(ddof=1) + along[many].std()))
 
 
-def valley(low: Vector, high: Vector) -> float:
-    """Return the chance of so few values between two groups, were it as dense as either's peak."""
+def has_valley(low: Vector, high: Vector) -> bool:
+    """Say whether fewer values lie between two groups than if it were as dense as either peak."""
     values = np.concatenate([low, high])
     marks = [0.16, 0.5, 0.84]
     below, centres, above = np.transpose(
         [np.interp(marks, np.linspace(0, 1, len(each)), np.sort(each)) for each in (low, high)]
     )
     if (gap := centres[1] - centres[0]) <= 0:
-        return 1.0
+        return False
     spreads = np.maximum((above - below) / 2, 1e-3 * gap)
     reach = gap / spreads.sum()  # from each centre to the border, in its standard deviations
     half = min(PEAK, 0.45 * reach) * spreads
     peaks = (np.abs(values[:, None] - centres) <= half).sum(axis=0)
-    chances = []
-    for margin in (min(0.55 * reach, 3), 0.75 * reach):
-        start, end = centres + margin * spreads * [1, -1]
+    sizes = np.array([len(low), len(high)])
+    tails, chances = 2 * np.log(sizes / sizes.min()), [1.0]  # a larger group reaches further
+    for margin in (min(0.5 * reach, 3), 0.7 * reach):
+        start, end = centres + np.sqrt(margin**2 + tails) * spreads * [1, -1]
+        if start >= end:
+            continue
         inside = np.count_nonzero((values > start) & (values < end))
         chances.append(bdtr(inside, inside + peaks, (end - start) / (end - start + 2 * half)).max())
-    return float(min(chances))
+    return bool(min(chances) < (WIDE_CHANCE if reach > WIDE else CHANCE))

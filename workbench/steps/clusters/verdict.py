@@ -3,10 +3,11 @@
 import numpy as np
 
 from workbench.data.arrays import Array
+from workbench.kernels.clusters.grouping import STABLE
 
 SIGNIFICANT = 0.05
 MOST_OVERLAP = 0.001  # of a separate cluster's membership lies in others, as at 6 sd apart
-STABLE, SURE = 0.7, 0.9  # mean Jaccard indices
+SURE = 0.9  # the least stability of a separate cluster
 
 
 def verdict(overlap: Array, stability: Array, p_value: float, *, chosen: bool) -> str:
