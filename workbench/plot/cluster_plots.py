@@ -18,13 +18,12 @@ from workbench.plot.drawing.points import Styling, styling
 from workbench.plot.drawing.style import (
     DIVERGING,
     INK,
-    MISSING,
     MUTED,
     PALETTE,
     new_figure,
     styled,
 )
-from workbench.plot.drawing.ticks import SLANTED, log_ticks
+from workbench.plot.drawing.ticks import log_ticks
 from workbench.steps.clusters.rank_features import as_measured
 from workbench.steps.clusters.trees import autoscaled, sample_tree, tree_of
 from workbench.views.axes import feature_axis
@@ -35,7 +34,7 @@ MOST_NAMES = 80  # along an axis
 NAME_INCHES = 0.13  # from one name to the next
 LETTER_INCHES = 0.06
 MOST_JOINED_FEATURES = 1000
-MOST_DOTS = 200  # in a box
+MOST_DOTS = 300  # in a box
 MOST_BOXES = 36
 COLOR_LIMIT = 3  # standard deviations
 
@@ -97,7 +96,7 @@ def heatmap(
     Parameters
     ----------
     ds
-        Any dataset of up to 5,000 samples. Missing cells are grey.
+        Any dataset of up to 5,000 samples. Missing cells are black.
     top
         After ``rank_features``, the number of features to show; 25 by default. The samples are
         still joined by all the features, since a chosen few would show the groups even in noise.
@@ -146,7 +145,7 @@ def heatmap(
         _draw_tree(beside, joined, None, sideways=True)
         beside.set_axis_off()
 
-    shades = DIVERGING.with_extremes(bad=MISSING)
+    shades = DIVERGING.with_extremes(bad=INK)
     cells = axes.imshow(values, shades, aspect="auto", vmin=-COLOR_LIMIT, vmax=COLOR_LIMIT)
     cells.set_interpolation("nearest" if max(values.shape) < 500 else "auto")
     axes.spines[:].set_visible(False)
@@ -227,7 +226,7 @@ def feature_boxes(ranked: xr.Dataset, *, top: int = 6, log: bool | None = None) 
     -------
     matplotlib.figure.Figure
         One plot for each feature. A box spans the quartiles, its line is the median, and its
-        whiskers reach at most 1.5 box lengths. Dots are the samples; of over 200, only outliers.
+        whiskers reach at most 1.5 box lengths. Dots are the samples; of many, only outliers.
 
     See Also
     --------
@@ -247,16 +246,17 @@ def feature_boxes(ranked: xr.Dataset, *, top: int = 6, log: bool | None = None) 
     )
     codes = np.unique(label.codes[label.codes >= 0])
     key, width = [brief(label.classes[code]) for code in codes], max(2.3, 0.8 + 0.24 * len(codes))
-    slanted = len(key) * _length(key) > width - 0.7
+    upright = len(key) * _length(key) > width - 0.7
     across = min(len(columns), max(int(8 // width), 1))
     down = -(-len(columns) // across)
-    figure = new_figure(0.4 + width * across, 0.4 + down * (1.9 + 0.8 * slanted * _length(key)))
+    figure = new_figure(0.4 + width * across, 0.4 + 1.9 * down + upright * _length(key))
     for place, column in enumerate(columns, 1):
         axes, values = figure.add_subplot(down, across, place), table.values[:, column]
         known = ~np.isnan(values) & (label.codes >= 0)
         _draw_boxes(axes, [values[known & (label.codes == code)] for code in codes], _colors(codes))
-        axes.set_xticks(range(len(key)), key, **(SLANTED if slanted else {}))
-        axes.set_title(brief(names[column], 28), fontsize=9)
+        named = not upright or place > len(columns) - across  # long names go under the last row
+        axes.set_xticks(range(len(key)), key if named else [], rotation=90 * upright)
+        axes.set_title(brief(names[column]), fontsize=9)
         low, high = (values[known].min(), values[known].max()) if known.any() else (0, 0)
         if low > 0 and (high > 100 * low if log is None else log):
             axes.set_yscale("log")
@@ -275,7 +275,7 @@ def _draw_boxes(axes: Axes, groups: list[Array], colors: list[str]) -> None:
     for place, (values, color, fliers) in enumerate(
         zip(groups, colors, drawn["fliers"], strict=True)
     ):
-        dots = values if len(values) <= MOST_DOTS else np.asarray(fliers.get_ydata())
+        dots = values if max(map(len, groups)) <= MOST_DOTS else np.asarray(fliers.get_ydata())
         fliers.set_data(place + rng.uniform(-0.22, 0.22, len(dots)), dots)
         fliers.set(markersize=3, markerfacecolor=color, markeredgewidth=0, alpha=0.6, zorder=1)
         drawn["medians"][place].set_linewidth(1.6)
