@@ -58,6 +58,7 @@ OPTIONS = {
     "pcr": {"y": "dose", "n_components": 2},
     "plsda": {"by": "kind", "n_components": 2},
     "simca": {"by": "kind", "n_components": 2},
+    "permutation_test": {"draws": 2},
     "cluster": {"n_clusters": 2},
     "rank_features": {"by": "kind"},
     "impute": {"rank": 3},
@@ -84,6 +85,8 @@ def data():
 def through(call, ds):
     if call == "ambiguity":
         ds = wb.mcr(ds, 3)
+    elif call == "permutation_test":
+        ds = wb.plsda(ds, "kind", 2, folds=3)
     elif issubclass(LISTED[call].step, Diagnostic | Edit):
         ds = wb.projection_pursuit(ds, **QUICK)
     return BY_HAND[call](ds) if call in BY_HAND else call_step(call, ds, **OPTIONS.get(call, {}))

@@ -8,6 +8,7 @@ TABLES = {
     "wine": ((178, 13), "cultivar"),
     "coffee": ((60, 1841), "origin"),
     "fermentation": ((815, 446), "value"),
+    "glucose": ((21, 446), "glucose"),
 }
 
 

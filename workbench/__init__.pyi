@@ -47,7 +47,13 @@ from .steps.pursuit.projection_pursuit import projection_pursuit as projection_p
 from .steps.pursuit.significance import significance as significance
 from .steps.pursuit.traces import compression_trace as compression_trace
 from .steps.pursuit.traces import ridge_trace as ridge_trace
+from .steps.supervised.calibration import pcr as pcr
+from .steps.supervised.calibration import pls as pls
+from .steps.supervised.class_models import plsda as plsda
+from .steps.supervised.class_models import simca as simca
 from .steps.supervised.compare_classifiers import compare_classifiers as compare_classifiers
+from .steps.supervised.permutation_test import permutation_test as permutation_test
+from .steps.supervised.predict import predict as predict
 from .steps.validation.bootstrap import bootstrap as bootstrap
 from .steps.validation.cross_validate import cross_validate as cross_validate
 from .steps.validation.distances import distances as distances

@@ -24,6 +24,7 @@ class _Example:
     sd_file: str | None = None
     options: dict[str, Any] = field(default_factory=dict)
     value: dict[str, str] = field(default_factory=dict)
+    label_units: dict[str, str] = field(default_factory=dict)
 
 
 _EXAMPLES = {
@@ -57,6 +58,13 @@ _EXAMPLES = {
         "FTIR spectra of a fermentation, in time order",
         "Cabaneros Lopez et al.; from chemotools 0.5.0 (MIT), cropped to 950–1,550 cm⁻¹",
         value={"long_name": "absorbance"},
+    ),
+    "glucose": _Example(
+        "glucose_ftir.csv",
+        "FTIR spectra of mixtures with known glucose, to calibrate for the fermentation",
+        "Cabaneros Lopez et al.; from chemotools 0.5.0 (MIT), cropped to 950–1,550 cm⁻¹",
+        value={"long_name": "absorbance"},
+        label_units={"glucose": "g/L"},
     ),
     "indian_pines": _Example(
         "indian_pines.nc",
@@ -130,7 +138,7 @@ def load(name: str) -> Any:
     name
         ``"st_louis"`` (418 × 13, with sd), ``"olive_oil"`` (572 × 8; ``region``, ``area``),
         ``"wine"`` (178 × 13; ``cultivar``), ``"coffee"`` (60 × 1,841; ``origin``),
-        ``"fermentation"`` (815 × 446) or ``"indian_pines"``.
+        ``"fermentation"`` (815 × 446), ``"glucose"`` (21 × 446; ``glucose``) or ``"indian_pines"``.
 
     Returns
     -------
@@ -160,5 +168,7 @@ def load(name: str) -> Any:
     else:
         ds = read(file, sd=path(name, sd=True) if example.sd_file else None, **example.options)
     ds["value"].attrs.update(example.value)
+    for label, units in example.label_units.items():
+        ds[label].attrs["units"] = units
     ds.attrs = about | ds.attrs
     return with_origin(ds, call="examples.load", arguments={"name": name})

@@ -10,13 +10,18 @@ from workbench.data.history.chain import Chain, Fold
 from workbench.data.history.runner import complete
 from workbench.data.history.step import Diagnostic, LinearView
 from workbench.data.layout import to_table
+from workbench.data.table import Table
 from workbench.kernels.ica import sources
 from workbench.kernels.principal import centred, principal_axes
 from workbench.steps.decomposition.ica import METHODS, check_rank, check_size, checked_seed
+from workbench.steps.supervised.class_models import PLSDA
+from workbench.steps.supervised.targets import Reference, refuse_concentration
 from workbench.steps.validation.specimens import class_codes, deal_folds
 
 CLASSIFIERS = ("ICA + LDA", "PCA + LDA", "PLS-DA")
 DEFAULT_MOST = 10
+# Unweighted, so that all three classifiers see the same values.
+PLS = PLSDA(by="", n_components="auto", weighted=False, folds=10, together=None, seed=0)
 
 
 def compare_classifiers(
@@ -58,6 +63,7 @@ def compare_classifiers(
 
     See Also
     --------
+    plsda : The same PLS-DA, as a model that can predict.
     cross_validate, oriented_ica
 
     Examples
@@ -73,6 +79,8 @@ def compare_classifiers(
     whole = to_table(ds)
     table = complete(whole, "compare_classifiers")
     check_size(table, most, method)
+    if isinstance(groups, str):
+        refuse_concentration(table, groups)
     codes, classes = class_codes(table, groups)
     chain, rows = (
         Chain.of(whole).without(Diagnostic | LinearView),
@@ -114,8 +122,7 @@ def _held_out_classes(
     codes: np.ndarray, most: int, method: str, fold: Fold, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return a fold's rows, and their classes (classifier, count, row) for each possible count."""
-    from sklearn.cross_decomposition import PLSRegression  # slow to import
-    from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+    from sklearn.discriminant_analysis import LinearDiscriminantAnalysis  # slow to import
 
     training, testing = fold.fitted, fold.held_out
     columns = np.isfinite(training.values).any(axis=0)
@@ -130,14 +137,15 @@ def _held_out_classes(
     guesses = np.empty((len(CLASSIFIERS), most, len(new)), int)
     if not most:
         return fold.held_out_rows, guesses
+    members = 1.0 * (labels[:, None] == present)
+    kept = np.flatnonzero(rows), np.flatnonzero(columns)
+    model = PLS.learn(training.take(*kept), Reference(members, present, 0 * members), most, None)
+    choices = PLS.answers(model.models[0], Table(new + mean, None, testing.labels))["choice"]
+    guesses[2] = present[choices.take(range(most), axis=0, mode="clip")]
     deviations, new = deviations / singular[0], new / singular[0]
-    members = labels[:, None] == present
-    pls = PLSRegression(most, scale=False, max_iter=5000).fit(deviations, members)
     for count in range(1, most + 1):
         signals = sources.unmix(space, count, method=method, seed=int(rng.integers(2**32))).sources
         for row, projection in enumerate((signals, axes[:, :count])):
             discriminant = LinearDiscriminantAnalysis().fit(deviations @ projection, labels)
             guesses[row, count - 1] = discriminant.predict(new @ projection)
-        fitted = new @ pls.x_rotations_[:, :count] @ pls.y_loadings_[:, :count].T
-        guesses[2, count - 1] = present[np.argmax(fitted + members.mean(axis=0), axis=1)]
     return fold.held_out_rows, guesses

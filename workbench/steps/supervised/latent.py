@@ -1,0 +1,153 @@
+"""The components that predictions are made from: PLS, principal, or maximum likelihood."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from workbench.data.arrays import Array
+from workbench.data.history.chain import steps_of
+from workbench.data.history.record import State
+from workbench.data.history.step import ErrorModel, Estimate
+from workbench.data.repeats import progress
+from workbench.data.table import Table
+from workbench.kernels.arrays import fixed_signs
+from workbench.kernels.mlpca import fitting, scoring
+from workbench.kernels.mlpca.model import Subspace
+from workbench.kernels.mlpca.noise import Noise
+from workbench.kernels.mlpca.search import Plan, Tolerances
+from workbench.kernels.pls import pls_axes
+from workbench.kernels.principal import centred, principal_axes
+from workbench.steps.decomposition.mlpca_input import largest_rank, noise_of, shape_of
+
+# Added to the errors' correlation matrix. Where that is nearly singular, as after smoothing or when
+# instruments differ, exact whitening would put all its trust in directions that hold little signal.
+RIDGE = 1e-3
+# MLPCA is fitted at each rank in each fold, and ranks that fit noise settle slowly.
+PLAN = Plan(starts=1, tolerances=Tolerances(1e-4, 1e-5, 1e-3))
+
+
+class Components(NamedTuple):
+    """What places a sample, and the scores (f, k, n) of the samples under each weighting.
+
+    The ``space`` has ``offset`` and ``scale`` (p,), and ``projection`` and ``loadings`` (p, k).
+    """
+
+    space: State
+    scores: Array
+
+
+class Placed(NamedTuple):
+    """Samples in a space."""
+
+    scores: Array  # (k, n)
+    covariances: Array | None  # (n, k, k)
+    q: Array  # (k, n): the squared residual after 1, 2, ..., k components
+
+
+def has_errors_to_use(table: Table) -> bool:
+    """Whether errors are known, and no step such as ``mlpca`` has weighed by them already."""
+    steps = [step for step in steps_of(table) if isinstance(step, ErrorModel | Estimate)]
+    return table.errors is not None and not (steps and isinstance(steps[-1], Estimate))
+
+
+def typical_sd(table: Table, weighted: bool) -> Array:
+    """Return the median sd of each feature, or ones if the errors are not to be used."""
+    if not weighted or table.errors is None:
+        return np.ones(table.values.shape[1])
+    sd = table.errors.sd[0] if table.errors.shared else np.median(table.errors.sd, axis=0)
+    return np.where(sd > 0, sd, np.median(sd[sd > 0]) if sd.any() else 1.0)
+
+
+class _Whitened:
+    """A centred table in coordinates where its typical errors are equal and independent."""
+
+    def __init__(self, table: Table, shares: Array, weighted: bool) -> None:
+        self.values, self.offset, self.rounding = centred(table.values, shares)
+        self.scale, self.root = typical_sd(table, weighted), None
+        if not weighted or table.errors is None:
+            return
+        self.values /= self.scale
+        self.rounding /= self.scale.min()
+        if table.errors.shared and not table.errors.independent:
+            from scipy.linalg import solve_triangular
+
+            correlation = table.errors.take(slice(1)).dense()[0] / self.scale / self.scale[:, None]
+            np.fill_diagonal(correlation, 1 + RIDGE)
+            self.root = np.linalg.cholesky(correlation)
+            self.values = solve_triangular(self.root, self.values.T, lower=True).T
+
+    def directions(self, axes: Array) -> Array:
+        """Return the directions (p, k) that give the same scores from the values as they were."""
+        if self.root is not None:
+            from scipy.linalg import solve_triangular
+
+            axes = solve_triangular(self.root, axes, lower=True, trans="T")
+        return axes / self.scale[:, None]
+
+    def components(self, projection: Array, loadings: Array, scores: Array) -> Components:
+        loadings = (loadings if self.root is None else self.root @ loadings) * self.scale[:, None]
+        signs = fixed_signs(loadings)
+        space = {"offset": self.offset, "scale": self.scale, "loadings": loadings * signs}
+        space["projection"] = self.directions(projection) * signs
+        return Components(space, scores * signs[:, None])
+
+
+def pls_components(
+    table: Table, targets: Array, weights: Array, most: int, *, weighted: bool
+) -> Components:
+    """Return up to ``most`` PLS components. The first of the ``weights`` (f, n) gives the space."""
+    shares = weights / weights.sum(axis=1, keepdims=True)
+    whitened = _Whitened(table, shares[0], weighted)
+    axes = pls_axes(whitened.values, targets, shares, most)
+    count = np.count_nonzero(axes.scores[0].any(axis=1))
+    found = whitened.components(
+        axes.rotations[0, :count].T, axes.loadings[0, :count].T, axes.scores[:, :count]
+    )
+    directions = whitened.directions(axes.weights[0, :count].T)
+    found.space["weights"] = directions * whitened.scale[:, None]
+    return found
+
+
+def principal_components(table: Table, most: int, *, weighted: bool) -> Components:
+    """Return up to ``most`` principal components, which are MLPCA's if all samples share errors."""
+    whitened = _Whitened(table, np.ones(len(table.values)), weighted)
+    axes = principal_axes(whitened.values, most, noise=whitened.rounding)[1]
+    return whitened.components(axes, axes, (whitened.values @ axes).T[None])
+
+
+def likelihood_components(table: Table, most: int) -> Iterator[Components]:
+    """Yield MLPCA at rank 1, 2, ..., each from the one before. They share no components."""
+    noise, scale, below = noise_of(table), typical_sd(table, True), None
+    for rank in range(1, largest_rank(table, "column", most) + 1):
+        shape = shape_of(rank, "column")
+        with progress("MLPCA", 1.0) as advance:
+            below = fitting.fit(
+                table.values, noise, shape, PLAN, warm=below, progress=advance
+            ).model
+        space = {"offset": below.offset, "scale": scale, "loadings": below.loadings}
+        # Each sample has a projection of its own. This is the one for typical errors.
+        space["projection"] = np.linalg.pinv(below.loadings / scale[:, None]).T / scale[:, None]
+        scores = scoring.score(table.values, noise, shape, below).coefficients
+        yield Components(space | {"subspace": vars(below)}, scores.T[None])
+
+
+def place(space: State, table: Table) -> Placed:
+    """Return the scores of any samples, their covariances, and what the scores leave out."""
+    errors, scale = table.errors, space["scale"]
+    if "subspace" in space:
+        typical = Noise("cells", np.broadcast_to(scale, table.values.shape))
+        shape = shape_of(space["loadings"].shape[1], "column")
+        noise = noise_of(table) if errors else typical
+        found = scoring.score(table.values, noise, shape, Subspace(**space["subspace"]))
+        q = np.broadcast_to(found.chi2, found.coefficients.T.shape)
+        return Placed(found.coefficients.T, found.roots @ found.roots.mT if errors else None, q)
+    deviations = table.values - space["offset"]
+    scores = (deviations @ space["projection"]).T
+    deviations /= scale
+    loadings = space["loadings"] / scale[:, None]
+    gram, total = loadings.T @ loadings, np.vecdot(deviations, deviations)
+    overlaps = (2 * np.tril(gram, -1) + np.diag(np.diag(gram))) @ scores
+    q = total + (scores * (overlaps - 2 * (deviations @ loadings).T)).cumsum(axis=0)
+    q[q < 1e-12 * total] = 0  # rounding
+    return Placed(scores, errors.project(space["projection"]) if errors else None, q)
