@@ -1,10 +1,11 @@
 """MLPCA: speed beside hyperspy, the search, its statistics, and memory.
 
 Run ``python benchmarks/mlpca.py``, or name some parts: speed, sizes, search, mixing,
-statistics, memory.
+statistics, memory, robust, noise_models, limits, preprocessed.
 """
 
 import sys
+import warnings
 from functools import partial
 from pathlib import Path
 from unittest.mock import patch
@@ -16,6 +17,7 @@ from timing import peak_megabytes, timed
 import workbench as wb
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
+import awkward_cells as awkward
 import mlpca_studies as studies
 
 
@@ -119,8 +121,78 @@ def memory():
     print(f"mlpca → normalize → pca on 2,000 × 1,000: {peak_megabytes(script):.0f} MB at the peak")
 
 
+def robust(sets=100):
+    """Mixtures of rank 3, 90 × 20, with cells multiplied by ten."""
+    seeds = range(1000, 1000 + sets)
+    for errors in "equal", "stated", "proportional", "unknown":
+        for name, share in ("clean", 0), ("one cell", 1e-9), ("2% of cells", 0.02):
+            figures = np.array([awkward.robust_figures(seed, share, errors) for seed in seeds])
+            plain = np.array([awkward.plain_figures(seed, share, errors) for seed in seeds])
+            print(
+                f"{errors:12} {name:11}: angle at most {figures[:, 0].max():.1f}°, "
+                f"{figures[:, 1].sum():.0f} cells missed and {figures[:, 2].sum():.0f} wrongly "
+                f"flagged in {sets} sets | plain: median {np.median(plain[:, 0]):.0f}°, over 30° "
+                f"in {(plain[:, 0] > 30).sum()}, warned in {plain[:, 1].sum():.0f}"
+            )
+    for shape in (90, 20, 3), (100, 2000, 3), (5000, 20, 3):
+        for errors in "equal", "stated", "proportional", "unknown":
+            ratios = []
+            for share in 0, 0.02:
+                ds = awkward.spoilt(0, share, errors, shape)[0]
+                with warnings.catch_warnings(action="ignore"):
+                    times = [timed(partial(wb.mlpca, ds, 3, robust=r))[0] for r in (True, False)]
+                ratios.append(times[0] / times[1])
+            print(
+                shape, errors, "robust / plain time, clean and 2%: {:.1f}, {:.1f}".format(*ratios)
+            )
+
+
+def noise_models(sets=10):
+    for noise in "counting", "proportional", "replicates":
+        for shape in (200, 30, 2), (200, 8, 3), (40, 300, 3):
+            found = np.mean([awkward.bias(seed, noise, shape) for seed in range(sets)], axis=0)
+            print(noise, shape, "bias of fitted and new samples: {:+.1%}, {:+.1%}".format(*found))
+    for noise in "counting", "proportional":
+        ds, truth = awkward.noisy(0, noise)
+        fit = wb.mlpca(wb.dataset(ds["value"].values, sd=ds["value_sd"].values), 2)
+        print(f"{noise}, sd as plain numbers: {fit['value'].mean() / truth.mean() - 1:+.1%}")
+
+
+def limits(sets=10):
+    """How well two batches of one population can be told apart; chance is 0.5."""
+    for errors in "unknown", "stated", "proportional":
+        for name, prepare in ("raw", lambda ds: ds), ("scale", wb.scale), ("log", wb.log):
+            found = []
+            for seed in range(sets):
+                ds = awkward.two_batches(seed, errors)[0]
+                found.append(
+                    [
+                        awkward.batch_figures(d, prepare, 4)
+                        for d in (ds, ds.drop_vars("below_limit"))
+                    ]
+                )
+            print(
+                f"{errors:12} {name:5}: accuracy for fitted and new samples "
+                "{:.2f}, {:.2f}; without the flags {:.2f}, {:.2f}".format(*np.mean(found, 0).flat)
+            )
+
+
+def preprocessed():
+    for name in "normalize", "snv", "msc", "clr", "savgol", "snv, derivative", "derivative, snv":
+        script = (
+            f"import sys; sys.path[:0] = {sys.path[:1] + sys.path[-1:]!r}\n"
+            "import workbench as wb, awkward_cells as awkward, timing\n"
+            f"ds = awkward.PREPROCESSING[{name!r}](awkward.spectra(500, 3000))\n"
+            "seconds, _ = timing.timed(lambda: wb.mlpca(ds, 3), 1)\n"
+            "print(f'{seconds:.1f} s,', end=' ', file=sys.stderr)"
+        )
+        print(f"mlpca after {name}, 500 × 3,000:", end=" ", flush=True)
+        print(f"{peak_megabytes(script):.0f} MB at the peak")
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (speed, sizes, search, mixing, statistics, memory)}
+    every = speed, sizes, search, mixing, statistics, memory, robust, noise_models, limits
+    parts = {part.__name__: part for part in (*every, preprocessed)}
     with threadpool_limits(1):
         for name in sys.argv[1:] or parts:
             parts[name]()

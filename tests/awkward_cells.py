@@ -1,5 +1,7 @@
 """Gross cells, noise models and limits: studies that the tests run small, the benchmark in full."""
 
+import warnings
+
 import numpy as np
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.model_selection import cross_val_score
@@ -41,6 +43,15 @@ def robust_figures(seed, share, errors="stated", shape=(90, 20, 3), **options):
     return angle, int((gross & ~flags).sum()), int((flags & ~gross).sum())
 
 
+def plain_figures(seed, share, errors="stated", shape=(90, 20, 3)):
+    """Return the plain fit's angle to the true subspace, and whether it named steering cells."""
+    ds, profiles, _ = spoilt(seed, share, errors, shape)
+    with warnings.catch_warnings(record=True, action="always") as warned:
+        fit = wb.mlpca(ds, shape[2])
+    angle = wb.metrics.subspace_angle(fit["loadings"].values, profiles)
+    return angle, any("steer" in str(warning.message) for warning in warned)
+
+
 def noisy(seed, noise, shape=(200, 30, 2)):
     """Return counts of mean 2 or values with 30% noise, with that noise model, and the truth."""
     rng = np.random.default_rng(seed)
@@ -79,10 +90,14 @@ def two_batches(seed, errors="proportional", samples=200, noise=0.05, high=10.0)
     return wb.with_errors(ds, proportional=noise) if errors == "proportional" else ds, truth
 
 
-def batch_accuracy(result):
-    """Return how well a linear classifier tells the batch from the scores of held-out samples."""
-    scores, batch = result["scores"].values, result["batch"].values
-    return cross_val_score(LinearDiscriminantAnalysis(), scores, batch).mean()
+def batch_figures(ds, prepare, rank):
+    """Return how well LDA tells the batch from the scores, of fitted and of new samples."""
+    half = ds.sizes["sample"] // 2
+    fit = wb.mlpca(prepare(ds.isel(sample=slice(half))), rank, intercept="column")
+    return [
+        cross_val_score(LinearDiscriminantAnalysis(), r["scores"].values, r["batch"].values).mean()
+        for r in (fit, wb.project(fit, ds.isel(sample=slice(half, None))))
+    ]
 
 
 PREPROCESSING = {

@@ -244,8 +244,10 @@ def replicated(model, features, **options):
 @pytest.mark.parametrize("gaps", [False, True])
 @pytest.mark.parametrize(("model", "average"), [("covariance", True), ("parametric", False)])
 def test_compact_errors_from_replicates_equal_their_dense_form_and_have_no_limit(
-    model, average, gaps
+    model, average, gaps, monkeypatch
 ):
+    # A dense covariance is fixed, so the noise model must stay at the values too.
+    monkeypatch.setattr("workbench.steps.decomposition.reweighting.noise_model_of", lambda _: None)
     ds = replicated(model, 8, average=average)
     dense = wb.dataset(ds["value"].values, cov=wb.covariance(ds).values)
     ours, plain = (wb.mlpca(with_gaps(d) if gaps else d, 2) for d in (ds, dense))

@@ -8,6 +8,7 @@ import scipy.special
 import xarray as xr
 
 from workbench.data import checks
+from workbench.data.arrays import Array
 from workbench.data.history.record import State
 from workbench.data.history.runner import run
 from workbench.data.history.step import Estimate, view_results
@@ -15,9 +16,7 @@ from workbench.data.repeats import progress
 from workbench.data.table import Results, Table
 from workbench.data.uncertainty.noise_pull import widened
 from workbench.kernels.mlpca.filling import filled, fit_unweighted
-from workbench.kernels.mlpca.fitting import fit
-from workbench.kernels.mlpca.model import Subspace
-from workbench.kernels.mlpca.scoring import Scored, score
+from workbench.kernels.mlpca.model import LowRank, Subspace
 from workbench.steps.decomposition.estimate_errors import (
     calibrate_on_replicates,
     estimate_errors,
@@ -25,21 +24,33 @@ from workbench.steps.decomposition.estimate_errors import (
 )
 from workbench.steps.decomposition.mlpca_input import (
     check_rank,
-    noise_of,
+    fitter,
     plan_of,
+    scorer,
     search_options,
     shape_of,
+    warn_of_steering,
 )
+from workbench.steps.decomposition.reweighting import Reweighted, fit_reweighted, score_reweighted
 
 
 def mlpca(
-    ds: xr.Dataset, rank: int, *, intercept: str = "none", starts: int | str = "auto", seed: int = 0
+    ds: xr.Dataset,
+    rank: int,
+    *,
+    intercept: str = "none",
+    robust: bool = False,
+    starts: int | str = "auto",
+    seed: int = 0,
 ) -> xr.Dataset:
     """Estimate the data by a model of low rank, trusting each cell by its uncertainty.
 
     Minimises χ² under the dataset's own errors, independent or correlated. Missing cells have no
     weight and are estimated like the rest. With no errors known, this is PCA with each missing cell
     at its expected value, and no uncertainty or χ² test is claimed.
+
+    A noise model from :func:`with_errors` is evaluated at the estimate, not at the noisy values.
+    A cell that is flagged in ``below_limit`` is a censored value, between 0 and its limit.
 
     Parameters
     ----------
@@ -50,6 +61,10 @@ def mlpca(
     intercept
         ``"column"`` fits a level for each feature (the counterpart of centring), ``"row"`` one for
         each sample, ``"both"`` both, ``"none"`` neither.
+    robust
+        Leave out gross cells, which lie more than 4.5 sd from what the other cells predict, and
+        flag them in ``outlier`` (sample, feature). Without it, a warning names any that steer the
+        fit.
     starts
         How many random starts to try. ``"auto"`` goes on while they disagree.
     seed
@@ -84,7 +99,9 @@ def mlpca(
     """
     return run(
         MaximumLikelihoodPCA(
-            checks.whole_number("rank", rank), *search_options(intercept, starts, seed)
+            checks.whole_number("rank", rank),
+            *search_options(intercept, starts, seed),
+            bool(checks.one_of("robust", robust, (False, True))),
         ),
         ds,
     )
@@ -99,6 +116,7 @@ class MaximumLikelihoodPCA(Estimate):
     intercept: str
     starts: int | str
     seed: int
+    robust: bool = False
 
     def fit(self, table: Table) -> State:
         check_rank(table, self.rank, self.intercept)
@@ -117,53 +135,72 @@ class MaximumLikelihoodPCA(Estimate):
 
     def fit_apply(self, table: Table) -> tuple[State, Table]:
         state = self.fit(table)
-        scored = self._scored(table, state)
+        weighed, shape = self._scored(table, state), shape_of(self.rank, self.intercept)
+        scored = weighed.found.model
+        if not self.robust:
+            warn_of_steering(weighed.table, weighed.found, state["model"]["typical_sd"], shape)
         if table.errors is not None:
-            scores, column = (
-                scored.coefficients[:, : self.rank],
-                self.intercept in ("column", "both"),
+            if weighed.table is not table:  # scoring has had the last word on the weights
+                state["chi2"] = float(np.nansum(_of_measured_cells(weighed)[0]))
+            scores, working = scored.coefficients[:, : self.rank], weighed.table
+            state |= learn(
+                working, scored.basis, scores, scored.roots, state, intercept=shape.column
             )
-            state |= learn(table, scored.basis, scores, scored.roots, state, intercept=column)
             state |= calibrate_on_replicates(self, table, state)
-        return state, self._estimate(table, scored, state)
+        return state, self._estimate(weighed, state)
 
     def _fit(self, table: Table, warm: Subspace | None) -> State:
         shape = shape_of(self.rank, self.intercept)
-        state: State
+        # Before a refit the errors are redrawn, which swamps the model's last digits.
+        plan = plan_of(self.starts, self.seed, rough=warm is not None)
+        state: State = {}
         with progress("MLPCA", 1.0) as advance:
-            if table.errors is None:
-                found, ridge = fit_unweighted(table.values, shape, advance)
-                state = {"ridge": ridge, "residual_sd": np.sqrt(found.chi2 / max(found.dof, 1))}
-            else:
-                # Before a refit the errors are redrawn, which swamps the model's last digits.
-                plan = plan_of(self.starts, self.seed, rough=warm is not None)
-                found = fit(table.values, noise_of(table), shape, plan, warm=warm, progress=advance)
-                state = {"chi2": found.chi2, "start_chi2": found.start_chi2}
-                state["starts_agreed"] = found.agreed
-        return state | {"model": vars(found.model), "dof": found.dof, "converged": found.converged}
+
+            def solve(working: Table, last: LowRank | None) -> LowRank:
+                if working.errors is not None:
+                    return fitter(shape, plan, warm, advance)(working, last)
+                found, state["ridge"] = fit_unweighted(working.values, shape, advance)
+                return replace(found.factors, model=found)
+
+            weighed = fit_reweighted(table, shape, solve, robust=self.robust)
+        found = weighed.found.model
+        dof = max(found.dof - int(np.count_nonzero(weighed.censored)), 0)
+        if table.errors is None:
+            state["residual_sd"] = np.sqrt(found.chi2 / max(dof, 1))
+        else:
+            state |= {"chi2": found.chi2, "start_chi2": found.start_chi2}
+            state["starts_agreed"] = found.agreed
+        state["reweighting"] = weighed.state
+        return state | {"model": vars(found.model), "dof": dof, "converged": found.converged}
 
     def apply(self, table: Table, state: State) -> Table:
-        return self._estimate(table, self._scored(table, state), state)
+        return self._estimate(self._scored(table, state), state)
 
-    def _scored(self, table: Table, state: State) -> Scored:
+    def _scored(self, table: Table, state: State) -> Reweighted:
         model, shape = Subspace(**state["model"]), shape_of(self.rank, self.intercept)
-        values = table.values
-        if table.errors is None:
-            values = filled(values, shape, model, state["ridge"])
-        return score(values, noise_of(table), shape, model)
 
-    def _estimate(self, table: Table, scored: Scored, state: State) -> Table:
+        def solve(working: Table, last: LowRank | None) -> LowRank:
+            if working.errors is None:
+                values = filled(working.values, shape, model, state["ridge"])
+                working = replace(working, values=values)
+            return scorer(shape, model)(working, last)
+
+        return score_reweighted(table, state.get("reweighting"), solve, robust=self.robust)
+
+    def _estimate(self, weighed: Reweighted, state: State) -> Table:
+        table, scored = weighed.table, weighed.found.model
         model, shape = Subspace(**state["model"]), shape_of(self.rank, self.intercept)
         scores = scored.coefficients[:, : self.rank]
         estimate = scored.coefficients @ scored.basis.T
         if shape.column:
             estimate += model.offset
         errors = covariances = None
-        results: dict[str, Any] = {}
+        results = dict(weighed.results)
         if table.errors is not None:
             errors, covariances = estimate_errors(table, scored.basis, scores, scored.roots, state)
-            results["sample_chi2"] = ("sample", scored.chi2, {"long_name": "χ² of the sample"})
-            results["sample_dof"] = ("sample", scored.dof)
+            chi2, dof = _of_measured_cells(weighed)
+            results["sample_chi2"] = ("sample", chi2, {"long_name": "χ² of the sample"})
+            results["sample_dof"] = ("sample", dof)
         results |= view_results(self.prefix, scores, covariances, model.loadings)
         results["projection"] = (("feature", "component"), model.loadings)
         results["offset"] = ("feature", model.offset)
@@ -179,6 +216,16 @@ class MaximumLikelihoodPCA(Estimate):
             cov, bias = table.results["scores_cov"], state["misfit_factor"] ** 2 * state["pull"]
             results["scores_cov"] = (cov.dims, widened(cov.values, bias))
         return results
+
+
+def _of_measured_cells(weighed: Reweighted) -> tuple[Array, Array]:
+    """Return each sample's χ² and degrees of freedom, without its cells below a limit."""
+    table, scored = weighed.table, weighed.found.model
+    if not weighed.censored.any():
+        return scored.chi2, scored.dof
+    squares = ((table.values - weighed.found.estimate) / table.sd) ** 2
+    chi2 = scored.chi2 - np.nansum(squares, axis=1, where=weighed.censored)
+    return chi2.clip(0), (scored.dof - weighed.censored.sum(axis=1)).clip(0)
 
 
 def chi2_p_value(chi2: Any, dof: Any) -> Any:

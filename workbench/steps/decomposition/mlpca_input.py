@@ -15,7 +15,7 @@ from workbench.data.table import Table
 from workbench.data.uncertainty.errors import Errors
 from workbench.data.uncertainty.linear_maps import Diagonal, PerSample, Shared
 from workbench.kernels.mlpca.filling import equal_errors
-from workbench.kernels.mlpca.fitting import Fit, determined, fit
+from workbench.kernels.mlpca.fitting import determined, fit
 from workbench.kernels.mlpca.gross_cells import steering
 from workbench.kernels.mlpca.model import LowRank, ModelForm, Subspace
 from workbench.kernels.mlpca.noise import Noise, Sources
@@ -119,6 +119,8 @@ def _row_scales(errors: Errors) -> Array | None:
 def _sources(table: Table, errors: Errors) -> Sources | None:
     """Return the errors as independent ones that were filtered or normalised, if they are."""
     rows, columns = errors.shape
+    if errors.common is not None:
+        return None
     match errors.root:
         case (Diagonal(sd),):
             matrix = None
@@ -212,10 +214,10 @@ def scorer(shape: ModelForm, model: Subspace) -> Solver:
     return solve
 
 
-def warn_of_steering(table: Table, found: Fit, shape: ModelForm) -> None:
+def warn_of_steering(table: Table, found: LowRank, unit: Array, shape: ModelForm) -> None:
     """Name the gross cells that have taken components of a plain fit, if there are any."""
     sd = None if table.errors is None else table.errors.sd
-    rows, columns = steering(table.values, sd, found.factors, found.model.typical_sd, shape)
+    rows, columns = steering(table.values, sd, found, unit, shape)
     if len(rows):
         cells = [
             f"{quoted(table.features[[column]])} in sample {quoted(table.samples[[row]])}"

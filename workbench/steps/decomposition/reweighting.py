@@ -27,8 +27,10 @@ from workbench.kernels.mlpca.reweighting import (
 )
 from workbench.steps.errors.recorded import NoiseModel, limits_of, noise_model_of
 
+NO_CELLS = np.zeros((1, 1), bool)
+
 # Gets the working table and its own last answer, to start from. While cells are being reweighted
-# that table has errors, even if the user's has none.
+# that table has errors even if the user's has none; the last call is then without them.
 Solver = Callable[[Table, LowRank | None], LowRank]
 
 
@@ -39,6 +41,7 @@ class Reweighted(NamedTuple):
     table: Table  # outliers are missing; with no errors known, censored cells hold their estimates
     state: State
     results: Results  # ``outlier``, if the fit is robust
+    censored: Array  # a mask that broadcasts to the table
 
 
 def fit_reweighted(
@@ -54,17 +57,20 @@ def score_reweighted(
 ) -> Reweighted:
     """Score samples, old or new, on a fixed model. With no ``state`` they are taken as stated."""
     if state is None:
-        return Reweighted(solver(table, None), table, {}, {})
+        return Reweighted(solver(table, None), table, {}, {}, NO_CELLS)
     # New samples that bring their own errors have no noise model on their record.
     fitted = state["noise_model"] and NoiseModel(**state["noise_model"])
     cells = _Cells(table, noise_model_of(table) or fitted, robust)
     return cells.solve(solver, Features(**state["features"]), None)
 
 
-def redrawn(table: Table, rng: np.random.Generator) -> Table:
-    """Return a table with a draw of its errors added, as if it had been measured that way."""
+def redrawn(table: Table, rng: np.random.Generator, factor: float = 1.0) -> Table:
+    """Return a table with ``factor`` times a draw of its errors added, as if measured that way."""
     assert table.errors is not None
-    values, cells = table.values + table.errors.draw(rng), _Cells(table, noise_model_of(table))
+    values, cells = (
+        table.values + factor * table.errors.draw(rng),
+        _Cells(table, noise_model_of(table)),
+    )
     if (limits := cells.measured.limits) is not None:
         values[limits.cells] = table.values[limits.cells]
     return replace(table, values=values, errors=cells.errors_at(values))
@@ -105,12 +111,14 @@ class _Cells:
                 self.measured, lambda cells, last: solver(self._table(cells), last), features, form
             )
             table = self._table(working) if table.errors else self._unweighted(working, found)
+            found = found if table.errors else solver(table, found)
             if self.robust:
                 results["outlier"] = CELLS, working.outlier, {"long_name": "left out of the fit"}
         shared = self.model is not None and all(len(part) == 1 for part in self.model)
         model = self.model._asdict() if self.model and shared else None
         state = {"features": features._asdict(), "noise_model": model}
-        return Reweighted(found, table, state, results)
+        limits = self.measured.limits
+        return Reweighted(found, table, state, results, limits.cells if limits else NO_CELLS)
 
     def _table(self, working: Working) -> Table:
         table, limits = replace(self.table, values=working.values), self.measured.limits

@@ -17,6 +17,7 @@ from workbench.data.repeats import MOST_REPEATS, repeat
 from workbench.data.table import Table
 from workbench.data.uncertainty.errors import square_root
 from workbench.data.uncertainty.sample_weights import weights_around_gaps
+from workbench.steps.decomposition.reweighting import redrawn
 from workbench.steps.validation.specimens import specimen_labels, specimens
 
 SCORES, LOADINGS = ("sample", "component"), ("feature", "component")
@@ -200,8 +201,7 @@ def _refitted(
         try:
             if units is None and source.errors is not None:
                 misfit = np.prod([entry.state.get("misfit_factor", 1) for entry in chain.entries])
-                noisy = replace(source, values=source.values + misfit * source.errors.draw(rng))
-                return replace(chain, source=noisy).refit(warm=True)
+                return replace(chain, source=redrawn(source, rng, misfit)).refit(warm=True)
             assert units is not None
             copies = np.bincount(
                 rng.integers(count := units.max() + 1, size=count), minlength=count
