@@ -47,6 +47,8 @@ from .steps.pursuit.projection_pursuit import projection_pursuit as projection_p
 from .steps.pursuit.significance import significance as significance
 from .steps.pursuit.traces import compression_trace as compression_trace
 from .steps.pursuit.traces import ridge_trace as ridge_trace
+from .steps.resolution.ambiguity import ambiguity as ambiguity
+from .steps.resolution.mcr import mcr as mcr
 from .steps.supervised.calibration import pcr as pcr
 from .steps.supervised.calibration import pls as pls
 from .steps.supervised.class_models import plsda as plsda

@@ -21,6 +21,10 @@ from .pursuit_plots import stability as stability
 from .rank_plots import ica_scan as ica_scan
 from .rank_plots import rank_scan as rank_scan
 from .rank_plots import scree as scree
+from .resolution_plots import observed_fitted as observed_fitted
+from .resolution_plots import profiles as profiles
+from .resolution_plots import signal_to_noise as signal_to_noise
+from .resolution_plots import source_contributions as source_contributions
 from .score_plots import biplot as biplot
 from .score_plots import compare as compare
 from .score_plots import scores as scores
