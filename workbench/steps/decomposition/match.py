@@ -58,7 +58,7 @@ def match(result: xr.Dataset, library: Any) -> xr.Dataset:
     if "component" not in result.dims:
         raise ValueError("Select components with a list, as in result.sel(component=[1]).")
     signals = result["loadings"].transpose("component", "feature").values
-    names, spectra = _on_features(library, result)
+    names, spectra = on_features(library, result)
     spectra[:, np.isnan(signals).any(axis=0)] = np.nan
     known = np.isfinite(spectra)
     overlap = known.sum(axis=1)
@@ -98,14 +98,14 @@ def match(result: xr.Dataset, library: Any) -> xr.Dataset:
     )
 
 
-def _on_features(library: Any, result: xr.Dataset) -> tuple[np.ndarray, np.ndarray]:
+def on_features(library: Any, result: xr.Dataset) -> tuple[np.ndarray, np.ndarray]:
     """Return the entries' names, and a new array (entry, feature) that is NaN off their axes."""
     if isinstance(library, pd.Series):
         library = {library.name or "library": library}
     if isinstance(library, Mapping) and not isinstance(library, xr.Dataset):
         if not library:
             raise ValueError("The library is empty.")
-        rows = [_on_features(_as_row(spectrum), result)[1] for spectrum in library.values()]
+        rows = [on_features(_as_row(spectrum), result)[1] for spectrum in library.values()]
         return np.array([str(name) for name in library]), np.concatenate(rows)
     axes = cube_axes(result, "feature")
     if len(axes) > 1 and isinstance(library, xr.DataArray) and "feature" not in library.dims:

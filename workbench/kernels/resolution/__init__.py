@@ -1,0 +1,1 @@
+"""Non-negative resolution of a table into contributions and profiles."""

@@ -1,0 +1,127 @@
+"""χ² of the model ``left.T @ right``, as normal equations for each factor with the other fixed.
+
+Factors hold several starts at once, in the user's units: the contributions ``left`` are
+(k, starts, n) and the profiles ``right`` are (k, starts, p).
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from workbench.kernels import stacks
+from workbench.kernels.arrays import Mask, Matrix, Stack, Vector
+from workbench.kernels.mlpca.model import ModelForm
+from workbench.kernels.mlpca.noise import Noise
+from workbench.kernels.mlpca.search import LEAST_WEIGHT
+from workbench.kernels.mlpca.whitening import Frame, whiten
+
+POWER_STEPS = 30
+
+
+class Objective:
+    """χ² for independent errors. ``weights`` is 1/sd², and 0 where a cell is missing."""
+
+    def __init__(self, values: Matrix, weights: Matrix) -> None:
+        self.weighted = values * weights
+        self.total = float(np.vdot(values, self.weighted))  # χ² of the model 0
+        # Samples with the same weights share one normal matrix.
+        self.weights = weights[:1] if (weights == weights[0]).all() else weights
+
+    def for_left(self, left: Stack, right: Stack) -> tuple[Stack, Stack]:
+        """Return the matrices and right-hand sides of the contributions."""
+        return _grams(right, self.weights.T), stacks.times(right, self.weighted.T)
+
+    def for_right(self, left: Stack, right: Stack) -> tuple[Stack, Stack]:
+        """Return those of the profiles."""
+        return _grams(left, self.weights), stacks.times(left, self.weighted)
+
+    def chi2(self, left: Stack, right: Stack, grams: Stack, sums: Stack) -> Vector:
+        """Return each start's χ², given `for_right`'s equations. It is good to ε · ``total``."""
+        pulled = np.einsum("absj,bsj->asj", grams, right) - 2 * sums
+        return np.abs(self.total + np.einsum("asj,asj->s", pulled, right))
+
+
+class CorrelatedObjective(Objective):
+    """χ² for any errors. Each set of equations is a bound on it that touches at the present fit.
+
+    The bound has independent weights D, so large that D − Σ⁻¹ is positive semi-definite.
+    """
+
+    def __init__(self, values: Matrix, weights: Matrix, frame: Frame, *, coupled: bool) -> None:
+        self.values, self.frame, self.coupled = values, frame, coupled
+        self.total = float(np.vdot(values, self.weighted_by_errors(values[None])))
+        roots = np.sqrt(np.where(weights > 0, weights, np.inf))
+        probe = np.random.default_rng(0).standard_normal(values.shape)
+        for _ in range(POWER_STEPS):
+            probe = self.weighted_by_errors((probe / roots)[None])[0] / roots
+            sizes = np.linalg.norm(probe, axis=None if coupled else 1, keepdims=True)
+            probe /= np.where(sizes > 0, sizes, 1)
+        self.weights = 1.1 * sizes * weights
+
+    def weighted_by_errors(self, tables: Stack) -> Stack:
+        """Return Σ⁻¹ applied to each table."""
+        frame = self.frame
+        pull = frame.weights.weigh(frame.table(tables))
+        mixed = pull if frame.mixing is None else stacks.times(pull, frame.mixing)
+        return mixed * frame.columns * frame.rows[:, None]
+
+    def _residuals(self, left: Stack, right: Stack) -> Stack:
+        return self.values - left.transpose(1, 2, 0) @ right.swapaxes(0, 1)
+
+    def for_left(self, left: Stack, right: Stack) -> tuple[Stack, Stack]:
+        if self.coupled:
+            grams = _grams(right, self.weights.T)
+        else:  # the rows are problems of their own, so their exact matrices are known
+            packed = self.frame.weights.grams(self.frame.forward(right)) * self.frame.rows**2
+            grams = packed[stacks.positions(len(right))]
+        pull = self.weighted_by_errors(self._residuals(left, right))
+        downhill = (right.swapaxes(0, 1) @ pull.mT).swapaxes(0, 1)
+        return grams, downhill + np.einsum("absi,bsi->asi", grams, left)
+
+    def for_right(self, left: Stack, right: Stack) -> tuple[Stack, Stack]:
+        grams = _grams(left, self.weights)
+        pull = self.weighted_by_errors(self._residuals(left, right))
+        downhill = (left.swapaxes(0, 1) @ pull).swapaxes(0, 1)
+        return grams, downhill + np.einsum("absj,bsj->asj", grams, right)
+
+    def chi2(self, left: Stack, right: Stack, grams: Stack, sums: Stack) -> Vector:
+        whitened = self.frame.table(self._residuals(left, right))
+        return np.abs(np.einsum("sij,sij->s", whitened, self.frame.weights.weigh(whitened)))
+
+
+class Weighed(NamedTuple):
+    """A table's χ², and what the search needs to know of its errors."""
+
+    objective: Objective
+    frame: Frame
+    weights: Matrix  # 1/sd², whatever the correlations
+    trusted: Mask  # the cells that may steer a start
+
+
+def weigh(
+    values: Matrix, noise: Noise, rank: int, tick: Callable[[], None] = lambda: None
+) -> Weighed:
+    """Weigh a table that is NaN where missing, as MLPCA does."""
+    seen, shape, sd = ~np.isnan(values), ModelForm(rank), noise.sd
+    table = values if seen.all() else np.where(seen, values, 0.0)
+    frame = whiten(table, seen, Noise("cells", sd), shape)
+    trusted = frame.weights.cells > LEAST_WEIGHT
+    if frame.uniform and (sd == sd[0]).all():
+        weights = np.broadcast_to(sd[0] ** -2.0, seen.shape)  # with no rounding between the rows
+    else:
+        weights = frame.weights.cells * np.outer(frame.rows, frame.columns) ** 2
+    if noise.kind == "cells" and noise.factors is None:
+        return Weighed(Objective(table, weights), frame, weights, trusted)
+    frame = whiten(table, seen, noise, shape, tick=tick)
+    objective = CorrelatedObjective(table, weights, frame, coupled=noise.kind == "table")
+    return Weighed(objective, frame, weights, trusted)
+
+
+def _grams(factor: Stack, weights: Matrix) -> Stack:
+    """Return F diag(w) Fᵀ for each column w of weights, which may be one number for all of F."""
+    if len(weights) == 1:
+        return np.einsum("asi,bsi->abs", factor, factor)[..., None] * weights[0]
+    if len(weights) < weights.shape[1]:  # unpacking would cost more than it saves
+        return stacks.times(factor[:, None] * factor, weights)
+    return stacks.times(stacks.pair_products(factor), weights)[stacks.positions(len(factor))]

@@ -1,0 +1,1 @@
+"""Curve resolution and source apportionment."""
