@@ -273,6 +273,10 @@ class MCR(Estimate):
 
         return score_reweighted(table, state["weighing"], solve, robust=self.robust)
 
+    def weighed(self, table: Table, state: State) -> Table:
+        """Return the cells as the fit takes them: outliers left out, and limits as measurements."""
+        return self._scored(table, state).table
+
     def _estimate(self, table: Table, scored: Reweighted, state: State) -> Table:
         found, results = scored.found, dict(scored.results)
         errors = covariances = None

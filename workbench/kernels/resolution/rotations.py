@@ -1,0 +1,331 @@
+"""The rotations of a resolution that keep it non-negative, within the noise.
+
+Profiles T S with contributions T⁻ᵀ C have the same product for every T. Both factors are taken as
+estimated without their bounds, and a rotation is allowed if noise can explain its negative values.
+An affine-scaling interior-point method then pushes many elements to their extremes at once.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from workbench.kernels import stacks
+from workbench.kernels.arrays import Mask, Matrix, Stack, Vector
+from workbench.kernels.resolution.constrained import TINY, Constraints
+
+BAND = 1.96
+LEAST_ROOM = 4.0  # the rise in χ² that EPA PMF's displacement allows
+PUSHES, SETTLINGS = 30, 4
+LONGEST_STEP = 0.5  # below 1, so that two components cannot pass through each other
+MOST_TARGETS, FEWEST_TARGETS, SAMPLE_TARGETS = 200, 8, 5  # in all, and for each component
+MOST_COLUMNS, BATCH_CELLS = 2000, 250_000
+PEAK = 0.8  # above this share of its maximum, a unimodal curve may rise or fall
+PATH_STEPS = 10  # on each side
+
+
+@dataclass(frozen=True)
+class Factor:
+    """Contributions or profiles (k, m), with the covariance (m, k, k) of each column.
+
+    ``signs`` says whether an element must be above 0 (1) or below it (−1), or is free (0).
+    """
+
+    values: Matrix
+    covariances: Stack
+    signs: Matrix | None = None
+
+    @cached_property
+    def _packed(self) -> Matrix:
+        columns, rows = stacks.pairs(len(self.values))
+        return (self.covariances[:, columns, rows] * (2 - (columns == rows))).T.copy()
+
+    @cached_property
+    def products(self) -> Matrix:
+        return stacks.pair_products(self.values).T.copy()
+
+    def rotated(self, turns: Stack) -> tuple[Stack, Stack]:
+        """Return the values and their variances, (d, k, m), after each of d rotations."""
+        columns, rows = stacks.pairs(len(self.values))
+        variances = stacks.times(turns[..., columns] * turns[..., rows], self._packed)
+        return stacks.times(turns, self.values), np.abs(variances, out=variances)
+
+    def take(self, columns: NDArray[np.intp]) -> "Factor":
+        signs = None if self.signs is None else self.signs[:, columns]
+        return Factor(self.values[:, columns], self.covariances[columns], signs)
+
+
+class Ranges(NamedTuple):
+    """The ends (2, k, m) of the contributions and of the profiles, and a path of rotations."""
+
+    left: Stack
+    right: Stack
+    path: Stack  # (steps, k, k), with no rotation in the middle
+
+
+def ranges(
+    left: Factor,
+    right: Factor,
+    fitted: tuple[Matrix, Matrix],
+    rules: tuple[Constraints, Constraints],
+    tick: Callable[[float], None],
+) -> Ranges:
+    """Return the ranges of both factors, with each profile at the sum of the ``fitted`` one."""
+    rank, sums = len(right.values), fitted[1].sum(axis=1)
+    # Noise can be all that a component has, and then its unbounded sum may be 0 or less.
+    own = np.maximum(right.values.sum(axis=1), sums / 2)
+    left, right = _scaled(left, own), _scaled(right, 1 / own)
+    held = np.zeros(rank, bool)
+    if (fixed := rules[1].fixed) is not None:
+        held = (fixed > 0).any(axis=1) & ((~np.isnan(fixed)).sum(axis=1) >= rank)
+    signed = map(_inequalities, (left, right), fitted, rules)
+    region = _Region(*signed, ~np.eye(rank, dtype=bool) & ~held[:, None])
+    targets = _targets(left, right)
+    size = max(1, BATCH_CELLS // max(rank * region.size, rank**4))
+    found = [np.eye(rank)[None]]
+    for batch in np.array_split(np.arange(len(targets.signs)), -(-len(targets.signs) // size)):
+        found.append(region.pushed(_Targets(*(part[batch] for part in targets))))
+        tick(len(batch) / len(targets.signs))
+    turns = np.concatenate(found)
+    ends = _envelopes(left, right, turns)
+    left_ends, right_ends = ends[0] / sums[:, None], ends[1] * sums[:, None]
+    path = sums[:, None] * region.path(turns, right) / sums
+    bounded = map(_bounded, (left_ends, right_ends), fitted, rules)
+    return Ranges(*bounded, path)
+
+
+def _scaled(factor: Factor, scales: Vector) -> Factor:
+    return Factor(factor.values * scales[:, None], factor.covariances * np.outer(scales, scales))
+
+
+def _bounded(ends: Stack, fitted: Matrix, rules: Constraints) -> Stack:
+    ends = np.array([np.minimum(ends[0], fitted).clip(0), np.maximum(ends[1], fitted)])
+    return ends if rules.fixed is None else np.where(np.isnan(rules.fixed), ends, fitted)
+
+
+def _inequalities(factor: Factor, fitted: Matrix, rules: Constraints) -> Factor:
+    """Return a factor with one more column for each known zero and each step along a run."""
+    values, covariances = factor.values, factor.covariances
+    parts = [(values, covariances, np.ones(values.shape))]
+    if rules.fixed is not None:
+        zeros = rules.fixed == 0
+        which = zeros.any(axis=0)
+        parts.append((values[:, which], covariances[which], -1.0 * zeros[:, which]))
+    for run in rules.runs:
+        curves = fitted[:, run]
+        slopes = np.where(np.arange(len(run) - 1) < curves.argmax(axis=1)[:, None], 1.0, -1.0)
+        slopes *= np.maximum(curves[:, 1:], curves[:, :-1]) < PEAK * curves.max(axis=1)[:, None]
+        summed = covariances[run[1:]] + covariances[run[:-1]]
+        parts.append((np.diff(values[:, run]), summed, slopes))
+    values, covariances, signs = zip(*parts, strict=True)
+    whole = Factor(np.hstack(values), np.concatenate(covariances), np.hstack(signs))
+    if (count := whole.values.shape[1]) <= MOST_COLUMNS:
+        return whole
+    # Leaving out inequalities can only widen the ranges.
+    shares = whole.values / (np.abs(whole.values).sum(axis=0) + _noise(whole) + TINY)
+    tightest = np.argsort(shares, axis=1)[:, : MOST_COLUMNS // 200]
+    return whole.take(np.union1d(tightest, np.linspace(0, count - 1, MOST_COLUMNS).astype(int)))
+
+
+def _noise(factor: Factor) -> Vector:
+    """Return the size that a column needs, to stand clear of its errors."""
+    return 5 * np.sqrt(np.einsum("maa->m", factor.covariances))
+
+
+class _Targets(NamedTuple):
+    """The elements to push: each one's component, its column (d, k), its side and its direction."""
+
+    components: NDArray[np.intp]
+    columns: Matrix
+    of_profiles: Mask
+    signs: Vector
+
+
+def _targets(left: Factor, right: Factor) -> _Targets:
+    rank = len(right.values)
+    features = _spread_out(right, max(FEWEST_TARGETS, min(30, MOST_TARGETS // rank)))
+    columns = np.vstack([features, _spread_out(left, SAMPLE_TARGETS)])
+    component, column, sign = np.indices((rank, len(columns), 2)).reshape(3, -1)
+    return _Targets(component, columns[column], column < len(features), 1.0 - 2 * sign)
+
+
+def _spread_out(factor: Factor, count: int) -> Matrix:
+    """Return columns that point in different directions. Those alike have their extremes alike."""
+    columns = factor.values.T
+    if len(columns) <= count:
+        return columns
+    rays = columns / (np.linalg.norm(columns, axis=1) + _noise(factor) + TINY)[:, None]
+    gaps, chosen = np.linalg.norm(rays, axis=1), []
+    for _ in range(count):
+        chosen.append(np.argmax(gaps))
+        gaps = np.minimum(gaps, np.linalg.norm(rays - rays[chosen[-1]], axis=1))
+    return columns[np.unique(chosen)]
+
+
+class _Place(NamedTuple):
+    """The inequalities of one factor after some rotations, in sd: below 0 where they are broken."""
+
+    factor: Factor
+    turns: Stack
+    slack: Stack
+    scales: Stack  # from values to slack
+
+    @classmethod
+    def of(cls, factor: Factor, turns: Stack) -> "_Place":
+        values, variances = factor.rotated(turns)
+        scales = np.divide(factor.signs, np.sqrt(variances + TINY, out=variances), out=variances)
+        return cls(factor, turns, values * scales, scales)
+
+    def model(self, room: Vector) -> tuple[Stack, Stack]:
+        """Return half the gradient (d, k, k) and Hessian (d, k, k, k) for mixing into each row.
+
+        An inequality that holds resists by the inverse square of its slack.
+        """
+        pull = stacks.times(np.minimum(self.slack, 0) * self.scales, self.factor.values.T)
+        weights = self.scales**2 / (1 + np.maximum(self.slack, 0) ** 2 / room[:, None, None])
+        grams = stacks.times(weights, self.factor.products)[..., stacks.positions(pull.shape[1])]
+        return pull @ self.turns.mT, self.turns[:, None] @ grams @ self.turns.mT[:, None]
+
+    def change(self, mixing: Stack) -> Stack:
+        return stacks.times(mixing @ self.turns, self.factor.values) * self.scales
+
+
+@dataclass(frozen=True)
+class _Region:
+    """The allowed rotations. Each one keeps the profiles' sums at 1."""
+
+    left: Factor
+    right: Factor
+    free: Mask  # (k, k): which profile may be mixed into which
+
+    @property
+    def size(self) -> int:
+        return self.left.values.shape[1] + self.right.values.shape[1]
+
+    @cached_property
+    def own_cost(self) -> float:
+        same = np.eye(len(self.free))[None]
+        return float(_cost(_Place.of(self.left, same), _Place.of(self.right, same))[0][0])
+
+    def pushed(self, targets: _Targets) -> Stack:
+        """Return the rotation that takes each target furthest."""
+        turns = np.tile(np.eye(len(self.free)), (len(targets.signs), 1, 1))
+        best, furthest, duals = turns.copy(), np.full(len(turns), -np.inf), turns.copy()
+        for count in range(PUSHES + SETTLINGS):
+            reached, uphill = _goal(targets, turns, duals)
+            allowed, step = self._step(turns, duals, uphill if count < PUSHES else None)
+            better = allowed & (reached > furthest)
+            best[better], furthest[better] = turns[better], reached[better]
+            turns, duals = _moved(turns, duals, step)
+        return best
+
+    def path(self, turns: Stack, profiles: Factor) -> Stack:
+        """Return allowed rotations that lead between the two most different ones."""
+        rank = len(self.free)
+        columns = profiles.values / (np.abs(profiles.values).sum(axis=0) + _noise(profiles) + TINY)
+        spots = (turns @ np.linalg.qr(columns.T, mode="r").T).reshape(len(turns), -1)
+        squares = np.vecdot(spots, spots)
+        gaps = squares[:, None] + squares - 2 * spots @ spots.T
+        first, last = turns[list(np.unravel_index(gaps.argmax(), gaps.shape))]
+        shares = np.linspace(-1, 1, 2 * PATH_STEPS + 1)[:, None, None]
+        path = np.eye(rank) + np.abs(shares) * (np.where(shares < 0, first, last) - np.eye(rank))
+        duals = np.linalg.pinv(path).mT
+        for _ in range(PUSHES):  # the region is not convex
+            allowed, step = self._step(path, duals, None)
+            if allowed.all():
+                break
+            path, duals = _moved(path, duals, step)
+        return np.where(allowed[:, None, None], path, np.eye(rank))
+
+    def _step(self, turns: Stack, duals: Stack, uphill: Stack | None) -> tuple[Mask, Stack]:
+        """Say which rotations are allowed, and return a step E: T is to become (I + E) T."""
+        left, right = _Place.of(self.left, duals), _Place.of(self.right, turns)
+        cost, broken = _cost(left, right)
+        # A true 0 comes out negative half of the time, and then costs 1 on average.
+        limit = LEAST_ROOM + np.maximum(self.own_cost, broken + 2 * np.sqrt(2.5 * broken))
+        allowed, rank = cost <= limit + 1, len(self.free)
+        room = np.maximum(limit - cost, LEAST_ROOM)
+        (left_pull, left_grams), (pull, grams) = left.model(room), right.model(room)
+        gradient, hessian = pull - left_pull.mT, np.zeros((len(turns), *[rank] * 4))
+        np.einsum("dabac->dabc", hessian)[:] = grams
+        np.einsum("dbaca->dabc", hessian)[:] += left_grams
+        hessian = hessian[:, self.free][:, :, self.free]
+        diagonal = np.einsum("dii->di", hessian)
+        diagonal += 1e-12 * diagonal + 1
+        sides = [-gradient] if uphill is None else [-gradient, uphill]
+        solved = np.zeros((len(sides), *turns.shape))
+        sides = np.array(sides)[:, :, self.free]
+        solved[:, :, self.free] = np.linalg.solve(hessian, sides.transpose(1, 2, 0)).transpose(2, 0, 1)
+        if uphill is None:
+            return allowed, solved[0] * ~allowed[:, None, None]
+        back, onward = solved
+        onward = onward * (LONGEST_STEP / (_sizes(onward) + TINY))[:, None, None]
+        slack = np.concatenate(
+            [left.slack + left.change(-back.mT), right.slack + right.change(back)], axis=2
+        )
+        rates = np.concatenate([left.change(-onward.mT), right.change(onward)], axis=2)
+        return allowed, back + _reach(slack, rates, limit)[:, None, None] * onward
+
+
+def _cost(*places: _Place) -> tuple[Vector, Vector]:
+    """Return the sum of squares of the broken inequalities, and their number."""
+    broken = np.concatenate([np.minimum(place.slack, 0) for place in places], axis=2)
+    return np.einsum("dam,dam->d", broken, broken), np.count_nonzero(broken, axis=(1, 2))
+
+
+def _reach(slack: Stack, rates: Stack, limit: Vector) -> Vector:
+    """Return how far, up to 1, each line of slacks goes before its cost passes the limit."""
+    slack, rates = slack.reshape(len(slack), -1), rates.reshape(len(rates), -1)
+    # No one inequality may use up the limit, so this is an upper bound.
+    ratios = -rates / (np.maximum(slack, 0) + np.sqrt(limit)[:, None])
+    reach = 1 / np.maximum(ratios.max(axis=1), 1)
+    for _ in range(3):  # Newton's method on the root of the cost, which is convex
+        broken = np.minimum(slack + reach[:, None] * rates, 0)
+        size, slope = np.sqrt(np.vecdot(broken, broken)), np.vecdot(broken, rates)
+        excess = np.maximum(size - np.sqrt(limit), 0)
+        reach = np.maximum(reach - excess * size / np.where(slope > 0, slope, np.inf), 0)
+    return reach
+
+
+def _sizes(steps: Stack) -> Vector:
+    return np.abs(steps).sum(axis=2).max(axis=1)
+
+
+def _moved(turns: Stack, duals: Stack, steps: Stack) -> tuple[Stack, Stack]:
+    mixing = steps / np.maximum(_sizes(steps) / LONGEST_STEP, 1)[:, None, None]
+    mixing += np.eye(steps.shape[1])
+    mixing /= mixing.sum(axis=2, keepdims=True)
+    return mixing @ turns, np.linalg.solve(mixing.mT, duals)
+
+
+def _goal(targets: _Targets, turns: Stack, duals: Stack) -> tuple[Vector, Stack]:
+    """Return each target's signed value, and its gradient in the step E."""
+    every, own = np.arange(len(turns)), targets.components
+    maps = np.where(targets.of_profiles[:, None, None], turns, duals)
+    column = np.einsum("dab,db->da", maps, targets.columns) * targets.signs[:, None]
+    value, uphill = column[every, own], np.zeros(turns.shape)
+    uphill[every, :, own] = -column * ~targets.of_profiles[:, None]
+    uphill[every, own] += np.where(
+        targets.of_profiles[:, None], column - value[:, None], value[:, None]
+    )
+    return value, uphill
+
+
+def _envelopes(left: Factor, right: Factor, turns: Stack) -> tuple[Stack, Stack]:
+    """Return the lowest and highest value of each element over the rotations, with its noise."""
+    ends = [np.array([side.values, side.values]) for side in (left, right)]
+    size = max(1, BATCH_CELLS // max(left.values.size, right.values.size))
+    for batch in np.array_split(turns, -(-len(turns) // size)):
+        profiles, variances = right.rotated(batch)
+        of_sums = variances.sum(axis=2, keepdims=True)  # the scale is uncertain too
+        variances = variances * (1 - 2 * profiles) + profiles**2 * of_sums
+        amounts, own = left.rotated(np.linalg.pinv(batch).mT)
+        sides = (amounts, own + amounts**2 * of_sums), (profiles, np.abs(variances))
+        for (low, high), (values, squares) in zip(ends, sides, strict=True):
+            reach = BAND * np.sqrt(squares)
+            np.minimum(low, (values - reach).min(axis=0), out=low)
+            np.maximum(high, (values + reach).max(axis=0), out=high)
+    return ends[0], ends[1]

@@ -1,0 +1,130 @@
+"""The range of resolutions that fit equally well."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import xarray as xr
+
+from workbench.data.arrays import Array
+from workbench.data.history.chain import Chain
+from workbench.data.history.record import State
+from workbench.data.history.runner import run
+from workbench.data.history.step import Diagnostic
+from workbench.data.repeats import progress
+from workbench.data.table import Table
+from workbench.kernels import stacks
+from workbench.kernels.mlpca.model import ModelForm, Subspace, padded
+from workbench.kernels.mlpca.scoring import score
+from workbench.kernels.resolution.objective import weigh
+from workbench.kernels.resolution.rotations import Factor, Ranges, ranges
+from workbench.steps.decomposition.mlpca_input import noise_of
+from workbench.steps.resolution.fitted import FittedResolution
+from workbench.steps.resolution.mcr import WEAK
+
+MOST_COMPONENTS = 12  # the time grows with their seventh power
+ROUNDING = 1e-6  # as a share of the signal: the least noise that a fit can tell
+
+
+def ambiguity(result: xr.Dataset) -> xr.Dataset:
+    """Find the range of profiles and contributions that fit as well as those of :func:`mcr`.
+
+    Profiles can be mixed with each other, and the contributions unmixed to match, with no change in
+    the fit. This rotational ambiguity is limited only by non-negativity and the other constraints,
+    and a bootstrap does not see it. The bands cover every rotation whose negative values are within
+    the noise, and add each value's own 95% interval.
+
+    Parameters
+    ----------
+    result
+        A result of :func:`mcr`, with up to 12 components. With no errors known, the residuals give
+        the noise.
+
+    Returns
+    -------
+    xarray.Dataset
+        The same result with ``loadings_low``, ``loadings_high``, ``scores_low`` and
+        ``scores_high``. Each profile is scaled to the sum of the result's own. ``rotation`` holds
+        21 matrices R that lead between two extreme solutions, each with the profiles
+        ``loadings @ R.T``. The components panel has a slider for them.
+
+    See Also
+    --------
+    bootstrap : How the result changes with the samples.
+    panels.components, plot.profiles
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> sources = wb.ambiguity(wb.mcr(wb.examples.load("st_louis"), 4))
+    >>> bool((sources["loadings_low"] <= sources["loadings_high"]).all())
+    True
+    """
+    return run(Ambiguity(), result)
+
+
+@dataclass(frozen=True)
+class Ambiguity(Diagnostic):
+    call = "ambiguity"
+    title = "Rotational ambiguity"
+
+    def fit(self, table: Table) -> State:
+        fitted = FittedResolution.of(table, self.call)
+        if fitted.entry.borrowed:
+            raise ValueError("These samples came through wb.project. Give ambiguity the fit itself.")
+        if fitted.step.n_components > MOST_COMPONENTS:
+            raise ValueError(
+                f"ambiguity takes up to {MOST_COMPONENTS} components, and this result has "
+                f"{fitted.step.n_components}."
+            )
+        view = fitted.chain.run()
+        found, rows, columns = _ranges(fitted, view)
+        bands = {}
+        for name, dim, ends, kept in (
+            ("scores", "sample", found.left, rows),
+            ("loadings", "feature", found.right, columns),
+        ):
+            for end, values in zip(("low", "high"), ends, strict=True):
+                bands[f"{name}_{end}"] = ((dim, "component"), padded(values.T, kept))
+        edited = Chain(view.with_results(bands), fitted.edits).run().results
+        state: State = {name: edited[name].values for name in bands}
+        # A rotation mixes all the components, so it means nothing for a selection of them.
+        whole = np.array_equal(edited["component"], view.results["component"])
+        return state | {"rotation": found.path} if whole else state
+
+    def apply(self, table: Table, state: State) -> Table:
+        dims = {"scores": ("sample", "component"), "loadings": ("feature", "component")}
+        dims["rotation"] = ("rotation_step", "component", "component_")  # type: ignore[assignment]
+        results = {name: (dims[name.partition("_")[0]], values) for name, values in state.items()}
+        if "rotation" in state:
+            results["component_"] = (("component_",), table.result("component", "component"))
+        return table.with_results(results)
+
+
+def _ranges(fitted: FittedResolution, view: Table) -> tuple[Ranges, Array, Array]:
+    """Return the ranges, and the samples and features that have them."""
+    step, state = fitted.step, fitted.entry.state
+    scores = view.result("scores", "sample", "component")
+    profiles = view.result("loadings", "feature", "component")
+    rows, columns = (~np.isnan(each[:, 0]) for each in (scores, profiles))
+    scores, profiles, source = scores[rows], profiles[columns], fitted.chain.source
+    places = np.flatnonzero(rows)
+    table = replace(source.take(places, np.flatnonzero(columns)), whole=(source, places))
+    table = step.weighed(table, state)
+    noise = step.noise(table)
+    misfit = state.get("misfit_factor", state.get("residual_sd"))
+    model = Subspace(**state["model"])
+    model = Subspace(profiles, 0 * profiles[:, 0], model.typical_sd[~np.isnan(model.offset)], model.floor)
+    free = score(table.values, noise, ModelForm(step.n_components), model)
+    weights = weigh(table.values, noise_of(step.weakened(table, WEAK)), step.n_components).weights
+    misfit = max(misfit, ROUNDING * np.sqrt(np.nanmean(table.values**2 * weights)))
+    lower = stacks.cholesky(stacks.pair_products(scores.T) @ weights, step.n_components)
+    residuals = np.nan_to_num(table.values - scores @ profiles.T)
+    half = misfit * stacks.inverse_factor(lower)
+    left = Factor(free.coefficients.T, misfit**2 * free.roots @ free.roots.mT)
+    right = Factor(
+        profiles.T + stacks.solve(lower, scores.T @ (weights * residuals)),
+        np.einsum("caj,cbj->jab", half, half),
+    )
+    with progress("Ambiguity", 1.0) as advance:
+        found = ranges(left, right, (scores.T, profiles.T), step.constraints(table), advance)
+    return found, rows, columns
