@@ -53,17 +53,22 @@ class Factor:
         variances = stacks.times(turns[..., columns] * turns[..., rows], self._packed)
         return stacks.times(turns, self.values), np.abs(variances, out=variances)
 
+    def scaled(self, scales: Matrix) -> "Factor":
+        """Multiply the values by factors (k, 1) or (1, m)."""
+        return Factor(self.values * scales, self.covariances * (scales * scales[:, None]).T)
+
     def take(self, columns: NDArray[np.intp]) -> "Factor":
         signs = None if self.signs is None else self.signs[:, columns]
         return Factor(self.values[:, columns], self.covariances[columns], signs)
 
 
 class Ranges(NamedTuple):
-    """The ends (2, k, m) of the contributions and of the profiles, and a path of rotations."""
+    """The ends (2, k, m) of the contributions, the profiles and the shares of each feature."""
 
     left: Stack
     right: Stack
-    path: Stack  # (steps, k, k), with no rotation in the middle
+    shares: Stack
+    path: Stack  # rotations (steps, k, k), with none in the middle
 
 
 def ranges(
@@ -75,9 +80,11 @@ def ranges(
 ) -> Ranges:
     """Return the ranges of both factors, with each profile at the sum of the ``fitted`` one."""
     rank, sums = len(right.values), fitted[1].sum(axis=1)
-    # Noise can be all that a component has, and then its unbounded sum may be 0 or less.
-    own = np.maximum(right.values.sum(axis=1), sums / 2)
-    left, right = _scaled(left, own), _scaled(right, 1 / own)
+    # The search goes by each feature's noise: the plain sum of a trace source is barely known.
+    units = np.sqrt(np.einsum("jaa,a->j", right.covariances, fitted[0].mean(axis=1) ** 2)) + TINY
+    sizes = fitted[1] @ (1 / units)
+    left, plain = left.scaled(sizes[:, None]), right.scaled(1 / sizes[:, None])
+    right = plain.scaled(1 / units[None])
     held = np.zeros(rank, bool)
     if (fixed := rules[1].fixed) is not None:
         held = (fixed > 0).any(axis=1) & ((~np.isnan(fixed)).sum(axis=1) >= rank)
@@ -90,19 +97,27 @@ def ranges(
         found.append(region.pushed(_Targets(*(part[batch] for part in targets))))
         tick(len(batch) / len(targets.signs))
     turns = np.concatenate(found)
-    ends = _envelopes(left, right, turns)
-    left_ends, right_ends = ends[0] / sums[:, None], ends[1] * sums[:, None]
-    path = sums[:, None] * region.path(turns, right) / sums
-    bounded = map(_bounded, (left_ends, right_ends), fitted, rules)
-    return Ranges(*bounded, path)
+    amounts, profiles, shares = _envelopes(left, plain, turns)
+    path = region.path(turns, right) / sizes
+    path *= sums[:, None] / (path @ fitted[1]).clip(0).sum(axis=2, keepdims=True)
+    own = shares_of(*fitted)
+    return Ranges(
+        _bounded(amounts / sums[:, None], fitted[0], rules[0]),
+        _bounded(profiles.clip(max=1) * sums[:, None], fitted[1], rules[1]),
+        _bounded(shares.clip(max=1), own, Constraints()),
+        path,
+    )
 
 
-def _scaled(factor: Factor, scales: Vector) -> Factor:
-    return Factor(factor.values * scales[:, None], factor.covariances * np.outer(scales, scales))
+def shares_of(amounts: Stack, profiles: Stack) -> Stack:
+    """Return the part of each feature that each component gives, (..., k, p)."""
+    parts = profiles * np.nanmean(amounts, axis=-1, keepdims=True)
+    totals = parts.sum(axis=-2, keepdims=True)
+    return parts / np.where(totals == 0, np.inf, totals)
 
 
 def _bounded(ends: Stack, fitted: Matrix, rules: Constraints) -> Stack:
-    ends = np.array([np.minimum(ends[0], fitted).clip(0), np.maximum(ends[1], fitted)])
+    ends = np.array([np.fmin(ends[0], fitted).clip(0), np.fmax(ends[1], fitted)])
     return ends if rules.fixed is None else np.where(np.isnan(rules.fixed), ends, fitted)
 
 
@@ -314,18 +329,30 @@ def _goal(targets: _Targets, turns: Stack, duals: Stack) -> tuple[Vector, Stack]
     return value, uphill
 
 
-def _envelopes(left: Factor, right: Factor, turns: Stack) -> tuple[Stack, Stack]:
-    """Return the lowest and highest value of each element over the rotations, with its noise."""
-    ends = [np.array([side.values, side.values]) for side in (left, right)]
+def _envelopes(left: Factor, right: Factor, turns: Stack) -> list[Stack]:
+    """Return the ends, over the rotations and their noise, of the contributions, the profiles at
+    the sum 1, and the shares."""
+    ends = [np.full((2, *side.values.shape), np.nan) for side in (left, right, right)]
     size = max(1, BATCH_CELLS // max(left.values.size, right.values.size))
     for batch in np.array_split(turns, -(-len(turns) // size)):
+        amounts, of_amounts = left.rotated(np.linalg.pinv(batch).mT)
         profiles, variances = right.rotated(batch)
-        of_sums = variances.sum(axis=2, keepdims=True)  # the scale is uncertain too
-        variances = variances * (1 - 2 * profiles) + profiles**2 * of_sums
-        amounts, own = left.rotated(np.linalg.pinv(batch).mT)
-        sides = (amounts, own + amounts**2 * of_sums), (profiles, np.abs(variances))
+        of_sums, positive = variances.sum(axis=2, keepdims=True), profiles.clip(0)
+        # Clipping raises a sum, by noise alone along a baseline.
+        sums = np.maximum(profiles.sum(axis=2, keepdims=True), positive.sum(axis=2)[..., None] / 2)
+        sums = np.where(sums > 0, sums, np.nan)
+        means = amounts.mean(axis=2, keepdims=True)
+        totals = (profiles * means).sum(axis=1, keepdims=True)
+        to_share = means / np.where(totals > 0, totals, np.nan)
+        # The scale is uncertain too.
+        of_profiles = variances + (positive / sums) ** 2 * of_sums - 2 * variances * positive / sums
+        sides = (
+            (amounts * sums, of_amounts * sums**2 + amounts**2 * of_sums),
+            (profiles / sums, np.abs(of_profiles) / sums**2),
+            (profiles * to_share, variances * to_share**2),
+        )
         for (low, high), (values, squares) in zip(ends, sides, strict=True):
             reach = BAND * np.sqrt(squares)
-            np.minimum(low, (values - reach).min(axis=0), out=low)
-            np.maximum(high, (values + reach).max(axis=0), out=high)
-    return ends[0], ends[1]
+            np.fmin(low, np.fmin.reduce(values - reach), out=low)
+            np.fmax(high, np.fmax.reduce(values + reach), out=high)
+    return ends

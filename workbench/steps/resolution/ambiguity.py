@@ -43,7 +43,8 @@ def ambiguity(result: xr.Dataset) -> xr.Dataset:
     -------
     xarray.Dataset
         The same result with ``loadings_low``, ``loadings_high``, ``scores_low`` and
-        ``scores_high``. Each profile is scaled to the sum of the result's own. ``rotation`` holds
+        ``scores_high``. Each profile is scaled to the sum of the result's own. ``share_low`` and
+        ``share_high`` do not depend on that scale. ``rotation`` holds
         21 matrices R that lead between two extreme solutions, each with the profiles
         ``loadings @ R.T``. The components panel has a slider for them.
 
@@ -82,6 +83,7 @@ class Ambiguity(Diagnostic):
         for name, dim, ends, kept in (
             ("scores", "sample", found.left, rows),
             ("loadings", "feature", found.right, columns),
+            ("share", "feature", found.shares, columns),
         ):
             for end, values in zip(("low", "high"), ends, strict=True):
                 bands[f"{name}_{end}"] = ((dim, "component"), padded(values.T, kept))
@@ -92,11 +94,14 @@ class Ambiguity(Diagnostic):
         return state | {"rotation": found.path} if whole else state
 
     def apply(self, table: Table, state: State) -> Table:
-        dims = {"scores": ("sample", "component"), "loadings": ("feature", "component")}
-        dims["rotation"] = ("rotation_step", "component", "component_")  # type: ignore[assignment]
-        results = {name: (dims[name.partition("_")[0]], values) for name, values in state.items()}
+        results: State = {
+            name: (("sample" if name.startswith("scores") else "feature", "component"), values)
+            for name, values in state.items()
+            if name != "rotation"
+        }
         if "rotation" in state:
-            results["component_"] = (("component_",), table.result("component", "component"))
+            results["component_"] = ("component_", table.result("component", "component"))
+            results["rotation"] = (("rotation_step", "component", "component_"), state["rotation"])
         return table.with_results(results)
 
 

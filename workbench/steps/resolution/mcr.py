@@ -23,6 +23,7 @@ from workbench.kernels.mlpca.noise import Noise
 from workbench.kernels.mlpca.search import ROUGH, Plan, Progress
 from workbench.kernels.resolution.constrained import Constraints
 from workbench.kernels.resolution.fitting import Resolution, fit
+from workbench.kernels.resolution.rotations import shares_of
 from workbench.kernels.resolution.scoring import resolve
 from workbench.steps.decomposition.estimate_errors import estimate_errors, learn
 from workbench.steps.decomposition.mlpca import chi2_p_value
@@ -297,13 +298,11 @@ class MCR(Estimate):
 
     def describe(self, table: Table, state: State) -> Results:
         results: State = {name: value for name, value in state.items() if np.isscalar(value)}
-        amounts = table.result("loadings", "feature", "component") * np.nanmean(
-            table.result("scores", "sample", "component"), axis=0
-        )
-        sums = amounts.sum(axis=1, keepdims=True)
+        scores = table.result("scores", "component", "sample")
+        shares = shares_of(scores, table.result("loadings", "component", "feature"))
         about = {"long_name": "share of the feature"}
         results |= {
-            "share": (("feature", "component"), amounts / np.where(sums == 0, np.inf, sums), about),
+            "share": (("feature", "component"), shares.T, about),
             "start_chi2": ("start", state["start_chi2"]),
             "solution_chi2": ("solution", state["solution_chi2"]),
             "solution_starts": ("solution", state["solution_starts"]),
