@@ -29,7 +29,7 @@ from workbench.views.axes import feature_axis
 from workbench.views.framing import default_point_size
 from workbench.views.points import cloud_of, component_positions, require_result
 from workbench.views.transparency import transparency
-from workbench.views.wording import brief, caption, component_titles, p_value_note, plain
+from workbench.views.wording import brief, caption, component_titles, plain
 
 # Colours that show on a page and on a landscape, for the library's match and the other result's.
 OVERLAY_COLORS = ("#d55e00", "#cc79a7")
@@ -77,7 +77,7 @@ def sources(
     signals, overlays = parts.signals_of(view), parts.overlays(view, library, beside)
     flat = parts.unfolded_plane(view, "feature") is None
     figure = new_figure()
-    for at, axes in _tiles(figure, view, components, (6.4, 1.9) if flat else (3.4, 2.9)):
+    for at, axes in tiles(figure, view, components, (6.4, 1.9) if flat else (3.4, 2.9)):
         draw_signal(axes, view, signals[at], [(o.names[at], o.values[at]) for o in overlays])
     figure.set_figheight(figure.get_figheight() + room_for_names(view))
     return figure
@@ -112,7 +112,7 @@ def source_histograms(view: xr.Dataset, *, components: Sequence[Hashable] | None
     >>> figure = wb.plot.source_histograms(view)
     """
     signals, figure = parts.signals_of(view), new_figure()
-    for at, axes in _tiles(figure, view, components, (3.0, 2.4)):
+    for at, axes in tiles(figure, view, components, (3.0, 2.4)):
         draw_histogram(axes, signals[at])
     return figure
 
@@ -156,14 +156,14 @@ def proportions(
     parts.signals_of(view)
     by, figure = parts.arrangement(view, by), new_figure()
     look = points.styling(view, color, size=min(default_point_size(view.sizes["sample"]), 7))
-    for at, axes in _tiles(figure, view, components, (3.4, 2.9 + room_for_classes(view, by))):
+    for at, axes in tiles(figure, view, components, (3.4, 2.9 + room_for_classes(view, by))):
         tau = transparency(view, components=[component_index(view)[at]])
         draw_proportions(axes, view, at, by, look, tau.values)
     draw_key(figure, figure.axes, view, by, look)
     return figure
 
 
-def _tiles(
+def tiles(
     figure: Figure, view: xr.Dataset, components: Any, size: tuple[float, float]
 ) -> Iterator[tuple[int, Axes]]:
     """Size the figure, and yield each component's position with its titled axes."""
@@ -200,18 +200,19 @@ def draw_signal(
     *,
     variable: str = "loadings",
     room: int = 40,
+    title: str = "",
+    band: Array | None = None,
 ) -> None:
     """Draw values along the features, with named curves over them."""
-    title, grid = parts.titles_of(view)[variable], parts.unfolded_plane(view, "feature")
+    title, grid = title or parts.titles_of(view)[variable], parts.unfolded_plane(view, "feature")
     curves = [
         FeatureValues(values, color, width=0.9, dash=dash)
         for (_, values), color, dash in zip(overlays, OVERLAY_COLORS, OVERLAY_DASHES, strict=False)
     ]
     if grid is None:
         scale = feature_axis(view)
-        draw_series(
-            axes, scale, [FeatureValues(signal), *curves], bars=bool(scale.names), room=room
-        )
+        own = FeatureValues(signal, band=band)
+        draw_series(axes, scale, [own, *curves], bars=bool(scale.names), room=room)
         axes.set_ylabel(caption(title))
     else:
         _draw_grid(axes, grid, signal, title)
@@ -248,10 +249,11 @@ def draw_proportions(
     look: points.Styling,
     tau: Array,
     rows: Sequence[int] = (),
+    scores: Array | None = None,
 ) -> None:
-    """Draw the scores of the component at a position, and ring the selected rows."""
+    """Draw the scores of the component at a position, or others, and ring the selected rows."""
     cloud, title = cloud_of(view, [at]), parts.titles_of(view)["scores"]
-    scores, rows = cloud.scores[:, 0], list(rows)
+    scores, rows = cloud.scores[:, 0] if scores is None else scores, list(rows)
     if by == parts.MAP and (grid := parts.unfolded_plane(view, "sample")):
         _draw_grid(axes, grid, scores, title, parts.map_range(scores))
         down, across = np.divmod(grid.cells[rows], len(grid.x.positions))
@@ -281,7 +283,7 @@ def draw_key(figure: Figure, axes: Any, view: xr.Dataset, by: str, look: points.
     keyed = [label for label in (look.color, look.marker) if label and label.name != by]
     if by != parts.MAP and keyed:
         draw_legend(figure, axes, look)
-    if note := p_value_note(view):
+    if note := parts.note_on(view):
         figure.supxlabel(plain(note), fontsize=8, color=MUTED, wrap=True)
 
 

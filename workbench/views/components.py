@@ -16,7 +16,7 @@ from workbench.steps.preprocessing.unfold import Axis, cube_axes
 from workbench.views.axes import AxisLayout
 from workbench.views.labels import MISSING_CLASS, automatic_color, label_names, read_label
 from workbench.views.points import check_view
-from workbench.views.wording import axis_title
+from workbench.views.wording import axis_title, p_value_note
 
 MAP = "map"
 # A few hot pixels must not use up a map's colours.
@@ -79,6 +79,11 @@ def titles_of(view: xr.Dataset) -> dict[str, str]:
         name: axis_title(xr.DataArray(0, name=word, attrs=attrs[name]))
         for name, word in words.items()
     }
+
+
+def note_on(view: xr.Dataset) -> str:
+    """Return what a reader should know of the scores: a p-value, or the step's own comment."""
+    return ". ".join(filter(None, [p_value_note(view), view["scores"].attrs.get("comment")]))
 
 
 def unfolded_plane(view: xr.Dataset, along: str) -> UnfoldedPlane | None:

@@ -273,7 +273,9 @@ class _Region:
         sides = [-gradient] if uphill is None else [-gradient, uphill]
         solved = np.zeros((len(sides), *turns.shape))
         sides = np.array(sides)[:, :, self.free]
-        solved[:, :, self.free] = np.linalg.solve(hessian, sides.transpose(1, 2, 0)).transpose(2, 0, 1)
+        solved[:, :, self.free] = np.linalg.solve(hessian, sides.transpose(1, 2, 0)).transpose(
+            2, 0, 1
+        )
         if uphill is None:
             return allowed, solved[0] * ~allowed[:, None, None]
         back, onward = solved

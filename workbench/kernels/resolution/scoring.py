@@ -31,7 +31,9 @@ def resolve(values: Matrix, noise: Noise, model: Subspace, rules: Constraints) -
     if noise.kind == "table":
         found, scored.chi2[rows] = _jointly(values, noise, model, rows, found, rules)
     else:
-        scored.chi2[rows] += np.einsum("asi,absi,bsi->i", found - unbounded, grams, found - unbounded)
+        scored.chi2[rows] += np.einsum(
+            "asi,absi,bsi->i", found - unbounded, grams, found - unbounded
+        )
     scored.coefficients[rows] = found[:, 0].T
     scored.roots[rows] = _conditioned(free.roots[rows], rules)
     return scored

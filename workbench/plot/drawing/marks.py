@@ -22,13 +22,14 @@ MOST_BARS = 80  # more are drawn as lines from zero
 
 
 class FeatureValues(NamedTuple):
-    """One number for each feature. With ``sd``, it gets 95% intervals."""
+    """One number for each feature. It gets a ``band`` (2, p), or 95% intervals from ``sd``."""
 
     values: Array
     color: str = PALETTE[0]
     sd: Array | None = None
     width: float = 1.3
     dash: str = "-"
+    band: Array | None = None
 
 
 def draw_series(
@@ -44,8 +45,8 @@ def draw_series(
     axes.axhline(0, color=MUTED, linewidth=0.5)
     width = 0.8 * np.abs(np.diff(edges)).min() / len(series)
     handles: list[Any] = []
-    for slot, (values, color, sd, thickness, dash) in enumerate(series):
-        band = None if sd is None else BAND * sd
+    for slot, (values, color, sd, thickness, dash, band) in enumerate(series):
+        band = band if sd is None else values + np.outer([-BAND, BAND], sd)
         shifted = where + width * (slot + 0.5 - len(series) / 2)
         if not bars:
             x, y = (
@@ -53,10 +54,11 @@ def draw_series(
             )
             handles += axes.plot(x, y, color=color, lw=thickness, ls=dash)
             if band is not None:
-                band = np.insert(band, list(scale.gaps), np.nan)
-                axes.fill_between(x, y - band, y + band, color=color, alpha=0.2, lw=0)
+                band = np.insert(band, list(scale.gaps), np.nan, axis=1)
+                axes.fill_between(x, *band, color=color, alpha=0.2, lw=0)
         elif len(where) <= MOST_BARS:
-            handles.append(axes.bar(shifted, values, width, yerr=band, color=color, ecolor=MUTED))
+            reach = None if band is None else np.abs(band - values)
+            handles.append(axes.bar(shifted, values, width, yerr=reach, color=color, ecolor=MUTED))
         else:
             handles.append(axes.vlines(shifted, 0, values, color=color, lw=0.8))
     # A margin, or a spike at either end would hide behind the frame.

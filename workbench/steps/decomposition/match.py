@@ -37,13 +37,14 @@ def match(result: xr.Dataset, library: Any) -> xr.Dataset:
     xarray.Dataset
         ``best`` (component), the name of the closest entry; ``ranked`` and ``ranked_correlation``
         (component, rank), all entries by falling absolute correlation, since a component's sign is
-        a convention; ``correlation`` (component, entry); each entry's ``overlap`` in features; and
+        a convention (but for ``mcr``, where it counts); ``correlation``
+        (component, entry); each entry's ``overlap`` in features; and
         ``best_spectrum``, scaled to lie over the component. An entry that is flat, or overlaps on
         under a quarter as many features as most do, has the correlation NaN and ranks last.
 
     See Also
     --------
-    ica, panels.components
+    ica, mcr, panels.components
 
     Examples
     --------
@@ -74,7 +75,7 @@ def match(result: xr.Dataset, library: Any) -> xr.Dataset:
     correlation[:, usable] = _correlations(np.nan_to_num(signals), spectra[usable], known[usable])
     if np.isnan(correlation).all():
         raise ValueError("Every library spectrum is flat where it overlaps the features.")
-    order = np.argsort(-np.abs(correlation), axis=1, kind="stable")
+    order = np.argsort(-(correlation if "share" in result else np.abs(correlation)), 1, "stable")
     fitted = [_laid_over(*pair) for pair in zip(signals, spectra[order[:, 0]], strict=True)]
     return xr.Dataset(
         {

@@ -71,7 +71,9 @@ class Ambiguity(Diagnostic):
     def fit(self, table: Table) -> State:
         fitted = FittedResolution.of(table, self.call)
         if fitted.entry.borrowed:
-            raise ValueError("These samples came through wb.project. Give ambiguity the fit itself.")
+            raise ValueError(
+                "These samples came through wb.project. Give ambiguity the fit itself."
+            )
         if fitted.step.n_components > MOST_COMPONENTS:
             raise ValueError(
                 f"ambiguity takes up to {MOST_COMPONENTS} components, and this result has "
@@ -118,7 +120,9 @@ def _ranges(fitted: FittedResolution, view: Table) -> tuple[Ranges, Array, Array
     noise = step.noise(table)
     misfit = state.get("misfit_factor", state.get("residual_sd"))
     model = Subspace(**state["model"])
-    model = Subspace(profiles, 0 * profiles[:, 0], model.typical_sd[~np.isnan(model.offset)], model.floor)
+    model = Subspace(
+        profiles, 0 * profiles[:, 0], model.typical_sd[~np.isnan(model.offset)], model.floor
+    )
     free = score(table.values, noise, ModelForm(step.n_components), model)
     weights = weigh(table.values, noise_of(step.weakened(table, WEAK)), step.n_components).weights
     misfit = max(misfit, ROUNDING * np.sqrt(np.nanmean(table.values**2 * weights)))

@@ -130,7 +130,8 @@ def mcr(
     robust = checks.one_of("robust", robust, (False, True))
     search = search_options("none", starts, seed)[1:]
     return run(
-        MCR(count, closure, unimodal, runs, known, absent, weak, total, bool(robust), *search), table
+        MCR(count, closure, unimodal, runs, known, absent, weak, total, bool(robust), *search),
+        table,
     )
 
 
@@ -182,7 +183,9 @@ class MCR(Estimate):
         chi2, dof = float(np.nansum(scored.found.model.chi2)), found.dof
         results = {"dof": dof, "converged": found.converged, "starts_agreed": found.agreed}
         searched = {
-            "start_chi2": np.where(found.start_chi2 == found.start_chi2.min(), chi2, found.start_chi2),
+            "start_chi2": np.where(
+                found.start_chi2 == found.start_chi2.min(), chi2, found.start_chi2
+            ),
             "solution_chi2": np.r_[chi2, found.solution_chi2[1:]],
             "solution_starts": found.solution_starts,
             "solution_loadings": found.solutions,
@@ -193,7 +196,9 @@ class MCR(Estimate):
         else:
             state |= {"chi2": chi2, "signal_to_noise": mcr_input.signal_to_noise(table)}
             weak = self.weakened(scored.table, WEAK)
-            state |= learn(weak, scored.found.scores, scored.found.model.roots, state, intercept=False)
+            state |= learn(
+                weak, scored.found.scores, scored.found.model.roots, state, intercept=False
+            )
             del state["pull"]  # a rotation of the profiles, which `ambiguity` covers
         return state, self._estimate(table, scored, state)
 
@@ -292,8 +297,6 @@ class MCR(Estimate):
         view = replace(table, values=found.estimate, errors=errors).with_results(results)
         view.results["scores"].attrs["long_name"] = "Contribution"
         view.results["loadings"].attrs["long_name"] = "Profile"
-        if "units" in table.attrs and self.closure is None and self.known is None:
-            view.results["scores"].attrs["units"] = table.attrs["units"]
         return view
 
     def describe(self, table: Table, state: State) -> Results:

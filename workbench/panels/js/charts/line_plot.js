@@ -12,6 +12,7 @@ import { extent, formatNumber, padded } from "../core/format.js";
  * @property {Series[]} series
  * @property {boolean} [bars]
  * @property {boolean} [log] for the y axis
+ * @property {Pair} [range] of the y axis, if it is not to follow the series
  */
 
 const MOST_DOTS = 40;
@@ -40,8 +41,10 @@ export class LinePlot {
   /** @param {CanvasRenderingContext2D} context */
   #draw(context) {
     if (!this.#shown) return;
-    const { x, title, series, bars = false, log = false } = this.#shown;
-    const domain = log ? decades(series) : reach(series, bars);
+    const { x, title, series, bars = false, log = false, range } = this.#shown;
+    /** @type {Pair | undefined} */
+    const fixed = range && log ? [Math.log10(range[0]), Math.log10(range[1])] : range;
+    const domain = fixed ?? (log ? decades(series) : reach(series, bars));
     const [first, last] = [x.positions[0], x.positions[x.positions.length - 1]];
     // A margin, or a spike at either end would hide behind the frame.
     const room = x.names || first === last ? 0.6 : 0.01 * (last - first);
@@ -70,9 +73,10 @@ export class LinePlot {
     const nearest = series[closest(heights, point[1])];
     if (!nearest || point[0] < frame.left || point[1] > frame.bottom) return null;
     const error = nearest.sd ? ` ± ${formatNumber(nearest.sd[at], 2)}` : "";
+    const range = nearest.band?.map((ends) => formatNumber(ends[at], 3)).join(" to ");
     return [nearest.name, [
       [x.title, x.names?.[at] ?? formatNumber(x.positions[at], 6)],
-      [title, formatNumber(nearest.values[at], 4) + error],
+      [title, formatNumber(nearest.values[at], 4) + error + (range ? ` (${range})` : "")],
     ]];
   }
 }
@@ -126,7 +130,8 @@ function logarithmic(frame) {
  * @param {Series} series
  * @param {number} side -1 for the band's lower edge, 1 for its upper
  */
-function edge({ values, sd }, side) {
+function edge({ values, sd, band }, side) {
+  if (band) return band[(side + 1) / 2];
   return sd ? Array.from(values, (value, i) => value + side * BAND * sd[i]) : [];
 }
 
@@ -208,6 +213,6 @@ function drawBars(context, frame, pixels, series, slot, slots) {
     const x = pixel + width * (slot + 0.5 - slots / 2);
     const height = frame.y(series.values[i]) - frame.y(0);
     context.fillRect(x - 0.46 * width, frame.y(0), 0.92 * width, height);
-    if (series.sd) stroke(context, "gray", [x, frame.y(lower[i])], [x, frame.y(upper[i])]);
+    if (lower.length) stroke(context, "gray", [x, frame.y(lower[i])], [x, frame.y(upper[i])]);
   });
 }

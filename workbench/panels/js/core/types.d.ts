@@ -114,6 +114,8 @@ interface Series {
   color: string;
   values: Numbers;
   sd?: Numbers | null;
+  /** The lower and upper edge, in place of `sd`. */
+  band?: Numbers[] | null;
   width?: number;
   alpha?: number;
   dash?: number[];

@@ -1,7 +1,8 @@
 // A component's proportions: as points against a label, or as a map whose pixels can be picked.
 
 import { census } from "../scatter/census.js";
-import { cloudOf, plottable } from "../scatter/cloud.js";
+import { plottable } from "../scatter/cloud.js";
+import { scoresOf } from "./component_solution.js";
 import { checkbox, select } from "../core/controls.js";
 import { Fading } from "../scatter/fading/fading.js";
 import { reliableFrame } from "../scatter/fading/frame.js";
@@ -43,8 +44,8 @@ export function proportions(panel, styling, height) {
  * @param {number} height
  */
 function pointsView(panel, styling, height) {
-  const { view, abscissas, titles } = panel.data;
-  const chosen = () => cloudOf(view, [panel.get("component")]);
+  const { abscissas, titles } = panel.data;
+  const chosen = () => scoresOf(panel, panel.get("component"));
   const fading = new Fading(panel, chosen());
   const scatter = new ScatterView(panel, { styling, fading, height, label: titles.scores });
   const place = () => {
@@ -57,8 +58,8 @@ function pointsView(panel, styling, height) {
     scatter.setCloud(cloud, home);
     scatter.setLimits(null);
   };
-  panel.watch(["component"], () => fading.setCloud(chosen()));
-  panel.follow(["component", "by", "fade"], place);
+  panel.watch(["component", "rotation"], () => fading.setCloud(chosen()));
+  panel.follow(["component", "rotation", "by", "fade"], place);
   return [scatter.el, census(scatter)];
 }
 
@@ -67,7 +68,7 @@ function pointsView(panel, styling, height) {
  * @param {number} height
  */
 function mapView(panel, height) {
-  const { view, ranges, titles } = panel.data;
+  const { ranges, titles } = panel.data;
   /** @type {import("../charts/grid.js").UnfoldedPlane} */
   const map = panel.data.map;
   /** @type {(cell: number, adding: boolean) => void} */
@@ -79,10 +80,10 @@ function mapView(panel, height) {
   };
   const heatMap = new HeatMap(panel, { label: "Map. Click or use the arrows to pick.", height, onpick });
   heatMap.el.classList.add("wb-map");
-  panel.follow(["component", "selection"], () => {
+  panel.follow(["component", "rotation", "selection"], () => {
     const at = panel.get("component");
     const marks = panel.get("selection").map((/** @type {number} */ row) => map.cells[row]);
-    const heat = heatOf(map, cloudOf(view, [at]).scores, titles.scores);
+    const heat = heatOf(map, scoresOf(panel, at).scores, titles.scores);
     heatMap.show({ ...heat, domain: ranges[at], marks });
   });
   return heatMap.el;

@@ -6,17 +6,9 @@ import { extent, padded } from "../core/format.js";
 import { contours, heatOf } from "../charts/grid.js";
 import { drawCells, HeatMap } from "../charts/heat_map.js";
 import { LinePlot } from "../charts/line_plot.js";
+import { scoresOf, signalOf, SOLUTION } from "./component_solution.js";
 
 /** @typedef {import("../core/panel.js").Panel} Panel */
-
-/**
- * One row of a flat (component, feature) array.
- * @param {Float32Array & {shape: number[]}} table
- * @param {number} at
- */
-export function rowOf(table, at) {
-  return table.subarray(at * table.shape[1], (at + 1) * table.shape[1]);
-}
 
 /**
  * A plot along the features. A landscape has room for one series: the first, with the others as
@@ -85,17 +77,16 @@ export function histogram(panel, height) {
  * A small picture of a component's signal and, for an image, of its map.
  * @param {Panel} panel
  * @param {number} at
- * @param {Numbers} scores
  */
-export function thumbnail(panel, at, scores) {
-  const { signals, features, landscape, map, ranges } = panel.data;
-  const [signal, { ramp }] = [rowOf(signals, at), panel.colors];
+export function thumbnail(panel, at) {
+  const { features, landscape, map, ranges } = panel.data;
+  const { ramp } = panel.colors;
   /** @param {CanvasRenderingContext2D} context */
   const draw = (context) => {
-    const { width, height, ratio } = chart;
+    const [{ width, height, ratio }, signal] = [chart, signalOf(panel, at).values];
     const box = { left: 0, top: 0, right: map ? width - height - 5 : width, bottom: height };
     if (map) {
-      const heat = { ...heatOf(map, scores), ramp, domain: ranges[at] };
+      const heat = { ...heatOf(map, scoresOf(panel, at).scores), ramp, domain: ranges[at] };
       drawCells(context, heat, { ...box, left: width - height, right: width }, ratio);
     }
     if (landscape) return drawCells(context, { ...heatOf(landscape, signal), ramp }, box, ratio);
@@ -114,6 +105,7 @@ export function thumbnail(panel, at, scores) {
     context.stroke();
   };
   const chart = new Chart(panel, { label: "Thumbnail", height: 36, draw });
+  panel.watch(SOLUTION, chart.redraw);
   chart.el.ariaHidden = "true";
   return chart.el;
 }

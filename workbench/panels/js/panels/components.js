@@ -1,8 +1,9 @@
 // The components panel.
 
-import { cloudOf } from "../scatter/cloud.js";
+import { fitChecks } from "./component_fit.js";
 import { proportions } from "./component_proportions.js";
-import { featurePlot, histogram, rowOf, thumbnail } from "./component_signal.js";
+import { featurePlot, histogram, thumbnail } from "./component_signal.js";
+import { measured, rowOf, signalOf, SOLUTION, solutionControls } from "./component_solution.js";
 import { h } from "../core/dom.js";
 import { placeOf } from "../charts/heat_map.js";
 import { seriesKey } from "../scatter/points/legend.js";
@@ -13,21 +14,19 @@ import { Styling } from "../scatter/points/styling.js";
 /** @typedef {import("../core/panel.js").Panel} Panel */
 
 export const render = definePanel((panel) => {
-  const { view, landscape, map, titles } = panel.data;
+  const { landscape, map, titles, note, resolution } = panel.data;
   const styling = new Styling(panel);
   const [upper, lower] = [landscape ? 270 : 210, map || landscape ? 300 : 240];
-  const summary = h("span", { class: "wb-muted" });
-  panel.follow(["component"], () => {
-    summary.textContent = panel.data.histograms[panel.get("component")].summary;
-  });
   const { controls, views } = proportions(panel, styling, lower);
+  panel.root.classList.toggle("wb-resolution", Boolean(resolution));
   panel.root.append(
     cards(panel),
+    ...(resolution ? [solutionControls(panel)] : []),
     h(
       "div",
       { class: "wb-tiles wb-tiles-signal" },
       signalTile(panel, upper),
-      tile("Against a Gaussian", [summary], histogram(panel, upper)),
+      (resolution ? fitTile : histogramTile)(panel, upper),
     ),
     h(
       "div",
@@ -35,7 +34,7 @@ export const render = definePanel((panel) => {
       tile(titles.scores, controls, ...views),
       panel.data.value_title && sampleTile(panel, styling, lower),
     ),
-    ...(view.note ? [h("p", { class: "wb-note wb-tiles-note" }, view.note)] : []),
+    ...(note ? [h("p", { class: "wb-note wb-tiles-note" }, note)] : []),
   );
 });
 
@@ -45,8 +44,29 @@ export const render = definePanel((panel) => {
  * @param {HTMLElement[]} views
  */
 function tile(title, beside, ...views) {
-  const heading = h("div", { class: "wb-row" }, h("strong", {}, title), ...beside);
+  const heading = h("div", { class: "wb-row" }, title ? h("strong", {}, title) : null, ...beside);
   return h("div", { class: "wb-tile" }, heading, ...views);
+}
+
+/**
+ * @param {Panel} panel
+ * @param {number} height
+ */
+function histogramTile(panel, height) {
+  const summary = h("span", { class: "wb-muted" });
+  panel.follow(["component"], () => {
+    summary.textContent = panel.data.histograms[panel.get("component")].summary;
+  });
+  return tile("Against a Gaussian", [summary], histogram(panel, height));
+}
+
+/**
+ * @param {Panel} panel
+ * @param {number} height
+ */
+function fitTile(panel, height) {
+  const { controls, views } = fitChecks(panel, height);
+  return tile("", controls, ...views);
 }
 
 /**
@@ -61,7 +81,7 @@ function cards(panel) {
       "button",
       { type: "button", class: "wb-card", title, onclick: () => panel.set({ component }) },
       h("span", {}, title),
-      thumbnail(panel, component, cloudOf(view, [component]).scores),
+      thumbnail(panel, component),
     ),
   );
   panel.follow(["component"], () =>
@@ -76,20 +96,23 @@ function cards(panel) {
  * @param {number} height
  */
 function signalTile(panel, height) {
-  const { view, features, signals, titles } = panel.data;
+  const { view, features, titles, resolution } = panel.data;
   /** @type {{values: any, names: string[], runners_up: string[], color: string}[]} */
   const overlays = panel.data.overlays;
   const plot = featurePlot(panel, { label: titles.loadings, height, overlaid: true });
   const [name, key, others] = [h("span"), h("span"), h("div", { class: "wb-muted wb-runners-up" })];
-  panel.follow(["component", "theme"], () => {
+  plot.el.classList.add("wb-signal");
+  panel.follow(["component", "theme", ...SOLUTION], () => {
     const at = panel.get("component");
-    const own = { name: view.names[at], color: panel.theme.accent, values: rowOf(signals, at) };
+    const { title, ...signal } = signalOf(panel, at);
+    const own = { name: view.names[at], color: panel.theme.accent, ...signal };
     const matches = overlays.map(({ values, names, color }, second) => {
       const dash = second ? [4, 3] : [];
-      return { name: names[at], color, values: rowOf(values, at), width: 1.1, dash };
+      return { name: names[at], color, values: measured(panel, at, rowOf(values, at)), width: 1.1, dash };
     });
     const series = [own, ...matches];
-    plot.show({ x: features, title: titles.loadings, series, bars: Boolean(features.names) });
+    const [range, log] = resolution?.axes[panel.get("measure")] ?? [];
+    plot.show({ x: features, title, series, bars: Boolean(features.names), range, log });
     name.textContent = own.name;
     key.replaceChildren(seriesKey(matches));
     const next = overlays[0]?.runners_up[at];
