@@ -59,7 +59,7 @@ def fit(
     """Minimise χ² for an (n, p) table that is NaN where missing.
 
     ``rules`` hold for the contributions and the profiles. From a ``warm`` model there is one
-    descent and no search, and the components keep their order.
+    descent and no search, and the components keep their order; any that it lacks begin at random.
     """
     shape = ModelForm(rank)
     rows, columns = mlpca.determined(~np.isnan(values), shape)
@@ -78,7 +78,9 @@ def fit(
     if warm is None:
         ends = _search(race, starts, plan, progress)
     else:
-        ends = race(*starts.held(np.nan_to_num(warm.loadings[columns].T[:, None])))
+        right = starts.random(1)
+        right[: warm.loadings.shape[1], 0] = np.nan_to_num(warm.loadings[columns].T)
+        ends = race(*starts.held(right), draw=starts.random)
     groups = _optima(searched, ends.chi2)
     # Equal fits differ by a rotation, and the purest samples lead to the likeliest one.
     leaders = [0 if 0 in group else int(group[0]) for group in groups[:MOST_KEPT]]

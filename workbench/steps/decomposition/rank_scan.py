@@ -1,6 +1,6 @@
-"""MLPCA at a series of ranks, to choose one."""
+"""MLPCA or MCR at a series of ranks, to choose one."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -15,12 +15,14 @@ from workbench.data.layout import to_table
 from workbench.data.repeats import MOST_REPEATS, progress, repeat
 from workbench.data.table import Table
 from workbench.kernels.mlpca import rank_choice
-from workbench.kernels.mlpca.filling import fit_unweighted
+from workbench.kernels.mlpca.filling import equal_errors, fit_unweighted
 from workbench.kernels.mlpca.fitting import Fit, determined, fit
 from workbench.kernels.mlpca.held_out import HeldOutRows
 from workbench.kernels.mlpca.model import Subspace
 from workbench.kernels.mlpca.noise import Noise
 from workbench.kernels.mlpca.search import Plan, Tolerances
+from workbench.kernels.resolution import fitting as resolution
+from workbench.kernels.resolution.constrained import Constraints
 from workbench.steps.decomposition.mlpca import chi2_p_value
 from workbench.steps.decomposition.mlpca_input import (
     affordable_rank,
@@ -31,6 +33,8 @@ from workbench.steps.decomposition.mlpca_input import (
     search_options,
     shape_of,
 )
+from workbench.steps.resolution import mcr_input
+from workbench.steps.resolution.mcr import MCR, correlations
 from workbench.steps.validation.specimens import specimens_of
 
 FIRST_RANKS, MORE_RANKS, MOST_RANKS = 10, 5, 30
@@ -40,6 +44,7 @@ FIRST_RANKS, MORE_RANKS, MOST_RANKS = 10, 5, 30
 ROOMY = 60
 EFFORT = 0.25  # a choice of rank does not hang on the last 0.1% of χ²
 ROUGH_FILLING = 0.01  # nor on a hundredth of the noise in a filled cell
+SPLITS, STABLE = 2, 0.9  # a correlation between the profiles of two halves of the samples
 FOLDS, ENOUGH_CELLS = 5, 2000
 REFIT = Tolerances(1e-4, 1e-4, 1e-3)  # leaving samples out changes χ² by far more than this
 
@@ -48,11 +53,14 @@ def rank_scan(
     ds: xr.Dataset,
     ranks: int | Iterable[int] | None = None,
     *,
+    method: str = "mlpca",
     intercept: str = "none",
+    weak: Any = None,
+    total: Any = None,
     starts: int | str = "auto",
     seed: int = 0,
 ) -> xr.Dataset:
-    """Fit MLPCA at each rank, and suggest one.
+    """Fit MLPCA or MCR at each rank, and suggest one.
 
     The suggestion is the last rank that lowers χ² by more than a component of pure noise would,
     so the errors need to be right only up to a common factor. Cross-validation gives a second
@@ -66,6 +74,10 @@ def rank_scan(
         The ranks to list, or the highest one. They do not change the suggestion, which always
         rests on the default scan: 1 to 10, and on up to 30 while each rank still gains much. A
         table of 60 × 60 or more stops sooner, once two ranks gain nothing.
+    method
+        ``"mlpca"``, or ``"mcr"`` to count non-negative components.
+    weak, total
+        As in :func:`mcr`, and only for it.
     intercept, starts, seed
         As in :func:`mlpca`. ``"auto"`` tries at most a quarter as many starts as it does there.
 
@@ -77,11 +89,12 @@ def rank_scan(
         errors. Along ``rank``: ``chi2``, ``dof``, ``reduced_chi2``, ``chi2_p_value``,
         ``converged``, ``held_out_error``, the ``gain`` over the rank before (about 1 for noise) and
         the ``gain_limit`` that noise seldom passes. With no errors known, ``residual_sd`` stands in
-        for everything about χ².
+        for everything about χ². For ``"mcr"``, ``reduced_chi2`` is PMF's Q/Qexp, and ``stability``
+        is the worst correlation between the profiles that two halves of the samples give.
 
     See Also
     --------
-    mlpca, plot.rank_scan
+    mlpca, mcr, plot.rank_scan
 
     Examples
     --------
@@ -92,17 +105,23 @@ def rank_scan(
     """
     intercept, starts, seed = search_options(intercept, starts, seed)
     table = complete(to_table(ds), "rank_scan", takes_missing=True)
+    if checks.one_of("method", method, ("mlpca", "mcr")) == "mcr":
+        checks.one_of('With method="mcr", intercept', intercept, ["none"])
+        table = _for_resolution(table, weak, total)
+    elif weak is not None or total is not None:
+        raise ValueError('weak and total are for method="mcr".')
     wanted = None if ranks is None else _checked_ranks(ranks)
     check_rank(table, wanted[-1] if wanted else 1, intercept)
-    scan = _Scan(table, intercept, plan_of(starts, seed, EFFORT, rough=_is_roomy(table)))
+    plan = plan_of(starts, seed, EFFORT, rough=method == "mcr" or _is_roomy(table))
+    scan = (_ResolutionScan if method == "mcr" else _Scan)(table, intercept, plan)
     judged = scan.until_gains_end()
     verdict = scan.verdict(judged)
     listed = wanted or judged
     scan.fit([rank for rank in listed if rank not in scan.fits])
     if unsettled := [rank for rank in listed if not scan.fits[rank].converged]:
         checks.warn(
-            f"MLPCA did not converge at rank {', '.join(map(str, unsettled))}, so χ² is a little "
-            "too high there.",
+            f"{method.upper()} did not converge at rank {', '.join(map(str, unsettled))}, so χ² is "
+            "a little too high there.",
             checks.ConvergenceWarning,
         )
     return xr.Dataset(verdict | scan.curves(listed), {"rank": listed}, {"intercept": intercept})
@@ -118,6 +137,7 @@ class _Scan:
     def __init__(self, table: Table, intercept: str, plan: Plan) -> None:
         self.table, self.intercept, self.plan = table, intercept, plan
         self.noise = noise_of(table)
+        self.fit_rank: Callable[..., Any] = _fit_rank
         self.fits: dict[int, Fit] = {}
         self.held_out_errors: dict[int, float] = {}
         self.folds = _folds(table, self.noise, intercept, plan.seed)
@@ -127,14 +147,14 @@ class _Scan:
 
     def fit(self, ranks: list[int]) -> None:
         noise = self.noise if self.table.errors else None
-        task = partial(_fit_rank, self.table.values, noise, self.intercept, self.plan)
+        task = partial(self.fit_rank, self.table.values, noise, self.intercept, self.plan)
         found = repeat(task, ranks, seed=self.plan.seed, label="rank scan")
         for rank, best in zip(ranks, found, strict=True):
             below = self.fits.get(max((r for r in self.fits if r < rank), default=0))
             # A local optimum, if the rank below is better.
             stuck = below is not None and best.chi2 > below.chi2
             self.fits[rank] = task(rank, None, below.model) if below and stuck else best
-        check = partial(_held_out_error, self.folds, self.intercept, self.plan)
+        check = partial(_held_out_error, self.fit_rank, self.folds, self.intercept, self.plan)
         models = [self.fits[rank].model for rank in ranks]
         errors = repeat(check, models, seed=self.plan.seed, label="held-out cells")
         self.held_out_errors.update(zip(ranks, errors, strict=True))
@@ -219,6 +239,81 @@ class _Scan:
         }
 
 
+class _ResolutionScan(_Scan):
+    """Non-negative fits, which are also compared between halves of the samples."""
+
+    def __init__(self, table: Table, intercept: str, plan: Plan) -> None:
+        super().__init__(table, intercept, plan)
+        self.fit_rank, self.stabilities = _resolve_rank, dict[int, float]()
+
+    def fit(self, ranks: list[int]) -> None:
+        super().fit(ranks)
+        halves = [_dealt(self.table, 2, self.plan.seed + split) == 0 for split in range(SPLITS)]
+        task = partial(_stability, self.table.values, self.noise, self.plan, halves)
+        found = repeat(task, ranks, seed=self.plan.seed, label="stability")
+        self.stabilities.update(zip(ranks, found, strict=True))
+
+    def verdict(self, ranks: list[int]) -> dict[str, Any]:
+        verdict = super().verdict(ranks)
+        _, rank, about = verdict["suggested_rank"]
+        if self.stabilities[rank] < STABLE:
+            stable = [below for below in range(1, rank) if self.stabilities[below] >= STABLE]
+            about["comment"] += " At this rank the profiles change with the samples" + (
+                f"; they are stable at rank {stable[-1]}." if stable else "."
+            )
+        return verdict
+
+    def curves(self, ranks: list[int]) -> dict[str, Any]:
+        about = {"long_name": "Stability of the profiles", "threshold": STABLE}
+        stability = ("rank", [self.stabilities[rank] for rank in ranks], about)
+        return super().curves(ranks) | {"stability": stability}
+
+
+def _for_resolution(table: Table, weak: Any, total: Any) -> Table:
+    """Return the table as ``mcr`` weighs it. A total has no say there."""
+    weak = mcr_input.checked_features("weak", weak, table)
+    totals = table.features.isin(mcr_input.checked_features("total", total, table) or [])
+    if weak and table.errors is None:
+        raise ValueError("rank_scan takes weak features only if the uncertainties are known.")
+    mcr_input.check_sign(table)
+    return MCR(1, weak=weak).weakened(table, 1).take(features=np.flatnonzero(~totals))
+
+
+def _resolve_rank(
+    values: Array,
+    noise: Noise | None,
+    intercept: str,
+    plan: Plan,
+    rank: int,
+    _: np.random.Generator | None,
+    warm: Subspace | None = None,
+) -> resolution.Resolution:
+    noise, rules = noise or equal_errors(values), (Constraints(), Constraints())
+    with progress("MCR", 1.0) as advance:
+        return resolution.fit(values, noise, rank, rules, plan, warm=warm, progress=advance)
+
+
+def _stability(
+    values: Array, noise: Noise, plan: Plan, halves: list[Array], rank: int, _: np.random.Generator
+) -> float:
+    """Return the worst correlation of paired profiles, in units of the noise."""
+    from scipy.optimize import linear_sum_assignment  # slow to import
+
+    worst, every = [], np.ones(values.shape[1], bool)
+    for half in halves:
+        models = []
+        for rows in (half, ~half):
+            if not determined(~np.isnan(values[rows]), shape_of(rank, "none"))[0].any():
+                return np.nan
+            part = values[rows], noise.take(rows, every)
+            models.append(_resolve_rank(*part, "none", plan, rank, None).model)
+        first, second = (model.loadings / models[0].typical_sd[:, None] for model in models)
+        known = ~np.isnan(first + second)[:, 0]
+        alike = correlations(first[known], second[known])
+        worst.append(alike[linear_sum_assignment(alike, maximize=True)].min())
+    return float(np.mean(worst))
+
+
 def _default_ranks(table: Table, intercept: str) -> list[int]:
     """Return the ranks that leave some degrees of freedom, or else rank 1."""
     (rows, columns), missing = table.values.shape, int(np.isnan(table.values).sum())
@@ -257,13 +352,18 @@ class _Fold(NamedTuple):
     held_out: HeldOutRows
 
 
-def _folds(table: Table, noise: Noise, intercept: str, seed: int) -> list[_Fold]:
-    """Hold out a fifth of the specimens at a time, until enough cells have been."""
-    specimens, every = specimens_of(table), np.ones(table.values.shape[1], bool)
-    if len(np.unique(specimens)) < FOLDS:
+def _dealt(table: Table, parts: int, seed: int) -> Array:
+    """Return each sample's part, with replicates together."""
+    specimens = specimens_of(table)
+    if len(np.unique(specimens)) < parts:
         specimens = np.arange(len(specimens))
     specimens = np.unique(specimens, return_inverse=True)[1]
-    dealt = np.random.default_rng(seed).permutation(specimens.max() + 1)[specimens] % FOLDS
+    return np.random.default_rng(seed).permutation(specimens.max() + 1)[specimens] % parts
+
+
+def _folds(table: Table, noise: Noise, intercept: str, seed: int) -> list[_Fold]:
+    """Hold out a fifth of the specimens at a time, until enough cells have been."""
+    dealt, every = _dealt(table, FOLDS, seed), np.ones(table.values.shape[1], bool)
     folds, cells = [], 0
     for out in (dealt == fold for fold in np.unique(dealt)):
         if cells < ENOUGH_CELLS and not out.all():
@@ -275,13 +375,18 @@ def _folds(table: Table, noise: Noise, intercept: str, seed: int) -> list[_Fold]
 
 
 def _held_out_error(
-    folds: list[_Fold], intercept: str, plan: Plan, model: Subspace, _: np.random.Generator
+    fit_rank: Callable[..., Any],
+    folds: list[_Fold],
+    intercept: str,
+    plan: Plan,
+    model: Subspace,
+    _: np.random.Generator,
 ) -> float:
     shape, misses = shape_of(model.loadings.shape[1], intercept), [np.empty(0)]
     for values, noise, held_out in folds:
         if not determined(~np.isnan(values), shape)[0].any():
             return np.nan
         rough = replace(plan, tolerances=REFIT)
-        found = _fit_rank(values, noise, intercept, rough, shape.rank, None, model)
+        found = fit_rank(values, noise, intercept, rough, shape.rank, None, model)
         misses.append(held_out.misses(found.model))
     return rank_choice.typical_miss(np.concatenate(misses))

@@ -95,7 +95,7 @@ export function thumbnail(panel, at) {
     /** @param {number} value */
     const y = (value) => (height * (high - value)) / (high - low);
     context.beginPath();
-    signal.forEach((value, i) => {
+    Array.from(signal).forEach((value, i) => {
       const x = 3 + ((box.right - 6) * (features.positions[i] - first)) / (last - first || 1);
       if (features.names) context.moveTo(x, y(0));
       context.lineTo(x, y(value));
