@@ -1,6 +1,6 @@
 """What is shown of a non-negative resolution, as arrays: for the figures and the panel alike."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -79,11 +79,12 @@ def scale_of(view: xr.Dataset, measure: str) -> Scale:
     """Return how the profiles are measured, with the bands of ``ambiguity`` and ``bootstrap``."""
     profiles, totals = signals_of(view), view["value"].mean("sample").values
     units = view["value"].attrs.get("units")
-    title, factors, of_shares = {
+    measures: dict[str, tuple[str, Any, Any]] = {
         "profile": (titles_of(view)["loadings"], 1, 1),
         "concentration": ("Mean concentration" + f" ({units})" * bool(units), 1, totals),
         "percent": ("% of species", 100 / np.where(totals == 0, np.inf, totals), 100),
-    }[measure]
+    }
+    title, factors, of_shares = measures[measure]
     scale = Scale(title, factors * np.ones(len(totals)), measure != "profile", None)
     means, ends = view["scores"].mean("sample").values, []
     if "loadings_sd" in view:

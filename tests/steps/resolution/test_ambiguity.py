@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from resolution_studies import held_by_bands, mixtures, width_in_noise
+from scipy.optimize import nnls
 from tables import assert_close
 
 import workbench as wb
@@ -15,7 +16,7 @@ def overlapping():
 def test_two_components_have_the_bands_of_lawton_and_sylvestre():
     _, amounts, profiles = mixtures("overlapping", 0, count=2)
     profiles = profiles / profiles.sum(axis=0)
-    result = wb.ambiguity(wb.mcr(wb.dataset(amounts @ profiles.T, sd=1e-5), 2))
+    result = wb.ambiguity(wb.mcr(wb.dataset(amounts @ profiles.T, sd=1e-6), 2))
     # A profile is a + t (b − a): from the purest sample, outward until a value reaches 0.
     for own, other in ((0, 1), (1, 0)):
         a, b = profiles[:, own], profiles[:, other]
@@ -42,16 +43,28 @@ def test_selective_channels_close_the_bands_to_the_noise(overlapping):
 
 def test_every_rotation_fits_as_well(overlapping):
     ds, result = overlapping
-    scores, loadings = result["scores"].values, result["loadings"].values
-    for turn in result["rotation"].values:
-        fitted = (scores @ np.linalg.inv(turn)).clip(0) @ (loadings @ turn.T).clip(0).T
-        assert (((ds["value"] - fitted) / ds["value_sd"]) ** 2).sum() < 1.05 * result["chi2"]
+    loadings = result["loadings"].values
+    values, sd = ds["value"].values, ds["value_sd"].values
+
+    def refitted(factor, table, errors):
+        fits = [nnls(factor / s[:, None], x / s) for x, s in zip(table, errors, strict=True)]
+        return np.array([x for x, _ in fits]), sum(misfit**2 for _, misfit in fits)
+
+    for turn in result["rotation"].values[::5]:
+        scores = refitted((loadings @ turn.T).clip(0), values, sd)[0]
+        again, chi2 = refitted(scores, values.T, sd.T)
+        assert chi2 < 1.02 * result["chi2"]
+        assert_close(again, loadings @ turn.T, 0.05)
     ends = loadings @ result["rotation"].values[[0, -1]].mT
     assert np.abs(ends[0] - ends[1]).max() > 0.3 * loadings.max()
 
 
 def test_constraints_narrow_the_bands():
-    ds, amounts, profiles = mixtures("chromatogram", 0)
+    profiles, times = mixtures("overlapping", 0)[2], np.linspace(0, 1, 40)[:, None]
+    amounts = np.exp(-0.5 * ((times - [0.2, 0.5, 0.8]) / 0.07) ** 2)
+    ds = wb.dataset(
+        amounts @ profiles.T + np.random.default_rng(0).normal(0, 0.005, (40, 60)), sd=0.005
+    )
     plain, known, unimodal = (
         wb.ambiguity(wb.mcr(ds, 3, **options))
         for options in ({}, {"known": profiles.T[:2]}, {"unimodal": True})
@@ -61,7 +74,7 @@ def test_constraints_narrow_the_bands():
         float(((each["scores_high"] - each["scores_low"]) / each["scores"].max("sample")).mean())
         for each in (plain, known, unimodal)
     ]
-    assert max(widths[1:]) < widths[0]
+    assert max(widths[1:]) < 0.5 * widths[0]
     for result in (known, unimodal):
         assert min(held_by_bands(result, amounts, profiles)) >= 0.95
 

@@ -114,7 +114,7 @@ def test_gross_cells_are_left_out_and_flagged():
 
 
 def test_closure_gives_the_true_fractions():
-    ds, amounts, profiles = mixtures("selective", 2)
+    ds, amounts, _ = mixtures("selective", 2)
     sums = amounts.sum(axis=1, keepdims=True)
     ds = wb.dataset(ds["value"].values / sums, sd=ds["value_sd"].values / sums)
     result = wb.mcr(ds, 3, closure=100)

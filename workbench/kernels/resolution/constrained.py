@@ -26,6 +26,14 @@ class Constraints:
     total: float | None = None  # of each column
     runs: tuple[NDArray[np.intp], ...] = ()  # positions along which each row has one maximum
 
+    def equalities(self, size: int, count: int) -> int:
+        """Count the conditions on a (size, count) factor that a mere rotation could not meet."""
+        sums = 0 if self.total is None else max(0, count - size)
+        if self.fixed is None:
+            return int(sums)
+        turns = size - 1 + (self.fixed > 0).any(axis=1)
+        return int(sums + ((~np.isnan(self.fixed)).sum(axis=1) - turns).clip(0).sum())
+
     def take(self, kept: Mask) -> "Constraints":
         """Return the constraints on some of the m columns."""
         places = np.cumsum(kept) - 1
@@ -77,15 +85,13 @@ def by_pivoting(grams: Stack, sums: Stack, start: Stack, rules: Constraints) -> 
         found[:, open_] = x
         uphill = np.einsum("abm,bm->am", grams, x) + price - sums
         wrong = np.where(free, x < 0, allowed & (uphill < -ROUNDING * np.abs(sums)))
-        going = wrong.any(axis=0)
-        if not going.any():
+        going = np.flatnonzero(wrong.any(axis=0))
+        if not len(going):
             break
         if exchange >= BLOCK_EXCHANGES:
             wrong &= np.cumsum(wrong, axis=0) == 1
-        going = np.flatnonzero(going)
-        grams, sums, free, allowed, open_ = (
-            each.take(going, axis=-1) for each in (grams, sums, free ^ wrong, allowed, open_)
-        )
+        grams, sums, open_ = grams[:, :, going], sums[:, going], open_[going]
+        free, allowed = (free ^ wrong)[:, going], allowed[:, going]
     np.maximum(found, 0, out=found)
     return (found if known is None else found + known).reshape(shape)
 

@@ -1,5 +1,6 @@
 """The search for the best non-negative fit, from the purest samples and from random starts."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -74,13 +75,13 @@ def fit(
         table = _estimate(values, noise, shape, plan, warm, columns)
         searched = replace(mixture, objective=Objective(table, weights))
     starts = _Starts(table, trusted, frame.columns, rank, searched, plan.seed)
-    race = partial(alternate, searched, tolerance=RACE, steps=RACE_STEPS, tick=tick)
+    race = partial(_race, searched, tick, starts)
     if warm is None:
         ends = _search(race, starts, plan, progress)
     else:
         right = starts.random(1)
         right[: warm.loadings.shape[1], 0] = np.nan_to_num(warm.loadings[columns].T)
-        ends = race(*starts.held(right), draw=starts.random)
+        ends = race(*starts.held(right))
     groups = _optima(searched, ends.chi2)
     # Equal fits differ by a rotation, and the purest samples lead to the likeliest one.
     leaders = [0 if 0 in group else int(group[0]) for group in groups[:MOST_KEPT]]
@@ -99,11 +100,14 @@ def fit(
     chi2 = objective.chi2(left, right, *objective.for_right(left, right))
     profiles, scales, order = _canonical(left, right, mixture, reorder=warm is None)
     model = Subspace(profiles[:, 0], 0 * frame.columns, 1 / frame.columns, frame.floor)
+    dof = shape.dof(len(values), values.shape[1] - frame.idle, int(np.isnan(values).sum()))
     return Resolution(
         model.spread(columns),
         padded((left[:, 0].T * scales)[:, order], rows),
         float(chi2[0]),
-        shape.dof(len(values), values.shape[1] - frame.idle, int(np.isnan(values).sum())),
+        dof
+        + left_rules.equalities(rank, len(values))
+        + right_rules.equalities(rank, columns.sum()),
         bool(end.converged[best]),
         ends.chi2,
         len(groups[0]),
@@ -170,6 +174,18 @@ class _Starts:
         return np.zeros((*right.shape[:2], len(self.table))), np.ascontiguousarray(right)
 
 
+def _race(
+    mixture: Mixture, tick: Callable[[], None], starts: _Starts, left: Stack, right: Stack
+) -> Ends:
+    """Descend far enough to rank the starts. Unimodality comes last, as it traps a poor start."""
+    descend = partial(alternate, tolerance=RACE, steps=RACE_STEPS, tick=tick, draw=starts.random)
+    free = Mixture(mixture.objective, *(replace(r, runs=()) for r in (mixture.left, mixture.right)))
+    ends = descend(free, left, right)
+    if mixture.left.runs or mixture.right.runs:
+        return descend(mixture, ends.left, ends.right)
+    return ends
+
+
 def _search(race: partial[Ends], starts: _Starts, plan: Plan, progress: Progress) -> Ends:
     """Run the planned starts, or rounds of them until they agree. The first is the purest."""
     most = plan.starts or max(FIRST_STARTS, int(plan.effort * MOST_STARTS))
@@ -186,7 +202,7 @@ def _search(race: partial[Ends], starts: _Starts, plan: Plan, progress: Progress
         right = starts.random(count)
         if not rounds:
             right[:, :1] = starts.purest()
-        rounds.append(race(*starts.held(right), draw=starts.random))
+        rounds.append(race(*starts.held(right)))
         chi2 = np.concatenate([chi2, rounds[-1].chi2])
         progress(count / (most + 1))
     left, right = (

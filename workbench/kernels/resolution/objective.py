@@ -49,45 +49,52 @@ class CorrelatedObjective(Objective):
     """
 
     def __init__(self, values: Matrix, weights: Matrix, frame: Frame, *, coupled: bool) -> None:
-        self.values, self.frame, self.coupled = values, frame, coupled
-        self.total = float(np.vdot(values, self.weighted_by_errors(values[None])))
+        self.frame, self.coupled, self.table = frame, coupled, frame.table(values)
+        self.total = float(np.vdot(self.table, frame.weights.weigh(self.table[None])))
+        scales_only = type(frame) is Frame and frame.mixing is None
+        self._forward = None if scales_only else frame.forward(np.eye(values.shape[1]))
         roots = np.sqrt(np.where(weights > 0, weights, np.inf))
         probe = np.random.default_rng(0).standard_normal(values.shape)
         for _ in range(POWER_STEPS):
-            probe = self.weighted_by_errors((probe / roots)[None])[0] / roots
+            pull = frame.weights.weigh(frame.table(probe / roots)[None])[0]
+            probe = self._transposed(pull * frame.rows[:, None]) / roots
             sizes = np.linalg.norm(probe, axis=None if coupled else 1, keepdims=True)
             probe /= np.where(sizes > 0, sizes, 1)
         self.weights = 1.1 * sizes * weights
 
-    def weighted_by_errors(self, tables: Stack) -> Stack:
-        """Return Σ⁻¹ applied to each table."""
-        frame = self.frame
-        pull = frame.weights.weigh(frame.table(tables))
-        mixed = pull if frame.mixing is None else stacks.times(pull, frame.mixing)
-        return mixed * frame.columns * frame.rows[:, None]
+    def _whitened(self, right: Stack) -> Stack:
+        if self._forward is None:
+            return right * self.frame.columns
+        return stacks.times(right, self._forward)
 
-    def _residuals(self, left: Stack, right: Stack) -> Stack:
-        return self.values - left.transpose(1, 2, 0) @ right.swapaxes(0, 1)
+    def _transposed(self, pulls: Stack) -> Stack:
+        if self._forward is None:
+            return pulls * self.frame.columns
+        return stacks.times(pulls, self._forward.T)
+
+    def residuals(self, left: Stack, right: Stack) -> tuple[Stack, Stack]:
+        """Return each start's whitened residuals, and those times their inverse covariance."""
+        model = (left * self.frame.rows).transpose(1, 2, 0) @ self._whitened(right).swapaxes(0, 1)
+        residuals = self.table - model
+        return residuals, self.frame.weights.weigh(residuals)
 
     def for_left(self, left: Stack, right: Stack) -> tuple[Stack, Stack]:
+        basis, rows = self._whitened(right), self.frame.rows
         if self.coupled:
             grams = _grams(right, self.weights.T)
         else:  # the rows are problems of their own, so their exact matrices are known
-            packed = self.frame.weights.grams(self.frame.forward(right)) * self.frame.rows**2
-            grams = packed[stacks.positions(len(right))]
-        pull = self.weighted_by_errors(self._residuals(left, right))
-        downhill = (right.swapaxes(0, 1) @ pull.mT).swapaxes(0, 1)
-        return grams, downhill + np.einsum("absi,bsi->asi", grams, left)
+            grams = (self.frame.weights.grams(basis) * rows**2)[stacks.positions(len(right))]
+        downhill = (basis.swapaxes(0, 1) @ self.residuals(left, right)[1].mT).swapaxes(0, 1)
+        return grams, downhill * rows + np.einsum("absi,bsi->asi", grams, left)
 
     def for_right(self, left: Stack, right: Stack) -> tuple[Stack, Stack]:
         grams = _grams(left, self.weights)
-        pull = self.weighted_by_errors(self._residuals(left, right))
-        downhill = (left.swapaxes(0, 1) @ pull).swapaxes(0, 1)
+        pulls = (left * self.frame.rows).swapaxes(0, 1) @ self.residuals(left, right)[1]
+        downhill = self._transposed(pulls.swapaxes(0, 1))
         return grams, downhill + np.einsum("absj,bsj->asj", grams, right)
 
     def chi2(self, left: Stack, right: Stack, grams: Stack, sums: Stack) -> Vector:
-        whitened = self.frame.table(self._residuals(left, right))
-        return np.abs(np.einsum("sij,sij->s", whitened, self.frame.weights.weigh(whitened)))
+        return np.abs(np.einsum("sij,sij->s", *self.residuals(left, right)))
 
 
 class Weighed(NamedTuple):
@@ -111,7 +118,7 @@ def weigh(
         weights = np.broadcast_to(sd[0] ** -2.0, seen.shape)  # with no rounding between the rows
     else:
         weights = frame.weights.cells * np.outer(frame.rows, frame.columns) ** 2
-    if noise.kind == "cells" and noise.factors is None:
+    if noise.kind == "cells":
         return Weighed(Objective(table, weights), frame, weights, trusted)
     frame = whiten(table, seen, noise, shape, tick=tick)
     objective = CorrelatedObjective(table, weights, frame, coupled=noise.kind == "table")

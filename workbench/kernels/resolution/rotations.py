@@ -24,6 +24,7 @@ LONGEST_STEP = 0.5  # below 1, so that two components cannot pass through each o
 MOST_TARGETS, FEWEST_TARGETS, SAMPLE_TARGETS = 200, 8, 5  # in all, and for each component
 MOST_COLUMNS, BATCH_CELLS = 2000, 250_000
 PEAK = 0.8  # above this share of its maximum, a unimodal curve may rise or fall
+SLOPES = 12  # along each run
 PATH_STEPS = 10  # on each side
 
 
@@ -88,13 +89,16 @@ def ranges(
     held = np.zeros(rank, bool)
     if (fixed := rules[1].fixed) is not None:
         held = (fixed > 0).any(axis=1) & ((~np.isnan(fixed)).sum(axis=1) >= rank)
-    signed = map(_inequalities, (left, right), fitted, rules)
-    region = _Region(*signed, ~np.eye(rank, dtype=bool) & ~held[:, None])
+    region = _Region(
+        _inequalities(left, fitted[0], rules[0]),
+        _inequalities(right, fitted[1], rules[1]),
+        ~np.eye(rank, dtype=bool) & ~held[:, None],
+    )
     targets = _targets(left, right)
     size = max(1, BATCH_CELLS // max(rank * region.size, rank**4))
     found = [np.eye(rank)[None]]
     for batch in np.array_split(np.arange(len(targets.signs)), -(-len(targets.signs) // size)):
-        found.append(region.pushed(_Targets(*(part[batch] for part in targets))))
+        found.append(region.pushed(_Targets._make(part[batch] for part in targets)))
         tick(len(batch) / len(targets.signs))
     turns = np.concatenate(found)
     amounts, profiles, shares = _envelopes(left, plain, turns)
@@ -130,13 +134,17 @@ def _inequalities(factor: Factor, fitted: Matrix, rules: Constraints) -> Factor:
         which = zeros.any(axis=0)
         parts.append((values[:, which], covariances[which], -1.0 * zeros[:, which]))
     for run in rules.runs:
-        curves = fitted[:, run]
-        slopes = np.where(np.arange(len(run) - 1) < curves.argmax(axis=1)[:, None], 1.0, -1.0)
-        slopes *= np.maximum(curves[:, 1:], curves[:, :-1]) < PEAK * curves.max(axis=1)[:, None]
-        summed = covariances[run[1:]] + covariances[run[:-1]]
-        parts.append((np.diff(values[:, run]), summed, slopes))
-    values, covariances, signs = zip(*parts, strict=True)
-    whole = Factor(np.hstack(values), np.concatenate(covariances), np.hstack(signs))
+        # Neighbours differ mostly by their noise, so the steps are longer.
+        lag, curves = 1 + len(run) // SLOPES, fitted[:, run]
+        early = np.arange(0, len(run) - lag, 1 + lag // 2)
+        late, peaks = early + lag, curves.argmax(axis=1)[:, None]
+        slopes = 1.0 * (late <= peaks) - (early >= peaks)
+        slopes *= np.maximum(curves[:, early], curves[:, late]) < PEAK * curves.max(axis=1)[:, None]
+        early, late = run[early], run[late]
+        steps = values[:, late] - values[:, early]
+        parts.append((steps, covariances[early] + covariances[late], slopes))
+    columns, errors, signs = zip(*parts, strict=True)
+    whole = Factor(np.hstack(columns), np.concatenate(errors), np.hstack(signs))
     if (count := whole.values.shape[1]) <= MOST_COLUMNS:
         return whole
     # Leaving out inequalities can only widen the ranges.
@@ -164,7 +172,7 @@ def _targets(left: Factor, right: Factor) -> _Targets:
     features = _spread_out(right, max(FEWEST_TARGETS, min(30, MOST_TARGETS // rank)))
     columns = np.vstack([features, _spread_out(left, SAMPLE_TARGETS)])
     component, column, sign = np.indices((rank, len(columns), 2)).reshape(3, -1)
-    return _Targets(component, columns[column], column < len(features), 1.0 - 2 * sign)
+    return _Targets(component, columns[column], column < len(features), np.where(sign, -1.0, 1.0))
 
 
 def _spread_out(factor: Factor, count: int) -> Matrix:
@@ -190,6 +198,7 @@ class _Place(NamedTuple):
 
     @classmethod
     def of(cls, factor: Factor, turns: Stack) -> "_Place":
+        assert factor.signs is not None
         values, variances = factor.rotated(turns)
         scales = np.divide(factor.signs, np.sqrt(variances + TINY, out=variances), out=variances)
         return cls(factor, turns, values * scales, scales)
@@ -241,7 +250,7 @@ class _Region:
         """Return allowed rotations that lead between the two most different ones."""
         rank = len(self.free)
         columns = profiles.values / (np.abs(profiles.values).sum(axis=0) + _noise(profiles) + TINY)
-        spots = (turns @ np.linalg.qr(columns.T, mode="r").T).reshape(len(turns), -1)
+        spots = (turns @ np.linalg.qr(columns.T)[1].T).reshape(len(turns), -1)
         squares = np.vecdot(spots, spots)
         gaps = squares[:, None] + squares - 2 * spots @ spots.T
         first, last = turns[list(np.unravel_index(gaps.argmax(), gaps.shape))]
@@ -270,9 +279,8 @@ class _Region:
         hessian = hessian[:, self.free][:, :, self.free]
         diagonal = np.einsum("dii->di", hessian)
         diagonal += 1e-12 * diagonal + 1
-        sides = [-gradient] if uphill is None else [-gradient, uphill]
+        sides = np.array([-gradient] if uphill is None else [-gradient, uphill])[:, :, self.free]
         solved = np.zeros((len(sides), *turns.shape))
-        sides = np.array(sides)[:, :, self.free]
         solved[:, :, self.free] = np.linalg.solve(hessian, sides.transpose(1, 2, 0)).transpose(
             2, 0, 1
         )
@@ -315,7 +323,7 @@ def _moved(turns: Stack, duals: Stack, steps: Stack) -> tuple[Stack, Stack]:
     mixing = steps / np.maximum(_sizes(steps) / LONGEST_STEP, 1)[:, None, None]
     mixing += np.eye(steps.shape[1])
     mixing /= mixing.sum(axis=2, keepdims=True)
-    return mixing @ turns, np.linalg.solve(mixing.mT, duals)
+    return mixing @ turns, np.asarray(np.linalg.solve(mixing.mT, duals), float)
 
 
 def _goal(targets: _Targets, turns: Stack, duals: Stack) -> tuple[Vector, Stack]:
@@ -337,7 +345,7 @@ def _envelopes(left: Factor, right: Factor, turns: Stack) -> list[Stack]:
     ends = [np.full((2, *side.values.shape), np.nan) for side in (left, right, right)]
     size = max(1, BATCH_CELLS // max(left.values.size, right.values.size))
     for batch in np.array_split(turns, -(-len(turns) // size)):
-        amounts, of_amounts = left.rotated(np.linalg.pinv(batch).mT)
+        amounts, of_amounts = left.rotated(np.asarray(np.linalg.pinv(batch).mT, float))
         profiles, variances = right.rotated(batch)
         of_sums, positive = variances.sum(axis=2, keepdims=True), profiles.clip(0)
         # Clipping raises a sum, by noise alone along a baseline.

@@ -10,7 +10,7 @@ from workbench.kernels.mlpca.noise import Noise
 from workbench.kernels.mlpca.scoring import Scored, score
 from workbench.kernels.resolution.alternation import Mixture, alternate
 from workbench.kernels.resolution.constrained import Constraints, solution
-from workbench.kernels.resolution.objective import weigh
+from workbench.kernels.resolution.objective import CorrelatedObjective, weigh
 
 
 def resolve(values: Matrix, noise: Noise, model: Subspace, rules: Constraints) -> Scored:
@@ -45,11 +45,11 @@ def _jointly(
     """Solve for samples that share their errors. Also return each one's part of χ²."""
     columns = ~np.isnan(model.offset)
     values, profiles = values[rows][:, columns], model.loadings[columns].T
-    objective, frame, *_ = weigh(values, noise.take(rows, columns), len(profiles))
+    objective = weigh(values, noise.take(rows, columns), len(profiles)).objective
+    assert isinstance(objective, CorrelatedObjective)
     mixture = Mixture(objective, rules, Constraints(fixed=profiles))
     found = alternate(mixture, start, profiles[:, None], tolerance=1e-10, steps=2000).left
-    residuals = frame.table(np.nan_to_num(values - found[:, 0].T @ profiles))
-    return found, np.vecdot(residuals, frame.weights.weigh(residuals[None])[0])
+    return found, np.vecdot(*objective.residuals(found, profiles[:, None]))[0]
 
 
 def _conditioned(roots: Stack, rules: Constraints) -> Stack:

@@ -118,7 +118,7 @@ def _ranges(fitted: FittedResolution, view: Table) -> tuple[Ranges, Array, Array
     table = replace(source.take(places, np.flatnonzero(columns)), whole=(source, places))
     table = step.weighed(table, state)
     noise = step.noise(table)
-    misfit = state.get("misfit_factor", state.get("residual_sd"))
+    misfit = state["misfit_factor" if "chi2" in state else "residual_sd"]
     model = Subspace(**state["model"])
     model = Subspace(
         profiles, 0 * profiles[:, 0], model.typical_sd[~np.isnan(model.offset)], model.floor

@@ -178,7 +178,7 @@ class MCR(Estimate):
                 "This happens when some components are mere noise; try fewer.",
                 checks.ConvergenceWarning,
             )
-        state = {"model": vars(found.model), "weighing": weighing}
+        state: State = {"model": vars(found.model), "weighing": weighing}
         scored = self._scored(table, state)
         chi2, dof = float(np.nansum(scored.found.model.chi2)), found.dof
         results = {"dof": dof, "converged": found.converged, "starts_agreed": found.agreed}
@@ -196,9 +196,8 @@ class MCR(Estimate):
         else:
             state |= {"chi2": chi2, "signal_to_noise": mcr_input.signal_to_noise(table)}
             weak = self.weakened(scored.table, WEAK)
-            state |= learn(
-                weak, scored.found.scores, scored.found.model.roots, state, intercept=False
-            )
+            scores, roots = scored.found.scores, scored.found.model.roots
+            state |= learn(weak, found.model.loadings, scores, roots, state, intercept=False)
             del state["pull"]  # a rotation of the profiles, which `ambiguity` covers
         return state, self._estimate(table, scored, state)
 

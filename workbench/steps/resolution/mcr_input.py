@@ -16,6 +16,7 @@ from workbench.steps.decomposition.mlpca_input import affordable_rank, largest_r
 
 UNIMODAL = (None, "scores", "loadings", "both")
 MOST_COMPONENTS = 50
+RESOLVED = 1e-6  # the fit cannot see a component smaller than this share of the largest
 # Shares of the signal that lie below 0, beyond the noise.
 NEGATIVE_WARNING, NEGATIVE_LIMIT = 0.02, 0.25
 
@@ -115,8 +116,9 @@ def check_constraints(
             "cannot be resolved. Ask for one component fewer."
         )
     if absent is not None and closure is not None and absent.all(axis=1).any():
+        empty = checks.name_samples(table, np.asarray(absent.all(axis=1)))
         raise ValueError(
-            f"Every component is absent from {checks.name_samples(table, absent.all(axis=1))}, "
+            f"Every component is absent from {empty}, "
             f"so the contributions there cannot add up to closure={closure:g}."
         )
     if known is None or unimodal not in ("loadings", "both"):
@@ -168,21 +170,19 @@ def check_resolved(scores: Array, profiles: Array, *, known: int) -> None:
     The first ``known`` components may be absent.
     """
     scores, profiles = np.nan_to_num(scores), np.nan_to_num(profiles)
-    count, parts = scores.shape[1], scores.any(axis=0) & profiles.any(axis=0)
-    parts[:known] = profiles.any(axis=0)[:known]
-    found = min(_rank(profiles[:, parts]), known + _rank(scores[:, known:][:, parts[known:]]))
-    if found < count:
+    count, absent = scores.shape[1], int((~scores[:, :known].any(axis=0)).sum())
+    amounts = profiles * scores.mean(axis=0)
+    # The rank of the product, with every sample and feature at one size.
+    cores = (
+        np.linalg.qr(factor / factor.sum(axis=1, keepdims=True).clip(1e-300))[1]
+        for factor in (scores / scores.mean(axis=0).clip(1e-300), amounts)
+    )
+    found = absent + np.linalg.matrix_rank(next(cores) @ next(cores).T, rtol=RESOLVED)
+    if found < count or not profiles.any(axis=0).all():
         raise ValueError(
-            f"n_components={count} is more than this data holds: only {found} can be told apart."
+            f"n_components={count} is more than this data holds: "
+            f"only {min(found, count - 1)} can be told apart."
         )
-
-
-def _rank(factor: Array) -> int:
-    if not factor.size:
-        return 0
-    factor = factor / factor.max(axis=0)
-    factor = factor / factor.max(axis=1, keepdims=True).clip(1e-300)
-    return int(np.linalg.matrix_rank(factor, rtol=1e-7))
 
 
 def signal_to_noise(table: Table) -> Array:
