@@ -4,7 +4,7 @@ import base64
 import os
 import platform
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from datetime import date
 from functools import partial
 from importlib.metadata import version
@@ -19,11 +19,15 @@ from workbench.app.report.in_memory import written
 from workbench.app.report.script import Script, script
 from workbench.data.history.privacy import shareable
 from workbench.data.history.record import is_recorded
+from workbench.data.history.registry import step_class
+from workbench.data.history.step import Model
+from workbench.data.layout import record_of
 from workbench.io.atomic import replacing
 from workbench.io.saving import save
 from workbench.panels import page
 from workbench.panels.base import Panel
 from workbench.panels.compare_panel import ComparePanel
+from workbench.panels.components_panel import components
 from workbench.panels.points_panel import OWN_QUALITY
 from workbench.panels.scores_panel import scores
 
@@ -47,8 +51,8 @@ def report(
     Parameters
     ----------
     views
-        A result, which gets a scores panel, or any panel, which keeps its present settings. Or
-        several of them, as a list or as a dict by heading.
+        A result, which gets a scores panel (from ``mcr`` or ICA, a components panel), or any panel,
+        which keeps its present settings. Or several of them, as a list or as a dict by heading.
     path
         The file to write. An existing one is replaced only once the new one is whole.
     title, notes
@@ -130,9 +134,19 @@ def _panel(view: View, cleanup: ExitStack) -> Panel:
             f"A report shows results and panels, not this {type(view).__name__}. "
             'Write wb.report(view, "report.html").'
         )
-    panel = scores(view)
+    panel = components(view) if _suited_panel(view) == "components" else scores(view)
     cleanup.callback(panel.close)
     return panel
+
+
+def _suited_panel(view: xr.Dataset) -> str:
+    """Name the panel that the last model asks for."""
+    if is_recorded(view) and "loadings" in view:
+        for entry in reversed(record_of(view).entries):
+            with suppress(ValueError):  # a user's step, whose code has not been run here
+                if issubclass(step := step_class(entry.call), Model):
+                    return step.panel
+    return "scores"
 
 
 def _section(
