@@ -1,8 +1,6 @@
-"""Carrying uncertainty: memory, agreement with chemotools, and the coverage of ``bootstrap``."""
+"""Carrying uncertainty: memory, and agreement with chemotools."""
 
-import sys
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from chemotools.derivative import SavitzkyGolay
@@ -10,9 +8,6 @@ from chemotools.scatter import MultiplicativeScatterCorrection, StandardNormalVa
 from timing import peak_megabytes, timed
 
 import workbench as wb
-
-sys.path.append(str(Path(__file__).parent.parent / "tests"))
-import coverage_study
 
 CHAIN = """
 import numpy as np, workbench as wb
@@ -35,15 +30,8 @@ def agreement() -> None:
         print(f"{name}: largest difference from chemotools {gap:.0e}")
 
 
-def coverage() -> None:
-    for simulate in (coverage_study.triangle, coverage_study.mixtures):
-        (plain, wide), _ = coverage_study.bootstrap_coverage(50, 100, simulate, 3)
-        print(f"{simulate.__name__}, 50 sets of 30: coverage {plain:.1%}, bootstrapped {wide:.1%}")
-
-
 if __name__ == "__main__":
     seconds, _ = timed(lambda: exec(CHAIN), 1)
     peak = peak_megabytes(CHAIN)
     print(f"savgol, snv, center, pca on 1,000 × 2,000: {peak:.0f} MB, {seconds:.1f} s")
     agreement()
-    coverage()

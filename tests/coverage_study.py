@@ -1,6 +1,6 @@
 """How often do 95% intervals hold the truth, and 95% limits hold ordinary samples?
 
-``benchmarks/coverage.py`` runs the whole study, and the tests a slice of it.
+``benchmarks/intervals.py`` runs the whole study, and the tests a slice of it.
 """
 
 import numpy as np

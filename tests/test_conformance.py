@@ -62,6 +62,7 @@ OPTIONS = {
     "cluster": {"n_clusters": 2},
     "rank_features": {"by": "kind"},
     "impute": {"rank": 3},
+    "correct_drift": {"qc": ("kind", "oak"), "order": "pot"},
     "tallest": {"n_components": 2},
     "power": {"exponent": 2.0},
 }

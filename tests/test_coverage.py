@@ -1,4 +1,4 @@
-"""A seeded slice of ``benchmarks/coverage.py``."""
+"""A seeded slice of ``benchmarks/intervals.py``."""
 
 import numpy as np
 import pytest

@@ -29,6 +29,8 @@ from .steps.decomposition.ppca import ppca as ppca
 from .steps.decomposition.rank_scan import rank_scan as rank_scan
 from .steps.errors.from_replicates import errors_from_replicates as errors_from_replicates
 from .steps.errors.with_errors import with_errors as with_errors
+from .steps.peak_tables.correct_drift import correct_drift as correct_drift
+from .steps.peak_tables.filter_features import filter_features as filter_features
 from .steps.preprocessing.baseline import baseline as baseline
 from .steps.preprocessing.impute import impute as impute
 from .steps.preprocessing.log import clr as clr

@@ -117,7 +117,9 @@ def test_st_louis_keeps_most_of_each_campaign_and_its_real_outliers():
     view = air.pipe(wb.mlpca, rank=7, starts=2).pipe(wb.normalize).pipe(wb.pca, weighted=True)
     seen = wb.transparency(view) < 0.98
     assert seen.groupby("Date.month").mean().min() > 0.5
-    assert (seen & (abs(view["scores"]).max("component") > 0.8)).sum() >= 3
+    assert (
+        seen & (abs(view["scores"] / view["scores"].std("sample")).max("component") > 2)
+    ).sum() >= 3
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -1,5 +1,6 @@
 """Datasets and results as CSV or Excel, with their uncertainties."""
 
+import itertools
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,21 +13,31 @@ import xarray as xr
 from workbench.data.checks import one_of
 from workbench.data.components import component_names
 from workbench.data.history.privacy import shareable
-from workbench.data.layout import to_table
+from workbench.data.layout import CELLS, VIEW_RESULTS, to_table
 from workbench.data.table import Table
 from workbench.io.atomic import replacing
 from workbench.io.writers import Columns, write_text, write_workbook
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
+_DIMS = {"scores": "sample", "loadings": "feature"}
+_TEXT_DEFAULTS = {
+    "scores",
+    "predicted",
+    "effect",
+}  # results that a text file holds before the values
+MOST_SUMMARY_CELLS = 1_000  # of one result
 
 
 def export(ds: xr.Dataset, path: str | os.PathLike[str], *, table: str | None = None) -> None:
     """Write a dataset or result for a spreadsheet or another program.
 
-    A workbook gets a sheet for each table: ``scores`` (with their sd and correlations),
-    ``loadings``, ``values``, ``sd`` and ``summary``. A text file holds one table, with each sd
-    beside its value. Errors that are correlated between features are written as their sd only;
-    :func:`save` keeps everything. An existing file is replaced only if the export succeeds.
+    A workbook gets a sheet for each table. ``scores`` has everything that the result says of each
+    sample, such as its scores with their sd, its cluster or its predictions. ``loadings`` has the
+    same for each feature. ``values`` and ``sd`` have the cells, and ``summary`` the rest. A text
+    file holds one table, with each sd beside its value.
+
+    Errors that are correlated between features are written as their sd only; :func:`save` keeps
+    everything. An existing file is replaced only if the export succeeds.
 
     Parameters
     ----------
@@ -56,8 +67,10 @@ def export(ds: xr.Dataset, path: str | os.PathLike[str], *, table: str | None = 
     """
     suffix = one_of("The file's ending", Path(path).suffix.lower(), [".xlsx", *_SEPARATORS])
     data = to_table(shareable(ds) if isinstance(ds, xr.Dataset) else ds)
-    present = [name for name in ("scores", "loadings") if name in data.results]
+    present = [name for name, dim in _DIMS.items() if _results_along(data, dim)]
     present += ["values", "summary"]
+    if table is None and suffix != ".xlsx" and not _TEXT_DEFAULTS & set(data.results):
+        table = "values"
     chosen = present if table is None else [one_of("table", table, present)]
     with replacing(path) as scratch:
         if suffix == ".xlsx":
@@ -67,23 +80,50 @@ def export(ds: xr.Dataset, path: str | os.PathLike[str], *, table: str | None = 
             write_text(scratch, columns, _SEPARATORS[suffix])
 
 
-def _along(data: Table, dim: str, *, results: bool = False) -> Columns:
-    """The names along one dimension, their labels and, if asked, their one-number results."""
-    variables: dict[Any, xr.Variable] = {
-        **data.labels.variables,
-        **(data.results if results else {}),
-    }
-    found = {name: v for name, v in variables.items() if v.dims == (dim,) and name != dim}
+def _along(data: Table, dim: str) -> Columns:
+    """The names along one dimension, and their labels."""
+    found = {n: v for n, v in data.labels.variables.items() if v.dims == (dim,) and n != dim}
     return [(dim, data.labels.get_index(dim)), *((str(k), v.to_index()) for k, v in found.items())]
 
 
-def _axis_names(data: Table) -> list[str]:
-    return component_names(xr.Dataset(data.results))
+def _results_along(data: Table, dim: str) -> list[str]:
+    """Name the results that have a number, or a few, for each sample or for each feature."""
+    return [
+        name
+        for name, result in data.results.items()
+        if set(result.dims) & set(CELLS) == {dim} and result.ndim <= 2 + (name in VIEW_RESULTS)
+    ]
+
+
+def _ticks(data: Table, dim: Any, size: int) -> list[Any]:
+    if dim == "component":
+        return component_names(xr.Dataset(data.results))
+    return data.results[dim].values.tolist() if dim in data.results else [*range(1, size + 1)]
+
+
+def _other_results(data: Table, dim: str) -> Columns:
+    """A column for each result, or one for each of its classes, targets or components."""
+    columns: Columns = []
+    for name in _results_along(data, dim):
+        if name in (*VIEW_RESULTS, "loadings_sd"):
+            continue
+        result = data.results[name].transpose(dim, ...)
+        if result.ndim == 1:
+            columns.append((name, result.to_index()))
+        else:
+            ticks = _ticks(data, result.dims[1], result.shape[1])
+            columns += [
+                (f"{name}, {t}", cells) for t, cells in zip(ticks, result.values.T, strict=True)
+            ]
+    return columns
 
 
 def _scores(data: Table) -> Columns:
-    names, scores = _axis_names(data), data.result("scores", "sample", "component")
-    columns = _along(data, "sample", results=True)
+    columns = _along(data, "sample") + _other_results(data, "sample")
+    if "scores" not in data.results:
+        return columns
+    scores = data.result("scores", "sample", "component")
+    names = _ticks(data, "component", scores.shape[1])
     if "scores_cov" not in data.results:
         return [*columns, *zip(names, scores.T, strict=True)]
     cov = data.result("scores_cov", "sample", "component", "component_")
@@ -101,11 +141,11 @@ def _scores(data: Table) -> Columns:
 
 def _loadings(data: Table) -> Columns:
     columns = _along(data, "feature")
-    for k, name in enumerate(_axis_names(data)):
+    for k, name in enumerate(_ticks(data, "component", 0) if "loadings" in data.results else []):
         for variable, suffix in (("loadings", ""), ("loadings_sd", "_sd")):
             if variable in data.results:
                 columns.append((name + suffix, data.result(variable, "feature", "component")[:, k]))
-    return columns
+    return columns + _other_results(data, "feature")
 
 
 def _summary(data: Table) -> Columns:
@@ -113,13 +153,11 @@ def _summary(data: Table) -> Columns:
     facts.append(("steps", " → ".join(entry.call for entry in data.record.entries)))
     facts.append(("units", data.attrs.get("units")))
     for name, result in data.results.items():
-        if result.ndim == 0:
-            facts.append((name, result.values.item()))
-        elif result.dims == ("component",) and name != "component":
-            facts += [
-                (f"{name}, {a}", v)
-                for a, v in zip(_axis_names(data), result.values.tolist(), strict=True)
-            ]
+        if set(result.dims) & {*CELLS, name} or result.size > MOST_SUMMARY_CELLS:
+            continue
+        places = itertools.product(*(_ticks(data, *axis) for axis in result.sizes.items()))
+        titles = (", ".join(map(str, (name, *place))) for place in places)
+        facts += zip(titles, result.values.ravel().tolist(), strict=True)
     facts = [(name, fact) for name, fact in facts if fact not in (None, "")]
     return [("quantity", [name for name, _ in facts]), ("value", [fact for _, fact in facts])]
 
@@ -155,3 +193,9 @@ def _sheets(data: Table, name: str) -> Iterator[tuple[str, Columns]]:
     yield "values", [*labels, *zip(data.features, _value_cells(data).T, strict=True)]
     if data.errors:
         yield "sd", [*labels, *zip(data.features, data.sd.T, strict=True)]
+    for flag, cells in data.results.items():  # such as the cells that were imputed
+        if set(cells.dims) == set(CELLS) and cells.dtype == bool:
+            yield (
+                flag,
+                [*labels, *zip(data.features, cells.transpose(*CELLS).values.T, strict=True)],
+            )

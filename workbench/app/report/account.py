@@ -99,12 +99,17 @@ def _step(entry: Entry) -> StepAccount:
         summary = f"Treat {np.count_nonzero(entry.options['cells']):,} cells as missing."
         return StepAccount(entry.call, summary, {}, {}, entry.warnings)
     try:
-        summary = listing(entry.call).help or listing(entry.call).title
+        found = listing(entry.call)
+        summary, options = found.help or found.title, found.options
     except ValueError:  # a loaded result can hold a user's step whose code has not been run
-        summary = ""
+        summary, options = "", entry.options
     if entry.borrowed:
         summary += " Fitted to other samples, and applied to these."
-    settings = {name: in_words(value) for name, value in entry.options.items() if value is not None}
+    settings = {
+        name: in_words(value)
+        for name, value in entry.options.items()
+        if name in options and value is not None
+    }
     results = {
         plain_name(name): in_words(value)
         for name, value in entry.chosen.items()

@@ -134,7 +134,11 @@ class _Writer:
         except ValueError:  # a user's step, whose code has not been run here
             found = None
         defaults = found.options if found else {}
-        written = {key: self._literal(value) for key, value in entry.options.items()}
+        written = {
+            key: self._literal(value)
+            for key, value in entry.options.items()
+            if not found or key in defaults
+        }
         changed = [
             f"{k}={text}" for k, text in written.items() if text != _spelt(defaults.get(k, ...))
         ]

@@ -12,7 +12,6 @@ import pandas as pd
 import xarray as xr
 
 from workbench.data.arrays import Array
-from workbench.data.history.privacy import codes
 from workbench.data.history.record import Entry, Variables
 from workbench.data.history.runner import advance
 from workbench.data.history.step import (
@@ -41,6 +40,14 @@ class Fold(NamedTuple):
     fitted_rows: Array  # positions in the result of the whole chain
     held_out_rows: Array
     held_out_input: Table  # what the last step received
+
+
+class Lineage(NamedTuple):
+    """What the record says of the source's rows."""
+
+    origins: Array  # a row for each sample of the result
+    replicates: list[tuple[Array, Array, bool]]  # rows, rows that they belong with, and if averaged
+    references: Array  # such as QCs
 
 
 @dataclass(frozen=True)
@@ -148,14 +155,13 @@ class Chain:
             table = advance(step, table, borrowed)
         return table
 
-    def lineage(self) -> tuple[Array, list[tuple[Array, Array, bool]]]:
-        """Return a source row for each sample of the result, and the replicates on the record.
-
-        Each set of replicates is two arrays of source rows that belong together, and whether they
-        were averaged.
-        """
+    def lineage(self) -> Lineage:
+        """Trace the samples of the result back to the source."""
         origins, links = np.arange(len(self.source.values)), []
+        references = [origins[:0]]
         for entry, step in self:
+            if (marked := step.references(entry.labels)) is not None:
+                references.append(origins[marked])
             if isinstance(step, Select) and step.sample:
                 origins = origins[step.sample["kept"]]
             elif isinstance(step, ErrorModel) and entry.labels:
@@ -163,7 +169,7 @@ class Chain:
                 firsts = origins[np.unique(groups, return_index=True)[1]]
                 links.append((origins, firsts[groups], step.averages))
                 origins = firsts if step.averages else origins
-        return origins, links
+        return Lineage(origins, links, np.concatenate(references))
 
     def of_samples(self, rows: Array) -> tuple[Chain, Array]:
         """Return the chain for some source rows, and their positions in the whole one's result."""
@@ -214,12 +220,12 @@ class Chain:
 
 def lacking_labels(labels: xr.Dataset, entry: Entry) -> Variables:
     """Return the labels that a step read, unless the table's own make the same groups."""
-    own, targets = labels.variables, entry.state.get("targets", [])
+    own = labels.variables
     return {
         name: label
         for name, label in entry.labels.items()
         if name != "sample"
-        and not (name in own and label.equals(own[name] if name in targets else codes(own[name])))
+        and not (name in own and label.equals(step_of(entry).kept_label(name, own[name])))
     }
 
 

@@ -73,11 +73,11 @@ def _listing(step: Any) -> Listing:
     call, function = step.call, getattr(_package(), step.call, None)
     title = step.title or call.replace("_", " ").capitalize()
     text = inspect.getdoc(function) if function else inspect.cleandoc(_STEPS[call][1] or "")
-    parameters = {
-        **inspect.signature(step).parameters,
-        **inspect.signature(function or step).parameters,
-    }
-    options = {each.name: parameters[each.name].default for each in dataclasses.fields(step)}
+    parameters = dict(inspect.signature(function or step).parameters)
+    if any(each.kind is each.VAR_KEYWORD for each in parameters.values()):
+        parameters = {**inspect.signature(step).parameters, **parameters}
+    names = (each.name for each in dataclasses.fields(step))
+    options = {name: parameters[name].default for name in names if name in parameters}
     return Listing(step, title, (text or "").partition("\n")[0].replace("``", ""), options)
 
 

@@ -10,7 +10,6 @@ import xarray as xr
 from workbench.data import checks, threads
 from workbench.data.arrays import ALL, Array
 from workbench.data.history import registry
-from workbench.data.history.privacy import codes
 from workbench.data.history.record import Entry, State
 from workbench.data.history.step import (
     Addition,
@@ -75,10 +74,10 @@ def advance(step: Step, table: Table, fitted: Entry | None = None, *, refit: boo
         result = _with_result_as_label(result, name, step.call)
     if fitted is not None:
         return replace(result, record=table.record.then(replace(fitted, state=state)))
-    read = {name: codes(table.label(name).variable) for name in step.labels_read(table)}
-    if isinstance(step, Model) and step.targets:
-        read |= {name: table.label(name).variable for name in step.targets}
-        state = state | {"targets": step.targets}
+    targets = step.targets if isinstance(step, Model) else []
+    names = [*step.labels_read(table), *targets]
+    read = {name: step.kept_label(name, table.label(name).variable) for name in names}
+    state = state | {"targets": targets} if targets else state
     entry = Entry(
         step.call, step.options, state, warned, None if features is ALL else features, read
     )

@@ -6,7 +6,7 @@ A method is a frozen dataclass whose fields are the options of its public functi
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
@@ -17,6 +17,7 @@ import xarray as xr
 from workbench.data.alignment import procrustes
 from workbench.data.arrays import ALL, Array, blocks
 from workbench.data.history import registry
+from workbench.data.history.privacy import codes
 from workbench.data.history.record import MASK, SELECT, Entry, State
 from workbench.data.table import Results, Table
 from workbench.data.uncertainty.linear_maps import Jacobian
@@ -64,8 +65,16 @@ class Step:
         return {}
 
     def labels_read(self, table: Table) -> list[str]:
-        """Name the labels whose groups the step uses. The record keeps them as anonymous codes."""
+        """Name the labels whose groups the step uses."""
         return []
+
+    def kept_label(self, name: str, label: xr.Variable) -> xr.Variable:
+        """Return what the record keeps of a label that the step reads: anonymous codes."""
+        return codes(label)
+
+    def references(self, labels: Mapping[str, xr.Variable]) -> Array | None:
+        """Return which samples the step is calibrated on, such as QCs. Every fold needs some."""
+        return None
 
     def for_samples(self, rows: Array) -> Step:
         """Return the step for some of its samples, if its options go by sample."""
@@ -142,6 +151,9 @@ class Model(Step):
     def classes(self) -> str | None:
         """The label whose classes every fold should share alike."""
         return None
+
+    def kept_label(self, name: str, label: xr.Variable) -> xr.Variable:
+        return label if name in self.targets else codes(label)
 
     def turn(self, moved: Array, fixed: Array) -> Array:
         """Return the map that makes another fit's centred scores comparable with these."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,15 +20,23 @@ from workbench.data.uncertainty.errors import Errors
 from workbench.data.uncertainty.linear_maps import Diagonal, Shared
 from workbench.kernels import replicates
 from workbench.steps.errors.with_errors import below_limit
+from workbench.steps.peak_tables.qc import UsesQCs, checked_qc, is_proportional, qc_values
 
-MODELS = ("covariance", "feature", "cell", "parametric")
+MODELS = ("covariance", "feature", "relative", "cell", "parametric")
+NOISE_FLOOR = 0.1  # a relative sd levels off below this share of the replicates' mean
+MOST_REPLICATES = 10  # beside QCs, groups larger than this are classes
 MAX_COVARIANCE_FEATURES = 5_000
 
 
 def errors_from_replicates(
-    ds: xr.Dataset, by: str | Sequence[str], *, model: str = "covariance", average: bool = False
+    ds: xr.Dataset,
+    by: str | Sequence[str] | None = None,
+    *,
+    qc: Any = None,
+    model: str = "auto",
+    average: bool = False,
 ) -> xr.Dataset:
-    """Estimate the errors from the scatter of replicates, in place of any that were stated.
+    """Estimate the errors from replicates or pooled QCs, in place of any that were stated.
 
     Groups may differ in size and have missing cells. A sample that was measured once adds nothing
     to the estimate, and gets the errors that the others show.
@@ -38,7 +47,11 @@ def errors_from_replicates(
         A dataset with a row for each replicate.
     by
         The label that replicates of one sample share, or a list of labels that they share.
+    qc
+        In place of ``by``, the pooled QCs: a label and its value, such as ``("Class", "QC")``.
     model
+        ``"relative"``: one relative sd for each feature. This is the default for QCs, but after a
+        logarithm or centring it is ``"feature"``. The default for replicates is
         ``"covariance"``: one covariance for all samples (up to 5,000 features), with drifts
         kept whole and other correlations shrunk, so that it is safe to invert. ``"feature"``: one
         sd for each feature. ``"cell"``: an sd for each sample and feature, steadied by the trend
@@ -69,31 +82,53 @@ def errors_from_replicates(
     >>> means["value_sd"].sel(sample="a").values
     array([0.1, 1. ])
     """
-    one_of("model", model, MODELS)
+    one_of("model", model, ("auto", *MODELS))
     one_of("average", average, (False, True))
+    table = to_table(ds, trust_errors=False)
+    if qc is not None:
+        if by is not None or average:
+            raise ValueError("QCs give the errors of the other samples: leave out by and average.")
+        step = ErrorsFromReplicates(None, model, False, checked_qc(table, qc))
+        relative = is_proportional(table, table.values[step.is_qc(table.labels)])
+        usual = "relative" if relative else "feature"
+        return run(replace(step, model=usual) if model == "auto" else step, table)
     names = [by] if isinstance(by, str) else by
-    if (
-        not isinstance(names, list | tuple)
-        or not names
-        or not all(isinstance(n, str) for n in names)
-    ):
+    if not isinstance(names, list | tuple) or {type(name) for name in names} != {str}:
         raise ValueError(
             "by is the name of the label that replicates share, or a list of such names. Add one "
-            'with ds.assign_coords(batch=("sample", [...])).'
+            'with ds.assign_coords(batch=("sample", [...])). For pooled QCs, use qc=.'
         )
-    step = ErrorsFromReplicates(by if isinstance(by, str) else list(by), model, bool(average))
-    return run(step, to_table(ds, trust_errors=False))
+    _refuse_classes(table, names)
+    model = "covariance" if model == "auto" else model
+    return run(
+        ErrorsFromReplicates(by if isinstance(by, str) else list(names), model, bool(average)),
+        table,
+    )
+
+
+def _refuse_classes(table: Table, names: Sequence[str]) -> None:
+    label = table.label(names[0])
+    if len(names) == 1 and label.dtype.kind not in "biuf" and (marks := qc_values(label)):
+        sizes = label.to_index().value_counts().drop(marks)
+        if len(sizes) and sizes.median() > MOST_REPLICATES:
+            raise ValueError(
+                f'"{names[0]}" has QCs beside large groups ({quoted(sizes.index)}), which look '
+                f'like classes, not replicates. For the QCs alone: qc=("{names[0]}", "{marks[0]}").'
+            )
 
 
 @dataclass(frozen=True)
-class ErrorsFromReplicates(ErrorModel):
+class ErrorsFromReplicates(UsesQCs, ErrorModel):
     call = "errors_from_replicates"
-    by: str | list[str]
+    by: str | list[str] | None
     model: str
     average: bool
+    qc: list[Any] | None = None
 
     def labels_read(self, table: Table) -> list[str]:
-        names = [self.by] if isinstance(self.by, str) else self.by
+        if self.qc:
+            return self.qc[:1]
+        names = [self.by] if isinstance(self.by, str) else self.by or []
         # Reading moves repeated sample names to "name".
         return ["name" if n == "sample" and "name" in table.labels else n for n in names]
 
@@ -102,7 +137,7 @@ class ErrorsFromReplicates(ErrorModel):
         return self.average
 
     def for_new_samples(self, table: Table) -> Step | None:
-        return replace(self, by=[], average=False)
+        return replace(self, by=[], average=False, qc=None)
 
     def fit(self, table: Table) -> State:
         groups = self._groups(table)
@@ -116,6 +151,17 @@ class ErrorsFromReplicates(ErrorModel):
             errors = replicates.residuals(values, groups, found)
             parts = replicates.fit_parts(errors, _pooled_sd(table, found))
             return state | {f"sd_{name}": sd for name, sd in parts._asdict().items()}
+        if self.model == "relative":
+            sizes = np.nan_to_num(np.abs(found.means))
+            level = np.sum(found.dof * sizes, axis=0) / found.dof.sum(axis=0).clip(1)
+            level = np.where(level > 0, level, sizes.max(axis=0) + ~sizes.any(axis=0))
+            scales = np.hypot(sizes, NOISE_FLOOR * level)
+            relative = replicates.pooled_sd(found._replace(squares=found.squares / scales**2))
+            relative = np.where(relative > 0, relative, np.median(relative[relative > 0]))
+            return state | {
+                "sd_proportional": relative,
+                "sd_independent": relative * NOISE_FLOOR * level,
+            }
         state["sd"] = _pooled_sd(table, found)
         if self.model == "cell":
             trend = replicates.fit_trend(found, state["sd"])
@@ -157,11 +203,13 @@ class ErrorsFromReplicates(ErrorModel):
         results: State = {name: value for name, value in state.items() if np.isscalar(value)}
         if self.model == "parametric":
             results["sd_independent"] = "feature", state["sd_independent"]
+        if self.model == "relative":
+            results["rsd"] = "feature", state["sd_proportional"]
         return results
 
     def _groups(self, table: Table) -> Array:
         names = self.labels_read(table) or ["sample"]
-        return groups_of(table.label(name).variable for name in names)
+        return groups_of(self.kept_label(name, table.label(name).variable) for name in names)
 
     def _check(self, table: Table, groups: Array, found: replicates.Scatter) -> None:
         if len(found.counts) == len(groups):
@@ -214,11 +262,14 @@ def _pooled(table: Table, sd: Array, state: State) -> Errors:
 
 
 def _parametric(values: Array, state: State) -> Errors:
-    a, b, c, d = (state[f"sd_{name}"] for name in replicates.Parts._fields)
     signal = np.nan_to_num(values)
+    cells = (Diagonal(np.hypot(state["sd_independent"], state["sd_proportional"] * signal)),)
+    if "sd_offset" not in state:
+        return Errors(signal.shape, cells)
+    b, c = state["sd_offset"], state["sd_multiplicative"]
     basis = np.stack([np.ones_like(signal), signal], axis=2)
     core = np.tile(np.diag([b**2, c**2]), (len(signal), 1, 1))
-    return Errors(signal.shape, (Diagonal(np.hypot(a, d * signal)),), basis, core)
+    return Errors(signal.shape, cells, basis, core)
 
 
 def _merged(table: Table, groups: Array, by: list[str]) -> xr.Dataset:

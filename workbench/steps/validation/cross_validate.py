@@ -83,6 +83,8 @@ class CrossValidate(Diagnostic):
     def fit(self, table: Table) -> State:
         whole = Chain.of(table, self.call)
         chain, edits = whole.split(Edit)
+        if not chain.entries:  # the samples were only selected, so nothing can have learnt them
+            return {"held_out": {}, "fold": deal_folds(whole, table, self.folds, by=self.by)[1]}
         if all(entry.borrowed for entry in chain.entries):
             raise ValueError(
                 "These samples came through wb.project, so they are held out already. "

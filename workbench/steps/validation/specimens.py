@@ -46,7 +46,7 @@ def specimens(
     Replicates share ``by``. Without it they share a name, or the label that their errors were
     estimated by, unless that makes each of the ``classes`` a single specimen.
     """
-    origins, recorded = chain.lineage()
+    origins, recorded, references = chain.lineage()
     links = [(one, other) for one, other, averaged in recorded if averaged or by is None]
     shared = [table.label(name).variable for name in specimen_labels(table, by)]
     if by is None and REPLICATE_SET in table.results:
@@ -55,6 +55,7 @@ def specimens(
         groups = groups_of([label])
         links.append((origins, origins[np.unique(groups, return_index=True)[1][groups]]))
     ends, count = np.hstack([(origins, origins), *links]), len(chain.source.values)
+    ends = ends[:, ~np.isin(ends, references).any(axis=0)]  # QCs are dealt one by one
     graph = coo_array((np.ones(ends.shape[1]), tuple(ends)), shape=(count, count))
     units = connected_components(graph, directed=False)[1]
     if by is None and classes is not None and _counts(units[origins], classes).max() == 1:

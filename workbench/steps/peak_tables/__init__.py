@@ -1,0 +1,1 @@
+"""Steps for peak tables that have pooled quality-control (QC) samples."""
