@@ -70,3 +70,9 @@ def test_the_eem_has_both_axes(test_data):
     assert_array_equal(ds["sample"], np.arange(200, 901, 5))
     assert_array_equal(ds["feature"], np.arange(200, 501, 5))
     assert ds["value"].sel(sample=215, feature=215) == 1530
+
+
+def test_the_gastric_peaks_have_their_names(test_data):
+    ds = wb.read(test_data / "files/GastricCancer_NMR.xlsx")
+    peak = ds.sel(feature="1-Methylnicotinamide", sample="sample_1")
+    assert (peak["code"], peak["value"], peak["QC_RSD"].round(1)) == ("M4", 35.0, 12.8)

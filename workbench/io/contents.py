@@ -28,6 +28,7 @@ class Contents:
     in_percent: Array | None = None  # features whose cells are written with a % sign
     samples: Array | None = None
     features: Array | None = None
+    feature_names: Array | None = None  # what `features` stand for, if they are codes
     named: bool = False  # whether `samples` are names, and not a count of the rows
     labels: dict[str, Array] = field(default_factory=dict)
     feature_labels: dict[str, Array] = field(default_factory=dict)
@@ -72,9 +73,13 @@ class Contents:
         sd = self.sd
         if sd is not None and self.below is not None:
             sd = np.where(self.below, self.values * 5 / 3, sd)  # 5L/6, the value being L/2
+        features, feature_labels = self.features, self.feature_labels
+        if self.feature_names is not None and self.features is not None:
+            features = self.feature_names
+            feature_labels = {free_name("code", feature_labels): self.features} | feature_labels
         try:
             ds = labelled(
-                self.values, sd=sd, samples=self.samples, features=self.features, labels=self.labels
+                self.values, sd=sd, samples=self.samples, features=features, labels=self.labels
             )
         except ValueError as error:
             raise Unreadable(str(error)) from None
@@ -92,7 +97,7 @@ class Contents:
             summary["coverage"] = multiples[0] if len(multiples) == 1 else multiples
         if self.notes:
             summary["ignored"] = "; ".join(self.notes)
-        for name, values in self.feature_labels.items():
+        for name, values in feature_labels.items():
             ds.coords[free_name(name, ds.variables)] = "feature", values
         ds["value"].attrs |= self.value_attrs
         if sd is not None and "units" in self.value_attrs:

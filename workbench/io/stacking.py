@@ -64,7 +64,7 @@ def stack_rows(parts: list[tuple[str, Contents]]) -> Contents:
             [np.zeros(p.values.shape, bool) if p.below is None else p.below for _, p in parts]
         )
     result.value_attrs, result.feature_attrs = lead.value_attrs, lead.feature_attrs
-    result.feature_labels = lead.feature_labels
+    result.feature_labels, result.feature_names = lead.feature_labels, lead.feature_names
     labels = pd.concat([pd.DataFrame(p.labels, index=range(len(p.values))) for _, p in parts])
     result.labels = {str(name): labels[name].to_numpy() for name in labels}
     files = np.repeat([name for name, _ in parts], [len(part.values) for _, part in parts])

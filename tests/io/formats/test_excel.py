@@ -73,3 +73,37 @@ def test_an_excel_97_workbook():
     assert_array_equal(ds["value"], [[1.234, 2], [1 / 3, 0.03], [np.nan, 4.125]])
     assert_allclose(ds["value_sd"], [[0.1, 0.2], [0.3, 0.05], [np.nan, 0.6]])
     assert np.argwhere(ds["below_limit"].values).tolist() == [[1, 1]]
+
+
+CODED = [["id", "M1", "M2", "M3", "Age"], ["a", 1.5, 2, 3, 40], ["b", 4.5, 5, 6, 50]]
+PEAKS = [
+    ["Peaks"],
+    ["Name", "Label", "ppm"],
+    ["M3", "Citrate", 2.7],
+    ["M1", "Citrate", 2.5],
+    ["M9", "Urea", 5.8],
+    ["M2", None, 1.1],
+]
+
+
+def test_a_sheet_names_the_features(tmp_path):
+    ds = wb.read(workbook(tmp_path / "w.xlsx", Data=CODED, Peak=PEAKS))
+    assert ds["feature"].values.tolist() == ["Citrate", "M2", "Citrate (2)", "Age"]
+    assert ds["code"].values.tolist() == ["M1", "M2", "M3", "Age"]
+    assert_array_equal(ds["ppm"], [2.5, 1.1, 2.7, np.nan])
+    assert "ignored" not in ds.attrs
+
+
+def test_keywords_and_errors_go_by_the_codes(tmp_path):
+    errors = [["id", "M3", "M1"], ["a", 0.3, 0.1], ["b", 0.6, 0.4]]
+    both = workbook(tmp_path / "w.xlsx", Data=CODED, Peak=PEAKS, SD=errors)
+    for sd in (None, workbook(tmp_path / "sd.xlsx", Data=errors)):
+        ds = wb.read(both, features=["M1", "M3"], sd=sd)
+        assert ds["feature"].values.tolist() == ["Citrate", "Citrate (2)"]
+        assert_array_equal(ds["value_sd"], [[0.1, 0.3], [0.4, 0.6]])
+
+
+def test_features_that_have_names_keep_them(tmp_path):
+    about = [["Element", "Name"], ["Cu", "copper"], ["Fe", "iron"]]
+    ds = wb.read(workbook(tmp_path / "w.xlsx", Data=VALUES, About=about))
+    assert ds["Name"].to_series().to_dict() == {"Fe": "iron", "Cu": "copper"}

@@ -26,6 +26,7 @@ from workbench.io.source import (
 )
 from workbench.io.table import cells, vocabulary
 from workbench.io.table.cells import NUMBER, decimal_mark
+from workbench.io.table.feature_sheet import describe_features
 from workbench.io.table.grid import CellGrid, classified
 from workbench.io.table.interpret import read_grid
 from workbench.io.table.uncertainties import attach_errors
@@ -48,7 +49,13 @@ def read(source: Source, options: ReadOptions) -> Contents:
         with _in_sheet(errors, "" if sd else f' For the values alone, pass sheet="{sheet}".'):
             stated = read_grid(book.grid(errors), None, options.of_errors())
             attach_errors(contents, stated, options.coverage, errors)
-    if others := [name for name in book.names if name not in (sheet, errors)]:
+    others = [name for name in book.names if name not in (sheet, errors)]
+    for name in (name for name in book.shown if name in others and not options.for_errors):
+        with suppress(Unreadable):  # a sheet that nobody asked for must not stop the read
+            if not vocabulary.names_errors(name) and describe_features(contents, book.grid(name)):
+                others.remove(name)
+                break
+    if others:
         contents.notes.append(f"sheets {listed(others)}")
     return contents
 
@@ -67,7 +74,7 @@ class _Workbook:
             self._book = load_workbook(io.BytesIO(data))
         sheets = [s for s in self._book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
         self.names = [sheet.name for sheet in sheets]
-        self._shown = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
+        self.shown = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
 
     def find(self, sheet: str | int) -> str | None:
         """Return the sheet with this name, in any letter case, or at this position."""
@@ -88,7 +95,7 @@ class _Workbook:
             if (found := self.find(sheet)) is None:
                 raise Unreadable(f"There is no sheet {sheet!r}. It has {listed(self.names)}.")
             return found
-        names = [name for name in self._shown or self.names if name != besides]
+        names = [name for name in self.shown or self.names if name != besides]
         names = [name for name in names if not vocabulary.names_errors(name)] or names
         if not names:
             raise Unreadable(f"It has no sheet of values, only {listed(self.names) or 'charts'}.")
@@ -106,7 +113,7 @@ class _Workbook:
 
     def error_sheet(self, besides: str) -> str | None:
         """The sheet whose name says that it holds the uncertainties of ``besides``."""
-        names = [name for name in self._shown if name != besides and vocabulary.names_errors(name)]
+        names = [name for name in self.shown if name != besides and vocabulary.names_errors(name)]
         own = [name for name in names if besides.casefold() in name.casefold()]
         names = own or [name for name in names if _is_plainly_errors(name)]
         if len(names) > 1:
