@@ -63,5 +63,6 @@ from .steps.validation.cross_validate import cross_validate as cross_validate
 from .steps.validation.distances import distances as distances
 from .steps.validation.project import project as project
 from .steps.validation.project import replay as replay
+from .views.new_samples import with_new as with_new
 from .views.summary import summary as summary
 from .views.transparency import transparency as transparency

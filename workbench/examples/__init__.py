@@ -24,7 +24,7 @@ class _Example:
     sd_file: str | None = None
     options: dict[str, Any] = field(default_factory=dict)
     value: dict[str, str] = field(default_factory=dict)
-    label_units: dict[str, str] = field(default_factory=dict)
+    labels: dict[str, dict[str, str]] = field(default_factory=dict)
 
 
 _EXAMPLES = {
@@ -64,7 +64,10 @@ _EXAMPLES = {
         "FTIR spectra of mixtures with known glucose, to calibrate for the fermentation",
         "Cabaneros Lopez et al.; from chemotools 0.5.0 (MIT), cropped to 950–1,550 cm⁻¹",
         value={"long_name": "absorbance"},
-        label_units={"glucose": "g/L"},
+        labels={
+            "glucose": {"units": "g/L"},
+            "feature": {"long_name": "wavenumber", "units": "cm⁻¹"},
+        },
     ),
     "indian_pines": _Example(
         "indian_pines.nc",
@@ -168,7 +171,7 @@ def load(name: str) -> Any:
     else:
         ds = read(file, sd=path(name, sd=True) if example.sd_file else None, **example.options)
     ds["value"].attrs.update(example.value)
-    for label, units in example.label_units.items():
-        ds[label].attrs["units"] = units
+    for label, attrs in example.labels.items():
+        ds[label].attrs.update(attrs)
     ds.attrs = about | ds.attrs
     return with_origin(ds, call="examples.load", arguments={"name": name})

@@ -13,6 +13,12 @@ from .diagnostic_plots import residuals as residuals
 from .error_plots import error_correlation as error_correlation
 from .error_plots import sd_against_signal as sd_against_signal
 from .error_plots import sd_map as sd_map
+from .prediction_plots import coefficients as coefficients
+from .prediction_plots import confusion as confusion
+from .prediction_plots import coomans as coomans
+from .prediction_plots import predicted as predicted
+from .prediction_plots import prediction_residuals as prediction_residuals
+from .prediction_plots import validation_curve as validation_curve
 from .pursuit_plots import null_distribution as null_distribution
 from .pursuit_plots import optima as optima
 from .pursuit_plots import polar as polar

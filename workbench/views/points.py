@@ -89,7 +89,9 @@ def sample_positions(ds: xr.Dataset, samples: Any) -> list[int]:
 
 def cloud_of(view: xr.Dataset, positions: Sequence[int]) -> Cloud:
     """Take the scores and covariances of the components at the given positions."""
-    chosen = view["scores"].isel(component=list(positions))
+    # A supervised fit separates even noise, so it is shown by its held-out scores.
+    every = view["scores_cv"].fillna(view["scores"]) if "scores_cv" in view else view["scores"]
+    chosen = every.isel(component=list(positions))
     scores = chosen.transpose("sample", "component").values.astype(float)
     if "scores_cov" not in view:
         return Cloud(scores, None)

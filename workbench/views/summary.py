@@ -18,6 +18,10 @@ NAMES = {
     "dof": "degrees of freedom",
     "gamma": "γ",
     "p_value": "p-value",
+    "n_components": "number of components",
+    "r2": "R²",
+    "rmsec": "RMSEC",
+    "rmsecv": "RMSECV",
 }
 LONGEST_LIST = 8
 
@@ -98,6 +102,10 @@ def summary(result: xr.Dataset) -> Summary:
         title = title[0].upper() + title[1:] if title[0].isascii() and title[1:2] != "-" else title
         if not found.ndim:
             facts[title] = in_words(found.values)
+        elif found.dims in (("target",), ("category",)) and found.dtype.kind == "f":
+            pairs = zip(result[found.dims[0]].values, found.values, strict=True)
+            listed = in_words([f"{key}: {in_words(value, 4)}" for key, value in pairs])
+            facts[found.attrs.get("long_name", title)] = listed
         elif found.dims == ("component",) and name not in ("component", "explained"):
             columns[title] = found.values
     names = component_names(result) if columns else []

@@ -42,6 +42,8 @@ def axis_title(array: xr.DataArray) -> str:
 def component_titles(view: xr.Dataset) -> list[str]:
     """Title each component's axis, with its share of the variance where that is known."""
     names = component_names(view)
+    if "scores_cv" in view:
+        return [f"{name}, held out" for name in names]
     if "explained" in view and view["explained"].dims == ("component",):
         shares = view["explained"].values
         return [f"{name} ({share:.1%})" for name, share in zip(names, shares, strict=True)]

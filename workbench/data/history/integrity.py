@@ -24,7 +24,8 @@ EDITED = (
 JOINED_FITS = (
     "This dataset joins the results of different fits, which have no common scale or axes. "
     "Join the raw datasets and fit once, or take all their samples through one fit with "
-    "wb.project(result, samples)."
+    "wb.project(result, samples). To show new samples beside the fitted ones, use "
+    "wb.with_new(result, new)."
 )
 JOINED_ERRORS = (
     "This dataset joins tables with different error covariances, and xarray kept only one. "

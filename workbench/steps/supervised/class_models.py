@@ -398,7 +398,8 @@ class SIMCA(ClassModel):
 def _verdicts(t2: Array, q: Array, limits: Array) -> Answers:
     distance = class_distances.combined(t2, q, limits)
     accepted = distance <= 1
-    nearest = np.argmin(np.nan_to_num(distance, nan=np.inf), axis=2)
+    # Beside its own limit, a broad class is near to everything. So compare in the data's units.
+    nearest = np.argmin(np.where(accepted, distance**2 * limits[:, None, :, 1], np.inf), axis=2)
     choice = np.where(accepted.any(axis=2), nearest, distance.shape[2])
     return {"t2": t2, "q": q, "distance": distance, "accepted": accepted, "choice": choice}
 
