@@ -127,6 +127,8 @@ def _report(options: argparse.Namespace) -> None:
     if note:
         _warn(note)
     analysis = pipeline.follow(recipe)
+    if analysis.flagged:
+        _warn(analysis.flagged)
     title = analysis.title
     views: dict[str, Any] = {title: analysis.view}
     if analysis.plain:
@@ -135,7 +137,7 @@ def _report(options: argparse.Namespace) -> None:
         views,
         output,
         title=options.title or source.name,
-        notes=f"{note} {analysis.advice}".strip(),
+        notes=" ".join(filter(None, (note, analysis.advice, analysis.flagged))),
         profiles=not options.no_profiles,
     )
     # A console's encoding may lack letters that a file name has.

@@ -83,7 +83,9 @@ def test_with_errors_it_is_the_main_job_beside_plain_pca(explore):
     ds = measured()
     app = explore(ds)
     assert control(app, "Rank").value == 3
-    assert_close(app.result["scores"], wb.pca(wb.mlpca(ds, 3), weighted=True)["scores"])
+    assert_close(
+        app.result["scores"], wb.pca(wb.mlpca(ds, 3, robust=True), weighted=True)["scores"]
+    )
     assert_close(app.comparison.sources["Plain PCA"]["scores"], wb.pca(ds)["scores"])
 
 

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import workbench as wb
+from workbench.app.cli import main
 from workbench.app.explorer.pipeline import Pipeline
 
 
@@ -50,3 +51,20 @@ def test_gaps_are_imputed_and_the_measurements_stay():
         .where(gapped["value"].notnull())
         .equals(gapped["value"].assign_coords(view["value"].coords))
     )
+
+
+def test_gross_cells_are_named_and_take_no_component(tmp_path, capsys):
+    rng = np.random.default_rng(0)
+    truth = rng.lognormal(0, 0.4, (90, 3)) @ rng.uniform(0.2, 3, (3, 20))
+    values = rng.normal(truth, 0.03 * truth)
+    values[np.arange(0, 90, 10), np.arange(9)] *= 10
+    ds = wb.dataset(values, sd=0.03 * truth)
+    app = wb.explore(ds)
+    assert app.result is not None and app.recipe.rank == 3
+    assert "9 gross cells" in app._notices.warnings.text
+    assert '"1" in sample "10"' in app._notices.warnings.text
+    app.close()
+    wb.save(ds, tmp_path / "blunders.nc")
+    assert main(["report", str(tmp_path / "blunders.nc"), "-o", str(tmp_path / "r.html")]) == 0
+    assert "9 gross cells" in (tmp_path / "r.html").read_text("utf-8")
+    assert "9 gross cells" in capsys.readouterr().err

@@ -59,7 +59,7 @@ def test_st_louis_is_small_live_and_offline(browser, air, tmp_path):
         driver.drag_cutoff("Transparent", 20)
         driver.lasso([(-0.2, -0.1), (0.2, -0.1), (0.2, 0.2), (-0.2, 0.2)])
         assert len(driver.get("selection")) > 40
-        assert page.locator("[data-series='40']").is_visible()
+        assert page.locator("[data-series='80']").is_visible()
         assert "color-scheme: dark" in driver.root.get_attribute("style")
         text = page.locator("body").inner_text()
         for fact in ("contains the data", "rank 7", "χ² 2138.4", "norm length", np.__version__):

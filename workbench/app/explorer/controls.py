@@ -59,6 +59,7 @@ class Controls:
             "mlpca": _tick("Estimate by MLPCA"),
             "rank": widgets.BoundedIntText(description="Rank", min=1, max=999),
             "intercept": _menu("Intercept", INTERCEPTS),
+            "robust": _tick("Leave out gross cells"),
             "projection": _menu("Method", _titles("projection")),
             "components": widgets.BoundedIntText(description="Axes", min=1, max=50),
             "mode": _menu("Search", MODES),
@@ -74,6 +75,7 @@ class Controls:
         self._model = row(
             row(fields["rank"], suggest),
             fields["intercept"],
+            fields["robust"],
             self.advice,
             self.misfit,
             kind="stack",

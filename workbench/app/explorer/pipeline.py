@@ -1,9 +1,11 @@
 """Follow recipes on one dataset, refitting only from the first step that changed."""
 
+import warnings
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 import xarray as xr
 
 import workbench as wb
@@ -11,9 +13,11 @@ from workbench.app.explorer.first_view import first_recipe
 from workbench.app.explorer.recipe import Call, Recipe
 from workbench.data.checks import quoted
 from workbench.data.history.runner import call_step
+from workbench.data.layout import CELLS
 from workbench.data.repeats import progress
 
 PLAIN = "Plain PCA"
+MOST_NAMED = 5
 SCAN_STARTS = 3  # enough to choose a rank, which is then fitted with the full search
 
 
@@ -27,6 +31,7 @@ class Analysis:
     view: xr.Dataset
     plain: dict[str, xr.Dataset]  # by title, PCA that ignores the errors, if there are any
     advice: str  # why this rank or no MLPCA, if it was just suggested
+    flagged: str  # the gross cells that MLPCA left out
 
 
 @dataclass
@@ -55,7 +60,15 @@ class Pipeline:
         view = self._through([*measuring, *viewing.values(), *testing])
         if self._plain is None or self._plain[0] is not measured:
             self._plain = measured, _plain_pca(measured) if known else {}
-        return Analysis(recipe, " → ".join(viewing), measured, view, self._plain[1], advice)
+        fits = [
+            ds
+            for (_, options), ds in self._done[: len(measuring) + len(viewing)]
+            if options.get("robust")
+        ]
+        flagged = "".join(map(_gross_cells, fits))
+        return Analysis(
+            recipe, " → ".join(viewing), measured, view, self._plain[1], advice, flagged
+        )
 
     def _through(self, calls: list[Call]) -> xr.Dataset:
         ds = self.data
@@ -84,8 +97,37 @@ def _plain_pca(ds: xr.Dataset) -> dict[str, xr.Dataset]:
         return {}  # too little is left for two axes
 
 
+def _gross_cells(fit: xr.Dataset) -> str:
+    """Name the cells that a robust fit flagged."""
+    rows, columns = np.nonzero(fit["outlier"].transpose(*CELLS).values)
+    if not len(rows):
+        return ""
+    places = zip(
+        fit.get_index("feature")[columns[:MOST_NAMED]],
+        fit.get_index("sample")[rows[:MOST_NAMED]],
+        strict=True,
+    )
+    named = "; ".join(f'"{feature}" in sample "{sample}"' for feature, sample in places)
+    more = f"; and {len(rows) - MOST_NAMED:,} more" * (len(rows) > MOST_NAMED)
+    cells = "1 gross cell" if len(rows) == 1 else f"{len(rows):,} gross cells"
+    return f"MLPCA left out {cells} (outliers), far from what the others predict: {named}{more}."
+
+
+def _scan(recipe: Recipe, ds: xr.Dataset) -> xr.Dataset:
+    """Scan the ranks, without any gross cells: each would take a component, or spoil the fit."""
+    options: dict[str, Any] = {"intercept": recipe.intercept, "starts": SCAN_STARTS}
+    scan = wb.rank_scan(ds, **options)
+    suggested = int(scan["suggested_rank"])
+    rank = min(suggested, int(scan.get("held_out_rank", suggested)))
+    if not recipe.robust or (rank == suggested and scan.get("fits_errors", True)):
+        return scan
+    with warnings.catch_warnings(action="ignore"):
+        gross = wb.mlpca(ds, rank, robust=True, **options)["outlier"].variable
+    return wb.rank_scan(ds.where(~gross), **options) if gross.any() else scan
+
+
 def _with_rank(recipe: Recipe, ds: xr.Dataset) -> tuple[Recipe, str]:
-    scan = wb.rank_scan(ds, intercept=recipe.intercept, starts=SCAN_STARTS)
+    scan = _scan(recipe, ds)
     suggested, optional = scan["suggested_rank"], recipe.only_if_it_fits
     recipe = replace(recipe, only_if_it_fits=False)
     if optional and not scan.get("fits_errors", True):

@@ -53,6 +53,7 @@ class Recipe:
     only_if_it_fits: bool = False  # the user did not ask for MLPCA
     rank: int | None = None  # None asks for a suggestion
     intercept: str = "none"
+    robust: bool = True
     filter: str | None = None
     normalisation: str | None = None
     transform: str | None = None
@@ -115,7 +116,7 @@ class Recipe:
             # largest units would decide the fit.
             alone = not errors_known and len(calls) == 1 and self.scaling is not None
             first = [calls.pop()] if alone or self.scaling == "error" else []
-            fit = ("mlpca", {"rank": self.rank, "intercept": self.intercept})
+            fit = ("mlpca", {"rank": self.rank, "intercept": self.intercept, "robust": self.robust})
             calls = [*first, (f"MLPCA {self.rank}", fit), *calls]
         elif self.impute:
             calls.insert(0, ("Impute", ("impute", {})))

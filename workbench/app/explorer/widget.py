@@ -223,7 +223,8 @@ class Explorer(widgets.Box):
         self._controls.show(self.recipe)
         self._stage.show(analysis)
         entries = record_of(analysis.view).entries
-        self._notices.warnings.text = "\n".join(text for step in entries for text in step.warnings)
+        notes = [analysis.flagged, *(text for step in entries for text in step.warnings)]
+        self._notices.warnings.text = "\n".join(filter(None, notes))
         self._controls.misfit.text = misfit(entries) if "value_sd" in analysis.measured else ""
         self._downloads.code.text = ""
         self._settle()
