@@ -19,7 +19,7 @@ from workbench.data.history.integrity import (
     unrecorded,
 )
 from workbench.data.history.migration import upgraded
-from workbench.data.history.record import SEAL, Record, Stamp, Variables, history_of, with_history
+from workbench.data.history.record import SEAL, Record, Stamp, Variables, history_of, write_history
 from workbench.data.labels import free_name, with_unique_axes
 from workbench.data.table import Table
 from workbench.data.uncertainty import error_variables
@@ -121,13 +121,14 @@ def to_dataset(table: Table, *, given: Table | None = None) -> xr.Dataset:
         values = values.copy()
     values, sd = np.ascontiguousarray(values), table.sd if table.errors else None
     calls = [f"{entry.call}{entry.chosen}" for entry in record.entries]
-    cells, key = seal.make(values, sd, table.errors, calls)
-    ds = _assembled(table, _cell_variables(table, values, sd), xr.Variable(CELLS, cells))
-    if sd is not None and table.errors is not None:  # for when it is taken out without the seal
-        sums = margin_sums(values, sd) if table.errors.independent else np.empty(0)
-        ds.variables["value_sd"].attrs["checksums"] = sums
+    hashes, cells = seal.cell_hashes(values, sd), _cell_variables(table, values, sd)
+    if table.errors is not None:  # for when they are taken out without the seal
+        sums = margin_sums(hashes) if table.errors.independent else np.empty(0)
+        cells["value_sd"].attrs["checksums"] = sums
+    sealing, key = seal.make(hashes, table.errors, calls)
+    ds = _assembled(table, cells, xr.Variable(CELLS, sealing))
     stamp = Stamp(
-        **privacy.label_marks(ds.drop_vars(table.results)),
+        **privacy.label_marks(ds, table.results),
         scores=score_marks(table.results),
         features=ds.variables["feature"],
         results=list(table.results),
@@ -136,7 +137,7 @@ def to_dataset(table: Table, *, given: Table | None = None) -> xr.Dataset:
         key=key,
     )
     ds.attrs = dict(table.labels.attrs)
-    return with_history(ds, record, stamp)
+    return write_history(ds, record, stamp)
 
 
 def _cell_variables(table: Table, values: Array, sd: Array | None) -> Variables:
@@ -199,7 +200,7 @@ def with_origin(
     if checksum:
         privacy.LOCAL_PATHS[checksum] = arguments
     origin = {"call": call, "arguments": privacy.without_folders(arguments), "checksum": checksum}
-    return with_history(ds, Record(origin), replace(stamp, **privacy.label_marks(ds)))
+    return write_history(ds.copy(), Record(origin), replace(stamp, **privacy.label_marks(ds)))
 
 
 def covariance(ds: xr.Dataset) -> xr.DataArray:

@@ -120,15 +120,20 @@ def _changed(table: Table, stamp: Stamp, places: dict[str, Array]) -> set[str]:
     changed = set()
     for name, now in score_marks(table.results).items():
         then = stamp.scores[name].isel(places, missing_dims="ignore")
-        if then.sizes != now.sizes or ((now != then) & table.results[name].notnull()).any():
+        if (
+            then.sizes != now.sizes
+            or (
+                (now.values != then.transpose(*now.dims).values)
+                & ~np.isnan(table.results[name].values)
+            ).any()
+        ):
             changed.add(name)
     return changed
 
 
-def margin_sums(values: Array, sd: Array) -> Array:
+def margin_sums(cells: Array) -> Array:
     """Return a checksum of each row and then each column, which ``value_sd`` carries."""
-    cells = seal.cell_hashes(values, sd)
-    return np.r_[cells.sum(axis=1, dtype=float), cells.sum(axis=0, dtype=float)]
+    return np.r_[cells.sum(axis=1), cells.sum(axis=0)].astype(float)
 
 
 def unrecorded(table: Table, ds: xr.Dataset, sd: Array | None) -> Record:
@@ -143,7 +148,7 @@ def unrecorded(table: Table, ds: xr.Dataset, sd: Array | None) -> Record:
     elif sd is not None and "checksums" in (attrs := ds.variables["value_sd"].attrs):
         if not np.size(attrs["checksums"]):
             raise Spoilt(LOST_ERRORS)
-        known = np.isin(margin_sums(table.values, sd), attrs["checksums"])
+        known = np.isin(margin_sums(seal.cell_hashes(table.values, sd)), attrs["checksums"])
         whole = len(known) == len(attrs["checksums"])
         if not (known.all() if whole else known[: len(sd)].all() or known[len(sd) :].all()):
             raise Spoilt(UNSEALED)

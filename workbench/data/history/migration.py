@@ -5,7 +5,7 @@ from dataclasses import replace
 import xarray as xr
 
 from workbench.data.history import privacy
-from workbench.data.history.record import SEAL, history_of, with_history
+from workbench.data.history.record import SEAL, history_of, write_history
 
 _RECORD = ("record", "record_arrays", "record_source")
 
@@ -34,4 +34,4 @@ def upgraded(ds: xr.Dataset) -> xr.Dataset:
     then = xr.Dataset(coords={"sample": stamp.samples, "feature": stamp.features})
     if "sample" in ds.dims and then.indexes["sample"].equals(ds.get_index("sample")):
         then = ds.drop_vars(stamp.results, errors="ignore")
-    return with_history(ds, record, replace(stamp, **privacy.label_marks(then)))
+    return write_history(ds, record, replace(stamp, **privacy.label_marks(then)))

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Container
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ import pandas as pd
 import xarray as xr
 
 from workbench.data.arrays import Array
-from workbench.data.history.record import Record, Stamp, history_of, with_history
+from workbench.data.history.record import Record, Stamp, history_of, write_history
 
 # The arguments with which files were read in this process, by checksum. A record has only names.
 LOCAL_PATHS: dict[str, dict[str, Any]] = {}
@@ -19,7 +20,10 @@ LOCAL_PATHS: dict[str, dict[str, Any]] = {}
 
 def hashes(label: xr.Variable) -> Array:
     """Return a number for each cell of a label."""
-    return pd.util.hash_pandas_object(label.to_index(), categorize=False).to_numpy()
+    cells = label.data
+    return pd.util.hash_array(
+        cells.astype(object) if cells.dtype.kind in "UST" else cells, categorize=False
+    )
 
 
 def codes(label: xr.Variable) -> xr.Variable:
@@ -44,9 +48,9 @@ def without_folders(arguments: dict[str, Any]) -> dict[str, Any]:
     return arguments | {key: shortened(arguments[key]) for key in {"path", "sd"} & set(arguments)}
 
 
-def label_marks(labels: xr.Dataset) -> dict[str, Any]:
+def label_marks(ds: xr.Dataset, results: Container[str] = ()) -> dict[str, Any]:
     """Return the parts of a stamp that show later which labels were changed."""
-    own = _labels(labels)
+    own = _labels(ds, results)
     marks = {name: hashes(label) for name, label in own.items()}
     twins = [
         [names, other]
@@ -58,17 +62,24 @@ def label_marks(labels: xr.Dataset) -> dict[str, Any]:
     return {"samples": marks["sample"], "labels": short, "twins": sorted(twins)}
 
 
-def _labels(ds: xr.Dataset) -> dict[str, xr.Variable]:
+def _labels(ds: xr.Dataset, results: Container[str]) -> dict[str, xr.Variable]:
     along = (("sample",), ("feature",))
-    return {str(name): label for name, label in ds.variables.items() if label.dims in along}
+    return {
+        str(name): label
+        for name, label in ds.variables.items()
+        if label.dims in along and name not in results
+    }
 
 
 def _names_hold(names: xr.Variable, label: xr.Variable) -> bool:
     """Say whether the names are the label's values, or were joined from them and others."""
-    some = slice(None, None, max(1, len(names) // 20))
-    pairs = zip(names.to_index()[some], label.to_index()[some], strict=True)
-    counted = names.dtype.kind in "iuf" and np.ptp(names.values) < len(names) > names.values.min()
-    return not counted and all(str(b) in (str(a), *str(a).split(", ")) for a, b in pairs)
+    own = names.values
+    if own.dtype.kind in "iuf" and np.ptp(own) < len(own) > own.min():
+        return False  # a mere count
+    some, cells = slice(None, None, max(1, len(own) // 20)), label.data
+    cells = pd.Index(cells[some]) if cells.dtype.kind == "M" else cells[some]
+    pairs = zip(map(str, own[some]), map(str, cells), strict=True)
+    return all(cell in (name, *name.split(", ")) for name, cell in pairs)
 
 
 def positions(then: "pd.Index[Any]", now: "pd.Index[Any]") -> Array:
@@ -82,12 +93,14 @@ def label_changes(
     labels: xr.Dataset, record: Record, stamp: Stamp
 ) -> tuple[Record, dict[str, Array], set[str]]:
     """Return the record with a note of new labels, each axis's old positions, and what changed."""
-    own = {name: label for name, label in _labels(labels).items() if name not in stamp.results}
+    own = _labels(labels, stamp.results)
     marks = {name: hashes(label) for name, label in own.items()}
     rows = marks.get("sample", np.arange(labels.sizes.get("sample", 1)))
     places = {
         "sample": positions(pd.Index(stamp.samples), pd.Index(rows)),
-        "feature": positions(stamp.features.to_index(), pd.Index(labels["feature"].values.flat)),
+        "feature": positions(
+            stamp.features.to_index(), pd.Index(labels.variables["feature"].values.ravel())
+        ),
     }
     same = {
         name
@@ -143,4 +156,6 @@ def shareable(ds: xr.Dataset) -> xr.Dataset:
         return ds
     blank = {name: np.zeros_like(stamp.labels[name]) for name in gone}
     samples = np.arange(len(stamp.samples)) if "sample" in gone else stamp.samples
-    return with_history(ds, record, replace(stamp, samples=samples, labels=stamp.labels | blank))
+    return write_history(
+        ds.copy(), record, replace(stamp, samples=samples, labels=stamp.labels | blank)
+    )

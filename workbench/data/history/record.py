@@ -92,13 +92,12 @@ class Stamp:
     scores: dict[str, xr.Variable] = field(default_factory=dict)  # hashes, with ``scores_cov``
 
 
-def with_history(ds: xr.Dataset, record: Record, stamp: Stamp) -> xr.Dataset:
-    """Return a sealed dataset with this record and stamp."""
+def write_history(ds: xr.Dataset, record: Record, stamp: Stamp) -> xr.Dataset:
+    """Put a record and a stamp in a sealed dataset, and return it."""
     entries = [vars(entry) for entry in record.entries]
     tree = {"origin": record.origin, "entries": entries, "source": record.source_layout}
     attrs: dict[str, Any] = {"comment": "the record, and a check that the errors still fit"}
     attrs["record"], attrs["record_arrays"] = pack(tree | {"stamp": vars(stamp)})
-    ds = ds.copy()
     if record.entries:
         attrs["record_source"] = record.source_bytes
         ds.attrs["steps"] = " → ".join(entry.call for entry in record.entries)
@@ -112,7 +111,7 @@ def is_recorded(ds: xr.Dataset) -> bool:
 
 
 def history_of(ds: xr.Dataset) -> tuple[Record, Stamp] | None:
-    """Undo :func:`with_history`, or return None for a dataset from elsewhere."""
+    """Undo :func:`write_history`, or return None for a dataset from elsewhere."""
     attrs = ds.variables[SEAL].attrs if SEAL in ds.variables else {}
     if "record" not in attrs:
         return None

@@ -45,11 +45,8 @@ def _add_places(hashes: Array, key: int, samples: Array, features: Array) -> Arr
     return hashes
 
 
-def make(
-    values: Array, sd: Array | None, errors: Errors | None, calls: list[str]
-) -> tuple[Array, int]:
-    """Return the seal (n, p) and its key, for a table that came out of ``calls``."""
-    hashes = cell_hashes(values, sd)
+def make(hashes: Array, errors: Errors | None, calls: list[str]) -> tuple[Array, int]:
+    """Turn the cells' hashes into the seal and its key, for a table that came out of ``calls``."""
     content = zlib.crc32(np.einsum("ij->i", hashes))
     if calls:
         fit = _FITTED + zlib.crc32(repr(calls).encode(), content) % (65536 - _FITTED)
@@ -60,7 +57,7 @@ def make(
         shared = first.matrix.tobytes() if isinstance(first, Shared) and not first.sparse else b""
         fit = 1 + zlib.crc32(shared) % (_FITTED - 1)
     key = fit << 16 | content % 65536
-    return _add_places(hashes, key, *map(np.arange, values.shape)), key
+    return _add_places(hashes, key, *map(np.arange, hashes.shape)), key
 
 
 def examine(
