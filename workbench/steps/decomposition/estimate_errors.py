@@ -69,26 +69,33 @@ def estimate_errors(
         roots[:, :count] = state["replicate_map"] @ roots[:, :count]
     covariances = roots[:, :count] @ roots[:, :count].mT
     covariances[np.isnan(scores[:, 0])] = np.nan
-    common = None
-    if "loadings_cov" in state:  # format 1 has none
-        common, kept = _loadings_errors(table, basis, scores, plain, state["loadings_cov"], factor)
-        roots = roots * np.sqrt(kept)[:, :, None]
-    root = (Shared(np.nan_to_num(basis)), PerSample(roots))
-    return Errors(table.errors.shape, root, common=common), covariances
+    basis, shape = np.nan_to_num(basis), table.errors.shape
+    if "loadings_cov" not in state:  # format 1
+        return Errors(shape, (Shared(basis), PerSample(roots))), covariances
+    own = _cell_variances(plain, basis)
+    common, kept = _loadings_errors(table, scores, own, state["loadings_cov"], factor)
+    errors = Errors(
+        shape, (Shared(basis), PerSample(roots * np.sqrt(kept)[:, :, None])), common=common
+    )
+    if "replicate_map" not in state:
+        own *= factor**2 * kept
+        errors.remember_sd(np.sqrt(own + common.sd**2))
+    return errors, covariances
 
 
 def _loadings_errors(
-    table: Table, basis: Array, scores: Array, roots: Array, loadings_cov: Array, factor: float
+    table: Table, scores: Array, own: Array, loadings_cov: Array, factor: float
 ) -> tuple[Errors, Array]:
     """Return the errors that the loadings add, and the factor (n, 1) on the scores' covariance.
 
     They add (I − P) L (I − P)ᵀ, where P projects a row and L has the variances tᵀ Dⱼ t. With equal
     errors Σ, the whole covariance is h Σ + (1 − h) V C Vᵀ, where h is the sample's leverage.
+    ``own`` is the diagonal of V C Vᵀ.
     """
     assert table.errors is not None
     design, weights = _design(scores, loadings_cov.shape[1] > scores.shape[1]), _weights(table)
     variances = np.abs(_pairs(design) @ loadings_cov.reshape(len(loadings_cov), -1).T)
-    own, leverage = _cell_variances(roots, basis), variances * weights
+    leverage = variances * weights
     mean = (leverage.sum(axis=1) / np.count_nonzero(weights, axis=1).clip(1))[:, None]
     if not table.errors.independent:
         errors, scale = replace(table.errors, coupled=False), factor * np.sqrt(mean)
@@ -100,16 +107,15 @@ def _loadings_errors(
         return replace(measured, common=in_gaps), 1 - mean.clip(max=1)
     shares = (weights * own).clip(max=1)  # of each cell in its own estimate
     # The leverage of the cells that steer the scores. With unequal errors it is above the mean.
-    steering = np.vecdot(leverage * (1 - shares), shares) / np.vecdot(1 - shares, shares).clip(1e-9)
+    free = 1 - shares
+    steering = np.vecdot(leverage * free, shares) / np.vecdot(free, shares).clip(1e-9)
     steering = steering[:, None].clip(max=1)
     # What is taken from the scores' part goes back on the diagonal, which keeps each cell's sd.
     steered = steering * shares
     if steering.max() + leverage.max() > 1:  # in a tiny table, the two parts can overlap
-        steered += (steering - (1 - leverage * (1 - shares)).clip(0) / shares.clip(1e-9)).clip(
-            0
-        ) * (1 - shares)
+        steered += free * (steering - (1 - leverage * free).clip(0) / shares.clip(1e-9)).clip(0)
     taken = np.clip(2 * mean, steered.max(axis=1, keepdims=True), 1 + steering)
-    variances *= (1 - shares) ** 2
+    variances *= free**2
     variances += own * (taken - steered)
     return Errors(own.shape, (Diagonal(factor * np.sqrt(variances.clip(0))),)), 1 + steering - taken
 
