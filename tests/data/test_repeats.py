@@ -20,6 +20,18 @@ def test_the_answer_does_not_depend_on_the_workers():
     assert len({number for _, number in alone}) == 6
 
 
+def test_the_multiprocessing_back_end_takes_a_local_function():
+    with joblib.parallel_config(backend="multiprocessing", n_jobs=2):
+        found = repeats.repeat(lambda *pair: draw(*pair), range(4), seed=1, label="draws")
+    assert found == repeats.repeat(draw, range(4), seed=1, label="draws")
+
+
+def test_scipys_blas_is_told_from_numpys_in_every_wheel():
+    for folder in ("scipy.libs", "scipy/.dylibs", "numpy.libs", "numpy/.dylibs"):
+        library = f"/envs/scipy/site-packages/{folder}/libscipy_openblas"
+        assert threads._comes_with_scipy(library) == folder.startswith("scipy")
+
+
 def test_only_a_long_outer_call_shows_a_bar(monkeypatch, capsys):
     with repeats.progress("quick", 2) as advance:
         advance()

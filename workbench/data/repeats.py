@@ -65,13 +65,17 @@ def repeat(
 
     The work goes wherever ``joblib.parallel_config`` says: by default, this process.
     """
-    from joblib import Parallel, delayed
+    from joblib import Parallel, delayed, wrap_non_picklable_objects
+    from joblib.parallel import get_active_backend
 
+    one_by_one = get_active_backend()[0].supports_return_generator
+    if not one_by_one:  # "multiprocessing", whose plain pickle also refuses a local function
+        task = wrap_non_picklable_objects(task, keep_wrapper=False)
     generators = np.random.default_rng(seed).spawn(len(items))
     calls = (delayed(_quietly)(task, *pair) for pair in zip(items, generators, strict=True))
     results = []
     with progress(label, len(items)) as advance:
-        for result in Parallel(return_as="generator")(calls):
+        for result in Parallel(return_as="generator" if one_by_one else "list")(calls):
             results.append(result)
             advance()
     return results

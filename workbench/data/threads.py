@@ -24,6 +24,12 @@ def _libraries(modules_loaded: int) -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
+def _comes_with_scipy(library: str) -> bool:
+    """Wheels keep it in ``scipy.libs``, and on macOS in ``scipy/.dylibs``."""
+    folder = Path(library).parent
+    return folder.name == "scipy.libs" or folder.parts[-2:] == ("scipy", ".dylibs")
+
+
 @contextmanager
 def limited_for(cells: int = 0) -> Iterator[None]:
     """Run a block on one BLAS thread, or on numpy's threads alone if its table is large."""
@@ -33,7 +39,7 @@ def limited_for(cells: int = 0) -> Iterator[None]:
             if cells >= LARGE_CELLS:
                 # scipy's wheels bring a second BLAS, whose threads would spin against numpy's.
                 paths = [pool.filepath for pool in blas.lib_controllers]
-                blas = blas.select(filepath=[p for p in paths if "scipy" in Path(p).parent.name])
+                blas = blas.select(filepath=[p for p in paths if _comes_with_scipy(p)])
             # The limit may be the whole process's, so only a call that finds none sets one.
             if any(pool.num_threads != 1 for pool in blas.lib_controllers):
                 limit.enter_context(blas.limit(limits=1))
