@@ -107,3 +107,19 @@ def test_features_that_have_names_keep_them(tmp_path):
     about = [["Element", "Name"], ["Cu", "copper"], ["Fe", "iron"]]
     ds = wb.read(workbook(tmp_path / "w.xlsx", Data=VALUES, About=about))
     assert ds["Name"].to_series().to_dict() == {"Fe": "iron", "Cu": "copper"}
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "xls", "ods"])
+def test_percentages_read_alike_in_every_kind_of_workbook(tmp_path, suffix):
+    """The sd of Fe is shown as 5%. Cu has the format 0.0_%, which only pads (not in the ods)."""
+    path = Path(__file__).with_name(f"percent.{suffix}")  # written with xlwt and odfpy
+    if suffix == "xlsx":
+        rows = [["a", 200, 0.05, 4.3, 0.1], ["b", 300, 0.05, 5.5, 0.2]]
+        path = workbook(tmp_path / "p.xlsx", Data=[["id", "Fe", "Fe sd", "Cu", "Cu sd"], *rows])
+        book = openpyxl.load_workbook(path)
+        for row in book["Data"]["C2:D3"]:
+            row[0].number_format, row[1].number_format = "0%", "0.0_%"
+        book.save(path)
+    ds = wb.read(path)
+    assert_array_equal(ds["value"], [[200, 4.3], [300, 5.5]])
+    assert_allclose(ds["value_sd"], [[10, 0.1], [15, 0.2]])

@@ -30,6 +30,9 @@ _RULE = re.compile(r"(?=[-=_:|+ \t]+$).*(---|===|___)")  # drawn under a header
 _GAP = re.compile(r" *\t\s*| {2,}")
 _LINES = 2**15  # parsed at a time, so that their memory is used again
 _COMMON_GAPS = ["", "NA", "NaN", "nan", "#N/A"]
+# Before 3.1, pandas misreads the last digits of long numbers unless it is told to take care.
+_IS_EXACT = tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1)
+_EXACTLY = {} if _IS_EXACT else {"float_precision": "round_trip"}
 
 
 def read(source: Source, options: ReadOptions) -> Contents:
@@ -216,6 +219,7 @@ def _frames(
         skip_blank_lines=False,
         chunksize=_LINES,
         low_memory=len(columns) > 64,  # which parses smaller stretches still, and joins them
+        **_EXACTLY,
     )
 
 

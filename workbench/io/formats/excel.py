@@ -3,7 +3,6 @@
 import datetime
 import io
 import re
-import warnings
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -14,6 +13,7 @@ import numpy as np
 
 from workbench.data.arrays import Array
 from workbench.io.contents import Contents
+from workbench.io.formats.percent_cells import percent_cells
 from workbench.io.options import ReadOptions
 from workbench.io.source import (
     MAX_BYTES,
@@ -158,15 +158,18 @@ def _sheet_grid(book: Any, name: str, data: bytes, options: ReadOptions) -> Cell
     """Numbers stored as numbers are exact; only those typed as text follow a decimal mark."""
     from python_calamine import MergedCellsNotSupported
 
-    sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+    try:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+        merged = sheet.merged_cell_ranges
+    except MergedCellsNotSupported:  # in ods files
+        sheet, merged = book.get_sheet_by_name(name), []
     values = np.array(sheet.to_python(skip_empty_area=False), object, ndmin=2)
-    with suppress(MergedCellsNotSupported):  # by ods files
-        _spread_merged(values, sheet.merged_cell_ranges)
+    _spread_merged(values, merged)
     stored = np.isin(np.frompyfunc(type, 1, 1)(values), np.array([int, float]))
     text = np.full(values.shape, "", object)
     text[~stored] = [_text(value) for value in values[~stored]]
     decimal = options.decimal or decimal_mark(text)
-    for place in _percent_cells(data, name):
+    for place in percent_cells(data, name):
         if stored[place]:  # 0.05 shown as 5% is read as a text file's 5% is
             text[place] = f"{values[place] * 100:.15g}%".replace(".", decimal)
             stored[place] = False
@@ -194,26 +197,3 @@ def _spread_merged(values: Array, ranges: list[Range]) -> None:
             under = values[bottom + 1 : bottom + 2, left : right + 1]
             if all(isinstance(cell, str) and cell for cell in under.flat):
                 values[bottom, left : right + 1] = first
-
-
-def _percent_cells(data: bytes, name: str) -> list[tuple[int, int]]:
-    """calamine reads no number formats, so the slower openpyxl is asked if there is one with %."""
-    if not data.startswith(b"PK"):
-        return []
-    styles = zipfile.Path(io.BytesIO(data), "xl/styles.xml")
-    used = rb'(?s)formatCode="[^"]*%|<cellXfs.*numFmtId="(9|10)".*</cellXfs>'
-    if not styles.exists() or not re.search(used, styles.read_bytes()):
-        return []
-    from openpyxl import load_workbook
-
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # of what it cannot keep
-        sheet = load_workbook(io.BytesIO(data), read_only=True, data_only=True)[name]
-        sheet.reset_dimensions()
-        return [
-            (cell.row - 1, cell.column - 1)
-            for row in sheet.iter_rows()
-            for cell in row
-            if cell.value is not None
-            and "%" in cell.number_format
-            and "%" in re.sub(r'"[^"]*"|\\.', "", cell.number_format)  # quoted, it scales nothing
-        ]

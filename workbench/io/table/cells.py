@@ -47,16 +47,18 @@ _MASK = bytes.maketrans(f"{string.digits}{_LETTERS}".encode(), b"1" * 10 + b"a" 
 _LONGEST = 80  # characters; anything longer is prose
 EITHER_MARK = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 is about 1, or about 1000
 _ONES = str.maketrans("23456789", "1" * 8)  # leaves few cells to tell apart
+_SPACES = str.maketrans("\xa0\u2007\u202f", "   ")  # the no-break ones
 _FIGURE = re.compile(r"\d[\d.,]*")
 
 
 def tidy(text: str) -> str:
-    """Strip what cannot be seen, and store accents in one way."""
+    """Strip what cannot be seen, and store accents and spaces in one way."""
     if text[:1] == "'" and text[1:2] in ("=", "+", "-", "@"):  # the guard that `export` writes
         text = text[1:]
     if text.isascii():
         return text.strip(" \t\r\n\x1a")
-    return unicodedata.normalize("NFC", text).strip().strip("\ufeff\u200b").strip()
+    text = unicodedata.normalize("NFC", text).translate(_SPACES)
+    return text.strip().strip("\ufeff\u200b").strip()
 
 
 def parse_all(texts: Array, decimal: str, missing: Collection[str]) -> tuple[Array, ...]:
