@@ -68,3 +68,9 @@ def test_gross_cells_are_named_and_take_no_component(tmp_path, capsys):
     assert main(["report", str(tmp_path / "blunders.nc"), "-o", str(tmp_path / "r.html")]) == 0
     assert "9 gross cells" in (tmp_path / "r.html").read_text("utf-8")
     assert "9 gross cells" in capsys.readouterr().err
+
+
+def test_errors_that_are_only_too_small_still_get_mlpca():
+    ds = wb.simulate.triangle(n_samples=90)
+    analysis = first(wb.dataset(ds["value"].values, sd=ds["value_sd"].values / 5))
+    assert analysis.recipe.mlpca and "times too small" in analysis.advice

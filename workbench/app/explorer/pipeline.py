@@ -15,6 +15,7 @@ from workbench.data.checks import quoted
 from workbench.data.history.runner import call_step
 from workbench.data.layout import CELLS
 from workbench.data.repeats import progress
+from workbench.kernels.mlpca.rank_choice import CLIFF
 
 PLAIN = "Plain PCA"
 MOST_NAMED = 5
@@ -130,7 +131,9 @@ def _with_rank(recipe: Recipe, ds: xr.Dataset) -> tuple[Recipe, str]:
     scan = _scan(recipe, ds)
     suggested, optional = scan["suggested_rank"], recipe.only_if_it_fits
     recipe = replace(recipe, only_if_it_fits=False)
-    if optional and not scan.get("fits_errors", True):
+    # After a steep fall in the gains, what is left is noise, however small it was said to be.
+    last, following = scan["gain"].reindex(rank=[int(suggested), int(suggested) + 1]).values
+    if optional and not (scan.get("fits_errors", True) or last >= CLIFF * following):
         why = "MLPCA is left out, because it would discard much more than the stated noise."
         return replace(recipe, mlpca=False), f"{why} {suggested.comment}"
     rank = max(int(suggested), recipe.components)
