@@ -3,7 +3,8 @@
 Run ``python benchmarks/clusters.py [five] [others] [nothing] [simulated] [calibration] [views]
 [ranking] [scale]``; all by default. Most real sets need WORKBENCH_TEST_DATA.
 
-The rules were tuned on the ``five`` sets, and on simulations like the first six of ``nothing``.
+The rules were tuned on the ``five`` sets, on iris, and on simulations like the first six of
+``nothing``. The other sets and simulations were only measured.
 """
 
 import os
@@ -128,7 +129,7 @@ def others():
 
 
 def nothing(repeats=5):
-    """How often one population is called one cluster."""
+    """How often one population is called one cluster; and the peers' count in one 500 × 3."""
     shapes, rows = [(30, 500), (60, 1000), (50, 4), (200, 10), (500, 3)], {}
     for name, draw in cluster_data.ONE_POPULATION.items():
         rows[name] = {}
@@ -137,8 +138,8 @@ def nothing(repeats=5):
             scaled = [wb.scale(wb.dataset(values)) for values in tables]
             ones = [wb.cluster(ds).sizes["category"] == 1 for ds in scaled]
             rows[name]["{} × {}".format(*shape)] = np.mean(ones)
-        peers = compared(scaled[0], None)
-        rows[name] |= {f"k of {peer}, last size": peers[peer, "k"] for peer in PEERS}
+        for peer, call in PEERS.items():
+            rows[name][f"{peer}'s k"] = max(len(set(call(scaled[0]["value"].values)) - {-1}), 1)
     show(rows)
 
 

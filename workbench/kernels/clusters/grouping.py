@@ -12,7 +12,7 @@ from scipy.spatial.distance import cdist
 from workbench.kernels.arrays import Matrix, Vector, fixed_signs
 from workbench.kernels.clusters.partitions import Codes, at_best_depth, pooled
 from workbench.kernels.clusters.search import Found, search, search_again
-from workbench.kernels.clusters.space import Space
+from workbench.kernels.clusters.space import BLUR, LEAST_BLUR, Space
 from workbench.kernels.pursuit.modes import unimodal_p_value
 
 MOST_SPECIMENS = 2000  # that are searched; the others are then assigned
@@ -57,6 +57,7 @@ class Grouping:
     rows: Codes
     codes: Codes
     depth: int  # the number of principal axes that they need
+    blur: float
     stability: Vector  # (k,)
 
 
@@ -97,25 +98,32 @@ def by_evidence(
     Where ``values`` are the scores of a view, the clusters must also hold in the table ``behind``
     it, since the view may have been fitted to its noise.
     """
-    tried = []
-    for tier in choices:
-        space = Space.of(tier.means(values))
-        whole = None if behind is None else Space.of(tier.means(behind))
-        choice = search(space, count, rng, multimodal=p_value <= SURELY_MULTIMODAL, behind=whole)
-        tried.append((choice, tier))
-    choice, tier = max(tried, key=lambda each: (each[0][0].clusters.count, each[0][0].evidence))
+    attempts = [(BLUR, False)]
+    if count is None and p_value <= SURELY_MULTIMODAL and behind is None:  # so look harder
+        attempts += [(LEAST_BLUR, False), (BLUR, True)]
+    for blur, faint in attempts:
+        tried = []
+        for tier in choices:
+            space = Space.of(tier.means(values), blur)
+            whole = None if behind is None else Space.of(tier.means(behind), LEAST_BLUR)
+            tried.append((search(space, count, rng, faint=faint, behind=whole), tier))
+        choice, tier = max(tried, key=lambda each: (each[0][0].clusters.count, each[0][0].evidence))
+        if choice[0].clusters.count > 1:
+            break
     means, checked = tier.means(values), []
     for found in choice[: STEPS_BACK + 1]:
-        codes = found.clusters.codes
-        stability = _stability(codes, partial(_found_again, means, found, rng), rng)
-        checked.append(Grouping(tier.rows, codes[tier.units], found.clusters.depth, stability))
+        codes, depth = found.clusters.codes, found.clusters.depth
+        stability = _stability(codes, partial(_found_again, means, blur, found, rng), rng)
+        checked.append(Grouping(tier.rows, codes[tier.units], depth, blur, stability))
         if stability.min() >= STABLE:
             return checked[-1]
     return checked[0]
 
 
-def _found_again(values: Matrix, found: Found, rng: np.random.Generator, rows: Codes) -> Codes:
-    space = Space.of(values[rows]).leading(min(found.parts.depth, max(len(rows) // 2, 1)))
+def _found_again(
+    values: Matrix, blur: float, found: Found, rng: np.random.Generator, rows: Codes
+) -> Codes:
+    space = Space.of(values[rows], blur).leading(min(found.parts.depth, max(len(rows) // 2, 1)))
     if not space.rank:
         return np.zeros(len(values), int)
     codes = search_again(space, found, rows, rng)
@@ -149,7 +157,7 @@ def by_distance(
         return cdist(values, group_means(values[training], own)).argmin(axis=1)
 
     depth = at_best_depth(Space.of(values), codes).depth
-    return Grouping(rows, codes, depth, _stability(codes, again, rng, units))
+    return Grouping(rows, codes, depth, BLUR, _stability(codes, again, rng, units))
 
 
 def _stability(

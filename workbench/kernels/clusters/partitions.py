@@ -71,14 +71,16 @@ def at_best_depth(space: Space, codes: Codes) -> Partition:
     return Partition(codes, depth, found[depth])
 
 
-def growing(space: Space, depths: Sequence[int], rng: np.random.Generator) -> Iterator[Partition]:
-    """Yield the best partitions into 1, 2, 3, ... parts. Each grows from those before it."""
-    samples = len(space.whitened)
-    leader = Partition(np.zeros(samples, int), depths[0], 0.0)
-    best = dict.fromkeys(depths, leader)
+def growing(
+    space: Space, depths: Sequence[int], rng: np.random.Generator, first: int = 1
+) -> Iterator[Partition]:
+    """Yield the best partitions into ever more parts. Each grows from those before it."""
     tree = linkage(space.coordinates[:, : depths[-1]], "ward")
+    codes = fcluster(tree, first, "maxclust")[None] - 1
+    best = {depth: refined(space.whitened[:, :depth], codes, codes.max() + 1) for depth in depths}
+    leader = max(best.values(), key=lambda each: each.evidence)
     yield leader
-    for count in range(2, samples):
+    for count in range(leader.count + 1, len(space.whitened)):
         carried = fcluster(tree, count, "maxclust")[None] - 1
         for depth in best:
             near, parent = space.leading(depth), best[depth]

@@ -19,6 +19,8 @@ from workbench.kernels.clusters.valleys import FEWEST, joined
 MOST_PARTS = 24
 PATIENCE = 3  # further parts to try, once they explain no more
 LONG_PATIENCE = 7  # or once they only describe the clusters' shapes and outliers
+# A large resample splits off only its last few parts, and takes the earlier ones from a tree.
+LEAST_REGROWN, REGROWN_CELLS = 4, 80_000
 LEAST_EVIDENCE = 3.0  # odds of 20 to 1
 
 
@@ -39,13 +41,13 @@ def search(
     count: int | None,
     rng: np.random.Generator,
     *,
-    multimodal: bool = False,
+    faint: bool = False,
     behind: Space | None = None,
 ) -> list[Found]:
     """Return the clusters with most evidence, and then the best of ever fewer clusters.
 
     There are ``count`` of them, or else any number from one.
-    If the samples are known to be ``multimodal``, faint or small clusters beat the answer one.
+    With ``faint``, clusters that are small or have little evidence beat the answer one.
     Clusters in a view have no more evidence than they have in the table ``behind`` it.
     """
     path = growing(space, depths_for(space), rng)
@@ -63,9 +65,9 @@ def search(
         gain_ended = min(finest.count + PATIENCE, best.parts.count + LONG_PATIENCE)
         if parts.count >= max(gain_ended, (count or 0) + 1):
             break
-    if not kept and multimodal and behind is None:
-        faint = (_clusters(space, parts, FEWEST, count, None) for parts in tried)
-        kept = [found for found in faint if found.clusters.count > 1]
+    if faint and not kept:
+        small = (_clusters(space, parts, FEWEST, count, None) for parts in tried)
+        kept = [found for found in small if found.clusters.count > 1]
     choices: list[Found] = []
     for found in sorted(kept, key=lambda each: -each.evidence):
         if not choices or found.clusters.count < choices[-1].clusters.count:
@@ -76,7 +78,8 @@ def search(
 def search_again(space: Space, found: Found, rows: Codes, rng: np.random.Generator) -> Codes:
     """Find as many clusters among some ``rows``: afresh, unless the old ones fit better."""
     old = np.unique(found.parts.codes[rows], return_inverse=True)[1]
-    *_, fresh = islice(growing(space, [space.rank], rng), old.max() + 1)
+    first = max(old.max() + 1 - max(LEAST_REGROWN, REGROWN_CELLS // space.whitened.size), 1)
+    *_, fresh = islice(growing(space, [space.rank], rng, first), old.max() + 2 - first)
     parts = max(refined(space.whitened, old[None], old.max() + 1), fresh, key=lambda p: p.evidence)
     return joined(space, parts.codes, _fewest(space), min(found.clusters.count, parts.count))
 

@@ -10,7 +10,7 @@ from workbench.kernels.pursuit.cloud import reduce
 MOST_AXES = 128
 # Detail with less than this share of the variance makes no clusters. Without the blur, the faintest
 # axes of spectra set each day's or each vial's few measurements apart.
-BLUR = 1e-3
+BLUR, LEAST_BLUR = 1e-3, 1e-7
 STEP_BLUR = 0.2  # the sd, in steps, that blurs counts and rounded values
 
 
@@ -25,16 +25,16 @@ class Space:
     mean: Vector  # (p,)
 
     @classmethod
-    def of(cls, values: Matrix) -> "Space":
+    def of(cls, values: Matrix, blur: float = BLUR) -> "Space":
         """Reduce values (n, p)."""
         cloud, mean = reduce(values, compress=MOST_AXES)
         gaps = np.diff(np.sort(values, axis=0), axis=0)
         coarse = ((gaps == 0).mean(axis=0) >= 0.5) & gaps.any(axis=0)
         steps = np.ma.median(np.ma.masked_equal(gaps[:, coarse], 0), axis=0).data
-        blur = BLUR * values.shape[1] * values.var(axis=0)
-        blur[coarse] += (STEP_BLUR * steps) ** 2
+        added = blur * values.shape[1] * values.var(axis=0)
+        added[coarse] += (STEP_BLUR * steps) ** 2
         axes = cloud.axes / cloud.spread
-        turn = np.linalg.inv(np.linalg.cholesky(np.eye(cloud.rank) + (axes.T * blur) @ axes)).T
+        turn = np.linalg.inv(np.linalg.cholesky(np.eye(cloud.rank) + (axes.T * added) @ axes)).T
         axes = axes @ turn
         return cls(
             cloud.coordinates, cloud.whitened @ turn, axes, steps[:, None] * axes[coarse], mean

@@ -13,9 +13,7 @@ from workbench.kernels.arrays import Mask, Matrix, Vector
 from workbench.kernels.clusters.partitions import Codes, pooled
 from workbench.kernels.clusters.space import Space
 
-CHANCE = 0.01  # a valley is real if level ground would be so empty less often than this
-# Between small groups even an empty valley is not that rare, so a wide one needs less.
-WIDE, WIDE_CHANCE = 2.5, 0.05
+CHANCE = 0.05  # a valley is real if level ground would be so empty less often than this
 PEAK = 1.3  # half the width of a peak, in its standard deviations
 BORROWED = 3  # a pair's covariance borrows this many samples per axis from the pooled one
 FEWEST = 3  # samples that make a cluster, if they are remote
@@ -109,4 +107,4 @@ def has_valley(low: Vector, high: Vector) -> bool:
             continue
         inside = np.count_nonzero((values > start) & (values < end))
         chances.append(bdtr(inside, inside + peaks, (end - start) / (end - start + 2 * half)).max())
-    return bool(min(chances) < (WIDE_CHANCE if reach > WIDE else CHANCE))
+    return bool(min(chances) < CHANCE)

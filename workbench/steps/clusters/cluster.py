@@ -27,6 +27,7 @@ LINKAGES = ("ward", "average", "complete", "single")
 MOST_CLUSTERS = 30
 MOST_IN_TREE = 5000  # samples; a tree needs the distance of every pair
 FEW_SPECIMENS = 8
+BY_CLUSTER = ("shares", "means", "covariances", "centres", "overlap", "stability")  # in the state
 
 
 def cluster(
@@ -157,32 +158,23 @@ class Clustering(Step):
             found = grouping.by_distance(points, specimens, codes, rule, rng)
             if self.method == "kmeans":
                 state["centres"] = grouping.group_means(points, codes)
-        counted = len(np.unique(units[found.rows]))
-        state |= {"optimism": grouping.optimism(counted, found.depth, len(found.stability))}
-        state |= self._mixture(table, found, specimens.rows, state["optimism"])
+        state |= self._mixture(table, found, units, specimens.rows)
+        state = self._by_size(table, state | {"stability": found.stability})
+        chosen = self.n_clusters == "auto"
+        said = verdict(state["overlap"], state["stability"], p_value, chosen=chosen)
+        return {"clusters": len(found.stability), "p_value": p_value, "verdict": said} | state
 
+    def _by_size(self, table: Table, state: State) -> State:
+        """Number the clusters from the largest, and add their ``overlap``."""
         membership, codes = self._memberships(table, state)
-        codes = state.get("codes", codes)
-        order = np.lexsort(
-            [*state["means"].T[:1], -np.bincount(codes, minlength=len(found.stability))]
-        )
-        own = membership[np.arange(len(codes)), codes]
-        state["overlap"] = 1 - np.bincount(codes, own, len(order)) / np.bincount(
-            codes, None, len(order)
-        ).clip(1)
-        state["stability"] = found.stability
-        for name in {"shares", "means", "covariances", "centres", "overlap", "stability"} & set(
-            state
-        ):
-            state[name] = state[name][order]
+        codes, count = state.get("codes", codes), membership.shape[1]
+        sizes = np.bincount(codes, minlength=count)
+        lost = np.bincount(codes, 1 - membership[np.arange(len(codes)), codes], count)
+        order = np.lexsort([*state["means"].T[:1], -sizes])
+        state = state | {"overlap": lost / sizes.clip(1)}
         if "codes" in state:
             state["codes"] = np.argsort(order)[codes]
-        said = verdict(
-            state["overlap"], state["stability"], p_value, chosen=self.n_clusters == "auto"
-        )
-        return {"clusters": len(order), "p_value": p_value, "verdict": said} | dict(
-            sorted(state.items())
-        )
+        return {name: each[order] if name in BY_CLUSTER else each for name, each in state.items()}
 
     def _checked_count(self, means: Array, samples: int) -> int | None:
         count = None if isinstance(self.n_clusters, str) else self.n_clusters
@@ -202,10 +194,10 @@ class Clustering(Step):
             raise ValueError("The samples do not differ, so there are no clusters to find.")
         return count
 
-    def _mixture(self, table: Table, found: Grouping, rows: Array, optimism: float) -> State:
+    def _mixture(self, table: Table, found: Grouping, units: Array, rows: Array) -> State:
         """Fit the axes to the samples that were grouped, and the mixture to ``rows`` as well."""
         points = self.points(table)
-        space = Space.of(points[found.rows])
+        space = Space.of(points[found.rows], found.blur)
         depth = min(found.depth, space.rank)
         axes, separating = grouping.discriminants(space, found.codes, depth)
         rows = np.concatenate([found.rows, np.setdiff1d(rows, found.rows)])
@@ -217,10 +209,11 @@ class Clustering(Step):
             found.codes,
             free=self.method == "auto",
         )
+        optimism = grouping.optimism(len(np.unique(units[found.rows])), depth, len(mixture.shares))
         mixture = mixture._replace(covariances=optimism * mixture.covariances)
         loadings = (points[found.rows] - space.mean).T @ scores[: len(found.rows)] / len(found.rows)
         view = {"projection": axes, "offset": space.mean, "loadings": loadings}
-        return view | {"principal_axes": depth} | mixture._asdict()
+        return view | {"principal_axes": depth, "blur": np.array([found.blur])} | mixture._asdict()
 
     def refit(self, table: Table, state: State) -> State:
         codes = self._memberships(table, state)[1]
@@ -228,8 +221,10 @@ class Clustering(Step):
             return state
         rows = Specimens.drawn(np.arange(len(codes)), np.random.default_rng(self.seed)).rows
         rows = np.union1d(rows, np.unique(codes, return_index=True)[1])
-        found = Grouping(rows, codes[rows], state["principal_axes"], state["stability"])
-        return state | self._mixture(table, found, rows, state["optimism"])
+        found = Grouping(
+            rows, codes[rows], state["principal_axes"], state["blur"][0], state["stability"]
+        )
+        return state | self._mixture(table, found, np.arange(len(codes)), rows)
 
     def _memberships(self, table: Table, state: State) -> tuple[Array, Array]:
         """Return each sample's memberships (n, k), and its cluster from 0."""

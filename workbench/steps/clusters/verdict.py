@@ -15,7 +15,7 @@ def verdict(overlap: Array, stability: Array, p_value: float, *, chosen: bool) -
     count, gap = len(overlap), p_value <= SIGNIFICANT
     if count == 1:
         said = "One cluster: no groups stand out from chance." if chosen else "One cluster."
-        return said + " But held-out samples show a gap, so try n_clusters=2." * gap
+        return said + " But held-out samples show a gap in the table." * gap
     touching = (overlap > MOST_OVERLAP) | (stability < SURE)
     if not gap:
         verb = "overlap" if touching.any() else "may overlap"
