@@ -26,7 +26,6 @@ from timing import peak_megabytes, timed
 
 import workbench as wb
 from workbench.steps.clusters.rank_features import Contrasts
-from workbench.steps.supervised.predict import predict
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
 import cluster_data
@@ -197,7 +196,7 @@ def calibration(repeats=10):
             old, new = cluster_data.dealt(ds, 300)
             model = wb.cluster(prepare(old))
             counts.append(model.sizes["category"])
-            claims.append(cluster_data.claims(model, predict(model, new)))
+            claims.append(cluster_data.claims(model, wb.predict(model, new)))
         given, right = np.hstack(claims)
         bins = pd.cut(given, [0, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99, 1], include_lowest=True)
         print(f"errors by {errors}, {model.attrs['steps']}: clusters {counts}")

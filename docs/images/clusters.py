@@ -8,7 +8,7 @@ from PIL import Image
 import workbench as wb
 from workbench.plot.drawing.style import png
 
-found = wb.cluster(wb.scale(wb.examples.load("olive_oil")))
+found = wb.cluster(wb.scale(wb.examples.load("wine")))
 figures = wb.plot.scores(found), wb.plot.feature_boxes(wb.rank_features(found, "cluster"))
 left, right = (Image.open(io.BytesIO(png(figure, dpi=110))) for figure in figures)
 both = Image.new("RGB", (left.width + right.width, max(left.height, right.height)), "white")

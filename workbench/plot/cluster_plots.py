@@ -254,7 +254,7 @@ def feature_boxes(ranked: xr.Dataset, *, top: int = 6, log: bool | None = None) 
         axes, values = figure.add_subplot(down, across, place), table.values[:, column]
         known = ~np.isnan(values) & (label.codes >= 0)
         _draw_boxes(axes, [values[known & (label.codes == code)] for code in codes], _colors(codes))
-        named = not upright or place > len(columns) - across  # long names go under the last row
+        named = not upright or place > (down - 1) * across  # long names go under the last row
         axes.set_xticks(range(len(key)), key if named else [], rotation=90 * upright)
         axes.set_title(brief(names[column]), fontsize=9)
         low, high = (values[known].min(), values[known].max()) if known.any() else (0, 0)

@@ -9,7 +9,6 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score as agreement
 
 import workbench as wb
-from workbench.steps.supervised.predict import predict
 
 
 def blobs(sizes=(24, 18, 12), features=5, gap=10.0, seed=0, **options):
@@ -63,9 +62,8 @@ def test_clusters_that_pursuit_drew_in_noise_do_not_count():
 
 
 def test_a_small_class_and_a_few_remote_blanks_are_found():
-    assert agreement(*(lambda r: (r["group"], r["cluster"]))(wb.cluster(blobs((90, 10))))) == 1
-    result = wb.cluster(blobs((96, 4), gap=40))
-    assert (result["cluster"] == result["group"] + 1).all()
+    for result in map(wb.cluster, (blobs((90, 10)), blobs((96, 4), gap=40))):
+        assert (result["cluster"] == result["group"] + 1).all()
 
 
 def test_replicates_make_no_clusters_of_their_own():
@@ -77,12 +75,14 @@ def test_replicates_make_no_clusters_of_their_own():
 
 
 def test_memberships_use_each_samples_errors_and_are_calibrated():
-    old, new = cluster_data.dealt(wb.simulate.triangle(n_samples=3300, seed=5), 300)
-    model = wb.cluster(old)
-    placed = predict(model, new)
-    assert model.sizes["category"] == 3 and "overlap" in model["verdict"].item()
-    given, right = cluster_data.claims(model, placed)
-    assert right[(given > 0.7) & (given < 0.9)].mean() == pytest.approx(0.8, abs=0.06)
+    claims = []
+    for seed in range(3, 8):  # one fit to 300 samples is a little too sure, and the next too unsure
+        old, new = cluster_data.dealt(wb.simulate.triangle(n_samples=1300, seed=seed), 300)
+        placed = wb.predict(model := wb.cluster(old), new)
+        assert model.sizes["category"] == 3 and "overlap" in model["verdict"].item()
+        claims.append(cluster_data.claims(model, placed))
+    given, right = np.hstack(claims)
+    assert right[(given > 0.7) & (given < 0.9)].mean() == pytest.approx(0.8, abs=0.05)
     sure, sd = placed["membership"].max("category"), new["value_sd"].mean("feature")
     assert sure[sd < 0.1].mean() > 0.97 and sure[sd > 2].mean() < 0.55
 
@@ -95,14 +95,14 @@ def test_a_view_is_kept_with_all_that_works_on_it():
     for name in ("scores", "scores_cov", "loadings", "chi2"):
         assert result[name].variable.identical(view[name].variable)
     assert np.allclose(wb.distances(result)["t2"], wb.distances(view)["t2"])
-    assert (predict(result, ds)["predicted"] == result["cluster"]).all()
+    assert (wb.predict(result, ds)["predicted"] == result["cluster"]).all()
 
 
 @pytest.mark.parametrize("before", [lambda ds: ds, wb.pca])
 def test_new_samples_are_assigned_after_saving(before, tmp_path):
     wb.save(wb.cluster(before(wb.scale(blobs()))), tmp_path / "model.nc")
     new = blobs(seed=1)
-    placed = predict(wb.load(tmp_path / "model.nc"), new.where(new["sample"] != "s0"))
+    placed = wb.predict(wb.load(tmp_path / "model.nc"), new.where(new["sample"] != "s0"))
     assert (placed["predicted"][1:] == new["group"][1:] + 1).all()
     assert placed["predicted"][0].isnull() and placed["membership"][0].isnull().all()
 

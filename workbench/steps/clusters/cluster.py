@@ -75,7 +75,7 @@ def cluster(
     See Also
     --------
     rank_features : The features that set the clusters apart.
-    cross_validate, plot.scores, plot.dendrogram, plot.heatmap
+    predict, cross_validate, plot.scores, plot.dendrogram, plot.heatmap
 
     References
     ----------
