@@ -158,7 +158,7 @@ def noise_models(sets=10):
         print(f"{noise}, sd as plain numbers: {fit['value'].mean() / truth.mean() - 1:+.1%}")
 
 
-def limits(sets=10):
+def limits(sets=5):
     """How well two batches of one population can be told apart; chance is 0.5."""
     for errors in "unknown", "stated", "proportional":
         for name, prepare in ("raw", lambda ds: ds), ("scale", wb.scale), ("log", wb.log):

@@ -13,6 +13,7 @@ from workbench.kernels.mlpca.model import LowRank, ModelForm
 
 GROSS = 4.5  # in sd: 7 normal errors in a million are larger
 BLATANT = 20.0  # in robust sd, to be named although nobody asked
+ALONE = 0.7  # the leverage of a row or column that has a component nearly to itself
 LEAST_DOF = 30  # a smaller table can be fitted well by leaving out almost any cell
 MAD_TO_SD = 1.4826
 ONE_BY_ONE = 3  # so many cells of a row may be taken out just for being its worst
@@ -187,10 +188,12 @@ def steering(
     right = np.linalg.qr(np.nan_to_num(found.basis[:, : form.rank] / unit[:, None]))
     turn, _, back = np.linalg.svd(left.R @ right.R.T)
     sides = left.Q @ turn, right.Q @ back.T
-    suspects = [np.argsort(-np.vecdot(side, side))[: 4 * form.rank] for side in sides]
+    leverages = [np.vecdot(side, side) for side in sides]
+    suspects = [np.argsort(-leverage)[: 4 * form.rank] for leverage in leverages]
     holds = np.abs(sides[0][suspects[0]] @ sides[1][suspects[1]].T)
     least = np.clip(6 * np.sqrt(form.rank / values.size), 0.25, 0.6)
-    if holds.max() < least or form.dof(len(values), len(unit), 0) < LEAST_DOF:
+    alone = max(leverage.max() for leverage in leverages) > ALONE
+    if not alone or holds.max() < least or form.dof(len(values), len(unit), 0) < LEAST_DOF:
         return suspects[0][:0], suspects[1][:0]
     rows, columns = (
         np.r_[some, np.setdiff1d(evenly(count, ENOUGH // 2), some)]
