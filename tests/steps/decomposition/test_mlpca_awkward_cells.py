@@ -5,6 +5,8 @@ import warnings
 import awkward_cells as awkward
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import workbench as wb
 
@@ -117,3 +119,33 @@ def test_censored_cells_are_estimated_and_count_for_no_degrees_of_freedom(high):
     assert np.mean(fit["value"].values[below] / truth[below]) == pytest.approx(1, abs=0.03)
     assert int(fit["dof"]) == 197 * 5 - below.sum()
     assert float(fit["chi2"] / fit["dof"]) == pytest.approx(1, abs=0.15)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@settings(max_examples=40, deadline=None, derandomize=True)
+@given(
+    seed=st.integers(0, 1000),
+    shape=st.sampled_from([(4, 3), (12, 5), (5, 14)]),
+    errors=st.sampled_from([{}, {"sd": 0.1}, {"counting": True}, {"proportional": 0.1}]),
+    oddity=st.sampled_from(["exact", "constant", "gaps", "all below", "some below"]),
+    intercept=st.sampled_from(["none", "column", "both"]),
+    robust=st.booleans(),
+)
+def test_odd_tables_give_estimates_that_project_onto_themselves(
+    seed, shape, errors, oddity, intercept, robust
+):
+    rng = np.random.default_rng(seed)
+    values, below = 10 * awkward.mixtures(rng, *shape, 2)[0], np.zeros(shape, bool)
+    if oddity != "exact":
+        values *= rng.lognormal(sigma=0.1, size=shape)
+    if oddity == "gaps":
+        values[0, 1:] = values[2, 0] = np.nan
+    below[:, 0], below[1:3, 1] = oddity == "all below", oddity == "some below"
+    values[below] = 2.0
+    if oddity == "constant":
+        values[:, 1] = 3.0
+    ds = wb.dataset(values).assign(below_limit=(("sample", "feature"), below))
+    ds = wb.with_errors(ds, **errors) if errors else ds
+    fit = wb.mlpca(ds, 1 + (min(shape) > 3), intercept=intercept, robust=robust)
+    assert np.isfinite(fit["value"][1:]).all()
+    np.testing.assert_allclose(wb.project(fit, ds)["value"], fit["value"], atol=1e-6)

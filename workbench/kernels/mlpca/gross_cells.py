@@ -13,7 +13,7 @@ from workbench.kernels.mlpca.model import LowRank, ModelForm
 
 GROSS = 4.5  # in sd: 7 normal errors in a million are larger
 BLATANT = 20.0  # in robust sd, to be named although nobody asked
-ALONE = 0.7  # the leverage of a row or column that has a component nearly to itself
+ALONE = 0.55  # the leverage of a row or column that has a component nearly to itself
 LEAST_DOF = 30  # a smaller table can be fitted well by leaving out almost any cell
 MAD_TO_SD = 1.4826
 ONE_BY_ONE = 3  # so many cells of a row may be taken out just for being its worst
