@@ -152,8 +152,10 @@ class ProjectionPursuit(_PursuitParameters, _Transformer):
     ----------
     n_components
         The number of axes.
-    seek, mode, gamma, compress, index, deflation, weighted, starts, solver, gammas, optimum, seed
-        As in :func:`workbench.projection_pursuit`.
+    seek, mode, gamma, compress, index, n_features, deflation, weighted, by
+        As in :func:`workbench.projection_pursuit`. By default, held-out samples choose the view.
+    starts, solver, gammas, optimum, seed
+        As there too.
 
     See Also
     --------

@@ -12,7 +12,7 @@ from workbench.views import comparison
 @pytest.fixture(scope="module")
 def views():
     olive = pursuit_data.olive_oil()
-    pursuit = wb.significance(wb.projection_pursuit(olive), draws=9)
+    pursuit = wb.significance(wb.projection_pursuit(olive, gamma=0), null="gaussian", draws=9)
     return {"PCA": wb.pca(olive), "</script><b>": pursuit, "One": wb.pca(olive, 1)}
 
 

@@ -30,13 +30,24 @@ def test_a_trace_draws_every_coefficient_and_its_map(few, scan, grid, mode):
 
 @pytest.mark.parametrize("mode", ["joint", "stepwise"])
 def test_the_histograms_count_every_start_and_draw(few, mode):
-    result = wb.significance(wb.projection_pursuit(few, gamma=0.5, mode=mode, starts=50), draws=5)
+    view = wb.projection_pursuit(few, gamma=0.5, mode=mode, starts=50)
+    result = wb.significance(view, null="gaussian", draws=5)
     for axes in wb.plot.optima(result).axes:
         assert axes.patches[0].get_data().values.sum() == 50
     (axes,) = wb.plot.null_distribution(result).axes
     assert axes.patches[0].get_data().values.sum() == 5
     assert axes.lines[0].get_xdata()[0] == result["statistic"]
     assert "not Gaussian" in axes.get_title("left")
+
+
+def test_the_test_of_one_mode_shows_its_valley(few):
+    result = wb.significance(wb.projection_pursuit(few, gamma=0.5), draws=3)
+    figure = wb.plot.null_distribution(result)
+    null, valley = figure.axes
+    assert null.lines[0].get_xdata()[0] == result["statistic"]
+    assert valley.patches[-1].get_data().values.sum() == 15
+    assert [span.get_x() for span in valley.patches[:3]] == list(result["valley_windows"][:, 0])
+    assert "against one mode" in figure.get_suptitle()
 
 
 def test_the_polar_plot_marks_pca_and_pursuit():

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
+from workbench.data.arrays import Array
 from workbench.data.components import component_names
 from workbench.data.layout import to_table
 from workbench.plot.drawing import points
@@ -74,7 +75,7 @@ def optima(result: xr.Dataset) -> Figure:
 
 @styled
 def null_distribution(result: xr.Dataset) -> Figure:
-    """Plot a view's objective against those that the same search finds in Gaussian clouds.
+    """Plot what a significance test found, beside what its null hypothesis allows.
 
     Parameters
     ----------
@@ -84,7 +85,8 @@ def null_distribution(result: xr.Dataset) -> Figure:
     Returns
     -------
     matplotlib.figure.Figure
-        A histogram of the null distribution, with a line for the view.
+        The null distribution, with a line for the data. The test against one mode also shows the
+        held-out samples of its median split, with the peaks and the valley that were counted.
 
     See Also
     --------
@@ -97,20 +99,56 @@ def null_distribution(result: xr.Dataset) -> Figure:
     >>> tested = wb.significance(wb.projection_pursuit(ds, 1))
     >>> figure = wb.plot.null_distribution(tested)
     """
-    require_result(result, "null_statistic", "wb.significance(result)")
-    null, observed = result["null_statistic"], float(result["statistic"])
-    figure = new_figure(5.6, 3.2)
-    axes = figure.add_subplot()
-    edges = _edges(np.append(null, observed), BINS * 2 // 3)
-    label = f"{null.size:,} Gaussian clouds"
-    axes.stairs(*np.histogram(null, edges), fill=True, color=MUTED, alpha=0.6, label=label)
-    axes.axvline(observed, color=PALETTE[4], linewidth=2, label="this view")
-    axes.set(xlabel=_capitalised(null.attrs.get("long_name", "statistic")), ylabel="Draws")
-    number_ticks(axes.yaxis, null.size)
-    axes.set_title(textwrap.fill(p_value_note(result), 80), fontsize=8.5)
-    axes.margins(y=0.25)
-    axes.legend(ncols=2, frameon=True, edgecolor="white", framealpha=1, loc="upper center")
+    require_result(result, "statistic", "wb.significance(result)")
+    if "valley_score" in result:
+        figure = new_figure(7.6, 3.2)
+        axes, beside = figure.subplots(1, 2)
+        _draw_valley(beside, result["valley_score"], result["valley_windows"].values)
+        deviates = np.linspace(-4, 4, 161)
+        density = np.exp(-(deviates**2) / 2) / np.sqrt(2 * np.pi)
+        axes.fill_between(
+            deviates, density, color=MUTED, alpha=0.6, lw=0, label="one mode, at worst"
+        )
+        axes.set(ylabel="Density", ylim=(0, 0.52))
+        own = "these data"
+    else:
+        null, own = result["null_statistic"], "this view"
+        figure = new_figure(5.6, 3.2)
+        axes = figure.add_subplot()
+        edges = _edges(np.append(null, result["statistic"]), BINS * 2 // 3)
+        label = f"{null.size:,} Gaussian clouds"
+        axes.stairs(*np.histogram(null, edges), fill=True, color=MUTED, alpha=0.6, label=label)
+        axes.set_ylabel("Draws")
+        number_ticks(axes.yaxis, null.size)
+        axes.margins(y=0.25)
+    axes.axvline(float(result["statistic"]), color=PALETTE[4], linewidth=2, label=own)
+    axes.set_xlabel(_capitalised(result["statistic"].attrs.get("long_name", "statistic")))
+    _legend_on_top(axes)
+    note = textwrap.fill(p_value_note(result), round(14.3 * figure.get_figwidth()))
+    if len(figure.axes) == 1:
+        axes.set_title(note, fontsize=8.5)
+    else:
+        figure.suptitle(note, fontsize=8.5)
     return figure
+
+
+def _draw_valley(axes: Axes, scores: xr.DataArray, windows: Array) -> None:
+    held_out = scores.values[np.isfinite(scores.values)]
+    bins = min(BINS, 3 * round(len(held_out) ** 0.5))
+    counts, edges = np.histogram(held_out, _edges(np.append(held_out, windows), bins))
+    for window, color, label in zip(
+        windows, (PALETTE[0], PALETTE[4], PALETTE[0]), ("peaks", "valley", None), strict=True
+    ):
+        axes.axvspan(*window, color=color, alpha=0.2, lw=0, label=label)
+    axes.stairs(counts, edges, fill=True, color=INK, alpha=0.7)
+    axes.set(xlabel=_capitalised(scores.attrs.get("long_name", "score")), ylabel="Samples")
+    number_ticks(axes.yaxis, len(held_out))
+    axes.margins(y=0.3)
+    _legend_on_top(axes)
+
+
+def _legend_on_top(axes: Axes) -> None:
+    axes.legend(ncols=2, frameon=True, edgecolor="white", framealpha=1, loc="upper center")
 
 
 @styled

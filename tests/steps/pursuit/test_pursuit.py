@@ -31,20 +31,22 @@ def olive():
     ],
 )
 def test_olive_oil_reference_values(olive, count, options, reference):
-    view = wb.projection_pursuit(olive, count, **options)
+    view = wb.projection_pursuit(olive, count, gamma="stable", **options)
     np.testing.assert_allclose(view["kurtosis"], reference, rtol=4e-5)
     np.testing.assert_allclose(view["objective"], view["kurtosis"])
     assert (view["gamma"] == 0).all() and view["converged"].all()
 
 
 def test_olive_oil_recentered_reference_value(olive):
-    view = wb.projection_pursuit(olive, index="recentered")
+    view = wb.projection_pursuit(olive, index="recentered", gamma=0)
     assert view["objective"] == pytest.approx(4.853, abs=5e-4)
     assert view["kurtosis"] > 4.9146
 
 
 def test_deflations_give_uncorrelated_or_orthogonal_axes(olive):
-    by_scores, by_vectors = (wb.projection_pursuit(olive, 3, **how) for how in (STEPWISE, VECTORS))
+    by_scores, by_vectors = (
+        wb.projection_pursuit(olive, 3, gamma=0, **how) for how in (STEPWISE, VECTORS)
+    )
     np.testing.assert_allclose(np.corrcoef(by_scores["scores"].T), np.eye(3), atol=1e-9)
     loadings = by_vectors["loadings"].values
     np.testing.assert_allclose(loadings.T @ loadings, np.eye(3), atol=1e-9)
@@ -83,14 +85,15 @@ def test_an_unconfirmed_search_says_so():
 @pytest.mark.parametrize("name", ["salmon", "soybean"])
 @pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("mode", ["joint", "stepwise"])
-def test_defaults_find_the_classes(test_data, name, seed, mode):
-    view = wb.projection_pursuit(getattr(pursuit_data, name)(test_data), mode=mode, seed=seed)
+def test_the_published_rule_finds_the_classes(test_data, name, seed, mode):
+    ds = getattr(pursuit_data, name)(test_data)
+    view = wb.projection_pursuit(ds, gamma="stable", mode=mode, seed=seed)
     assert neighbour_accuracy(view, "group") >= 0.97
     assert (view["gamma"] > 0).all() and view["confirmed"].all()
     assert "stable point" in view["gamma"].attrs["comment"]
 
 
-@pytest.mark.parametrize("gamma", ["auto", 0.05])
+@pytest.mark.parametrize("gamma", ["stable", 0.05])
 def test_one_axis_finds_real_clusters_among_countless_false_ones(gamma):
     rng, group = np.random.default_rng(3), np.arange(120) % 2
     values = rng.normal(size=(120, 300)) * 3 / np.sqrt(np.arange(1, 301))
@@ -121,7 +124,7 @@ def test_unbalanced_classes_need_another_index(index):
     values, minority = np.random.default_rng(0).normal(size=(400, 5)), np.arange(400) < 80
     values[:, 0] += 6 * minority
     plain, other = (
-        wb.projection_pursuit(wb.dataset(values), 1, index=name)["scores"][:, 0]
+        wb.projection_pursuit(wb.dataset(values), 1, index=name, gamma=0)["scores"][:, 0]
         for name in ("kurtosis", index)
     )
     assert abs(np.corrcoef(plain, minority)[0, 1]) < 0.5
@@ -162,7 +165,7 @@ def test_weights_keep_bad_samples_from_steering():
 
 
 def test_any_optimum_can_become_the_view(olive):
-    best = wb.projection_pursuit(olive, starts=300)
+    best = wb.projection_pursuit(olive, gamma=0, starts=300)
     assert best["optimum_hits"].sum() == best["starts"] == 300
     assert (best["optimum_objective"].diff("optimum") > 0).all()
     for number in best["optimum"].values[1:]:
@@ -186,11 +189,11 @@ def test_choosing_a_stepwise_optimum_refits_the_later_axes(olive):
 @pytest.mark.parametrize("options", [{}, STEPWISE])
 def test_a_refit_follows_the_optimum_that_was_chosen(olive, options):
     measured = wb.with_errors(olive, sd=0.002)
-    view = wb.projection_pursuit(measured, optimum=1, **options)
+    view = wb.projection_pursuit(measured, optimum=1, gamma=0, **options)
     moved = wb.dataset(olive["value"] + np.random.default_rng(0).normal(0, 0.002, (572, 8)))
     entry = record_of(view).entries[-1]
     refitted = step_of(entry).refit(to_table(moved), entry.state)
-    afresh = wb.projection_pursuit(moved, optimum=1, **options)
+    afresh = wb.projection_pursuit(moved, optimum=1, gamma=0, **options)
     np.testing.assert_allclose(refitted["projection"], afresh["projection"], atol=1e-5)
     variances = wb.bootstrap(view, draws=20)["scores_cov"].mean("sample").values.diagonal()
     assert (variances > 0.9 * 0.002**2).all()

@@ -13,11 +13,15 @@ TALL = np.round(wb.simulate.hidden_clusters(3, n_features=5)["value"].values * 1
 WIDE = np.round(wb.simulate.few_samples(3, n_features=40)["value"].values * 1000)
 METHODS = {
     "joint": wb.projection_pursuit,
-    "stepwise": lambda ds, n=2: wb.projection_pursuit(ds, n, mode="stepwise", starts=200),
+    "stepwise": lambda ds, n=2: wb.projection_pursuit(
+        ds, n, mode="stepwise", gamma="stable", starts=200
+    ),
     "outliers": lambda ds, n=2: wb.projection_pursuit(ds, n, seek="outliers"),
     "ridge": lambda ds, n=2: wb.ridge_trace(ds, n, gammas=[0.2, 0.3, 0.4]),
     "compression": lambda ds, n=2: wb.compression_trace(ds, n, compress=[n, 2 * n - 1]),
-    "tested": lambda ds, n=2: wb.significance(wb.projection_pursuit(ds, n, gamma=0.3), draws=2),
+    "tested": lambda ds, n=2: wb.significance(
+        wb.projection_pursuit(ds, n, gamma=0.3), null="gaussian", draws=2
+    ),
 }
 each_method = pytest.mark.parametrize("method", METHODS.values(), ids=METHODS)
 

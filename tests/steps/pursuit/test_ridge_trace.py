@@ -35,12 +35,16 @@ def test_neighbours_are_aligned_and_mapped(trace):
     assert trace["procrustes"][2, 9] == pytest.approx(scipy.spatial.procrustes(*scores[[2, 9]])[2])
 
 
-def test_the_suggestion_is_the_first_stable_gamma_and_the_default(few, trace):
+def test_the_suggestion_is_the_first_stable_gamma_and_the_published_rule(few, trace):
     distances = trace["procrustes"].values
     first = next(
         level for level in range(1, 19) if distances[level, level : level + 3].max() <= 0.01
     )
-    assert trace["suggested_gamma"] == first / 20 == wb.projection_pursuit(few)["gamma"]
+    assert (
+        trace["suggested_gamma"]
+        == first / 20
+        == wb.projection_pursuit(few, gamma="stable")["gamma"]
+    )
 
 
 def test_plentiful_samples_need_no_ridge():

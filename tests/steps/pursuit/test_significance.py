@@ -1,3 +1,7 @@
+"""The test against one Gaussian cloud."""
+
+from functools import partial
+
 import joblib
 import numpy as np
 import pursuit_data
@@ -7,14 +11,17 @@ import xarray as xr
 
 import workbench as wb
 
+significance = partial(wb.significance, null="gaussian")
+pursuit = partial(wb.projection_pursuit, gamma="stable")
+
 
 @pytest.fixture(scope="module")
 def view():
-    return wb.projection_pursuit(pursuit_data.olive_oil())
+    return pursuit(pursuit_data.olive_oil())
 
 
 def test_olive_oil_is_not_one_gaussian_cloud(view):
-    tested = wb.significance(view, draws=19)
+    tested = significance(view, draws=19)
     assert tested["p_value"] == 1 / 20
     assert tested["statistic"] == pytest.approx(view["objective"].item())
     assert "not Gaussian" in tested["p_value"].attrs["comment"]
@@ -23,14 +30,14 @@ def test_olive_oil_is_not_one_gaussian_cloud(view):
 
 
 def test_salmon_is_flagged_and_each_draw_chooses_its_gamma(test_data):
-    tested = wb.significance(wb.projection_pursuit(pursuit_data.salmon(test_data)), draws=19)
+    tested = significance(pursuit(pursuit_data.salmon(test_data)), draws=19)
     assert tested["p_value"] == 1 / 20
     assert len(np.unique(tested["null_gamma"])) > 1
 
 
 def test_real_clusters_that_needed_a_large_gamma_are_flagged():
-    view = wb.projection_pursuit(wb.simulate.few_samples(2, seed=504), 1, starts=30)
-    tested = wb.significance(view, draws=19)
+    view = pursuit(wb.simulate.few_samples(2, seed=504), 1, starts=30)
+    tested = significance(view, draws=19)
     assert view["gamma"] > tested["null_gamma"].median() and tested["p_value"] == 0.05
     assert wb.metrics.neighbour_accuracy(view, "group") > 0.95
 
@@ -44,8 +51,8 @@ def test_p_is_uniform_on_noise(shape, options):
     ranks = []
     for seed in range(60):
         noise = np.random.default_rng(seed).normal(size=shape) * np.linspace(1, 4, shape[1])
-        found = wb.projection_pursuit(wb.dataset(noise), 1, starts=20, **options)
-        ranks.append(round(4 * wb.significance(found, draws=3, seed=100 + seed)["p_value"].item()))
+        found = pursuit(wb.dataset(noise), 1, starts=20, **options)
+        ranks.append(round(4 * significance(found, draws=3, seed=100 + seed)["p_value"].item()))
     assert scipy.stats.chisquare(np.bincount(ranks, minlength=5)[1:]).pvalue > 0.01
 
 
@@ -60,39 +67,35 @@ def unequal(seed, *, clustered):
 
 @pytest.mark.parametrize("options", [{"weighted": True}, {"seek": "outliers"}])
 def test_unequal_errors_alone_are_neither_clusters_nor_outliers(options):
-    views = (
-        wb.projection_pursuit(unequal(s, clustered=False), starts=10, **options) for s in range(30)
-    )
-    p = [wb.significance(view, draws=3, seed=s)["p_value"] for s, view in enumerate(views)]
+    views = (pursuit(unequal(s, clustered=False), starts=10, **options) for s in range(30))
+    p = [significance(view, draws=3, seed=s)["p_value"] for s, view in enumerate(views)]
     assert np.mean(p) == pytest.approx(0.625, abs=0.15)
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_clusters_are_flagged_despite_unequal_errors(seed):
-    view = wb.projection_pursuit(unequal(seed, clustered=True), weighted=True, starts=20)
-    assert wb.significance(view, draws=19)["p_value"] == 0.05
+    view = pursuit(unequal(seed, clustered=True), weighted=True, starts=20)
+    assert significance(view, draws=19)["p_value"] == 0.05
 
 
 def test_perfect_false_clusters_are_not_significant():
     noise = wb.dataset(np.random.default_rng(0).normal(size=(20, 60)))
-    found = wb.projection_pursuit(noise, gamma=0, mode="stepwise", starts=20)
+    found = pursuit(noise, gamma=0, mode="stepwise", starts=20)
     np.testing.assert_allclose(found["kurtosis"], 1)
-    assert wb.significance(found, draws=9)["p_value"] == 1
+    assert significance(found, draws=9)["p_value"] == 1
 
 
 @pytest.mark.parametrize("seek", ["outliers", ["outliers", "clusters"], ["clusters", "outliers"]])
 def test_either_direction_counts_as_extreme(seek):
-    found = wb.projection_pursuit(pursuit_data.olive_oil(), seek=seek, mode="stepwise")
-    tested = wb.significance(found, draws=9)
+    found = pursuit(pursuit_data.olive_oil(), seek=seek, mode="stepwise")
+    tested = significance(found, draws=9)
     assert tested["p_value"] == 0.1 and tested["null_gamma"].dims == ("draw", "component")
 
 
 def test_the_workers_do_not_change_the_answer(view):
     with joblib.parallel_config(backend="threading", n_jobs=2):
-        shared = wb.significance(view, draws=4)
-    xr.testing.assert_equal(
-        shared["null_statistic"], wb.significance(view, draws=4)["null_statistic"]
-    )
+        shared = significance(view, draws=4)
+    xr.testing.assert_equal(shared["null_statistic"], significance(view, draws=4)["null_statistic"])
 
 
 def test_only_the_fitted_view_can_be_tested(view):
@@ -105,5 +108,13 @@ def test_only_the_fitted_view_can_be_tested(view):
         (wb.project(view, raw), "wb.project"),
     ]:
         with pytest.raises(ValueError, match=message):
-            wb.significance(other)
-    assert wb.significance(view.sortby("area"), draws=3)["p_value"] == 0.25
+            significance(other)
+    assert significance(view.sortby("area"), draws=3)["p_value"] == 0.25
+
+
+def test_each_draw_repeats_the_held_out_choice():
+    view = wb.projection_pursuit(wb.simulate.hidden_clusters(3, n_samples=90, n_features=4))
+    tested = significance(view, draws=4)
+    assert tested["p_value"] == 0.2 and tested["statistic"] == pytest.approx(
+        view["objective"].item()
+    )

@@ -37,14 +37,14 @@ class Cloud:
         """Kish's count: n for equal weights."""
         return float(1 / (self.shares @ self.shares))
 
-    def leading(self, count: int) -> "Cloud":
-        """Keep the first ``count`` principal axes."""
+    def leading(self, count: int | None) -> "Cloud":
+        """Keep the first ``count`` principal axes, or all."""
         names = ("whitened", "spread", "axes", "projection")
         return replace(self, **{name: getattr(self, name)[..., :count] for name in names})
 
     def deflated(self, vector: Vector, deflation: str) -> "Cloud":
-        """Remove the unit ``vector`` (r,), or the score along it, and so lose one rank."""
-        removed = vector
+        """Remove a unit ``vector`` on the leading axes, or its score, and so lose one rank."""
+        removed = vector = np.pad(vector, (0, self.rank - len(vector)))
         if deflation == "scores":
             covariance = self.spread**2 * vector
             removed = covariance / (covariance @ vector)

@@ -3,16 +3,17 @@
 from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import replace
-from itertools import zip_longest
+from itertools import takewhile, zip_longest
 
 import numpy as np
+from numpy.typing import NDArray
 
 from workbench.kernels.arrays import Matrix, Stack, Vector, fixed_signs
-from workbench.kernels.pursuit import ridge
+from workbench.kernels.pursuit import held_out, ridge
 from workbench.kernels.pursuit.cloud import Cloud
 from workbench.kernels.pursuit.descent import descend
 from workbench.kernels.pursuit.landscape import Landscape
-from workbench.kernels.pursuit.search import Optima, Search, best_of_each, confirmed
+from workbench.kernels.pursuit.search import FIRST_STARTS, Optima, Search, best_of_each, confirmed
 from workbench.kernels.pursuit.stability import alignments
 from workbench.kernels.pursuit.terms import Goal, Method, Outcome, Trace, Views
 
@@ -25,11 +26,13 @@ def pursue(
     method: Method,
     random: np.random.Generator,
     *,
+    specimens: NDArray[np.intp] | None = None,
     exact: bool = True,
     report: Callable[[], None] = lambda: None,
 ) -> list[Outcome]:
     """Meet the goals in turn, deflating between them.
 
+    Replicates share a code in ``specimens``.
     Without ``exact`` the objectives have five digits, which is all that a null draw needs.
     """
     guides: list[Outcome] = []
@@ -38,15 +41,26 @@ def pursue(
         suggested = [replace(goal, gamma=None, optimum=0) for goal in goals]
         guides = pursue(cloud, suggested, method, deepcopy(random), report=report)
     outcomes: list[Outcome] = []
+    chosen: list[tuple[Goal, Matrix | None]] = []  # for the next goals: a setting, and a start
     for goal, stream, guide in zip_longest(goals, random.spawn(len(goals)), guides):
         if outcomes:
             cloud = cloud.deflated(outcomes[-1].view.vectors[0, :, 0], method.deflation)
-        landscape = Landscape(cloud, method.index, maximise=goal.maximise)
+        if goal.rivals and not chosen:
+            run = list(takewhile(lambda each: each.rivals, goals[len(outcomes) :]))
+            codes = np.arange(len(cloud.shares)) if specimens is None else specimens
+            quick = held_out.QuickSearch(method.deflation, stream.spawn(1)[0], report)
+            choice = held_out.choose(cloud, run, codes, quick)
+            starts = [] if choice.loadings is None else np.hsplit(choice.loadings, len(run))
+            chosen = list(zip_longest(choice.plan, starts))
+        separation = choice.separation if chosen else None
+        goal, known = chosen.pop(0) if chosen else (goal, None)
+        landscape = Landscape(cloud.leading(goal.compress), goal.index, maximise=goal.maximise)
         search = Search(landscape, goal.count, stream, method.solver, report)
         if method.gammas:
-            outcomes.append(_along_grid(search, goal, method, exact, guide))
+            outcome = _along_grid(search, goal, method, exact, guide)
         else:
-            outcomes.append(_at_one_gamma(search, goal, method, exact))
+            outcome = _at_one_gamma(search, goal, method, exact, known)
+        outcomes.append(replace(outcome, separation=separation))
     return outcomes
 
 
@@ -56,27 +70,34 @@ def resume(cloud: Cloud, goals: Sequence[Goal], method: Method, loadings: Matrix
     for goal, start in zip(goals, np.hsplit(loadings, len(goals)), strict=True):
         if outcomes:
             cloud = cloud.deflated(outcomes[-1].view.vectors[0, :, 0], method.deflation)
-        landscape = Landscape(cloud, method.index, maximise=goal.maximise)
+        landscape = Landscape(cloud.leading(goal.compress), goal.index, maximise=goal.maximise)
         gammas = np.array([goal.gamma], float)
-        frames = landscape.frames((cloud.axes.T @ start)[None], gammas)
+        frames = landscape.frames((landscape.cloud.axes.T @ start)[None], gammas)
         frames, heights, converged = descend(landscape, frames, gammas)
         view = _views(landscape, gammas, frames, heights)
-        outcomes.append(Outcome(view, gammas[0], converged[0], view.objective, np.ones(1, int)))
+        hits = np.ones(1, int)
+        outcomes.append(Outcome(goal, view, gammas[0], converged[0], view.objective, hits))
     return outcomes
 
 
-def _at_one_gamma(search: Search, goal: Goal, method: Method, exact: bool) -> Outcome:
-    gamma, settled, known = goal.gamma, True, None
+def _at_one_gamma(
+    search: Search, goal: Goal, method: Method, exact: bool, start: Matrix | None
+) -> Outcome:
+    gamma, settled, known, first = goal.gamma, True, [], FIRST_STARTS
     if gamma is None and not ridge.plentiful(search.landscape.cloud):
-        gamma, settled, known = ridge.scout(search)
+        gamma, settled, scouted = ridge.scout(search)
+        if method.solver == "gradient":
+            known, first = [scouted], FIRST_STARTS // 2
     gammas = np.array([gamma or 0.0])
+    if start is not None and method.solver == "gradient":
+        known = search.descend(gammas, [search.frames_of(start[None], gammas)])
     if method.starts is None:
-        found = [search.confirm(gammas[0], known if method.solver == "gradient" else None)]
+        found = [search.confirm(gammas[0], known, first)]
     else:
         found = search.explore(gammas, method.starts)
     if exact:
         found = search.polish(gammas, found, POLISHED)
-    return replace(_choose(search, gammas, found[0], goal.optimum, exact), settled=settled)
+    return replace(_choose(search, gammas, found[0], goal, exact), settled=settled)
 
 
 def _along_grid(
@@ -95,7 +116,7 @@ def _along_grid(
         views = replace(views, vectors=-vectors)
 
     level = suggested if goal.gamma is None else gammas.tolist().index(goal.gamma)
-    outcome = _choose(search, gammas[[level]], found[level], goal.optimum, exact)
+    outcome = _choose(search, gammas[[level]], found[level], goal, exact)
     counts = np.array([len(each) for each in found])
     return replace(
         outcome,
@@ -106,8 +127,8 @@ def _along_grid(
     )
 
 
-def _choose(search: Search, gammas: Vector, optima: Optima, number: int, exact: bool) -> Outcome:
-    if number >= len(optima):
+def _choose(search: Search, gammas: Vector, optima: Optima, goal: Goal, exact: bool) -> Outcome:
+    if (number := goal.optimum) >= len(optima):
         raise ValueError(
             f"There is no optimum {number}: the search found {len(optima)}, numbered from 0."
         )
@@ -115,6 +136,7 @@ def _choose(search: Search, gammas: Vector, optima: Optima, number: int, exact: 
     if exact and number:
         (chosen,) = search.polish(gammas, [chosen], 1)
     return Outcome(
+        goal=goal,
         view=_views(search.landscape, gammas, chosen.frames, chosen.heights),
         gamma=float(gammas[0]),
         converged=bool(chosen.converged[0]),

@@ -93,6 +93,12 @@ class Search:
             frames[0, :, : len(far)] = cloud.whitened[far].T * np.sqrt(shrinkage) + 1e-3
         return frames
 
+    def frames_of(self, loadings: Stack, gammas: Vector) -> Stack:
+        """Return the starts (q, r, m) that are nearest to some ``loadings`` (m, p, q)."""
+        vectors = self.landscape.cloud.axes.T @ loadings
+        vectors += 1e-12 * self.random.standard_normal(vectors.shape)  # in case none is near
+        return self.landscape.frames(vectors, gammas).astype(SEARCH_PRECISION)
+
     def explore(self, gammas: Vector, starts: int) -> list[Optima]:
         """Return the optima that ``starts`` starts reach at each γ."""
         found: list[list[Optima]] = [[] for _ in gammas]
@@ -104,13 +110,10 @@ class Search:
                 earlier[:] = [distinct(*earlier, ends)]
         return [each[0] for each in found]
 
-    def confirm(self, gamma: float, known: Optima | None = None) -> Optima:
+    def confirm(self, gamma: float, known: Sequence[Optima], starts: int) -> Optima:
         """Double the starts until enough of them agree on the best optimum."""
         gammas = np.array([gamma])
-        if known is None:
-            found = self.explore(gammas, FIRST_STARTS)[0]
-        else:
-            found = distinct(known, *self.explore(gammas, FIRST_STARTS // 2))
+        found = distinct(*known, *self.explore(gammas, starts))
         while not confirmed(found) and found.hits.sum() < MOST_STARTS:
             found = distinct(found, *self.explore(gammas, int(found.hits.sum())))
         return found

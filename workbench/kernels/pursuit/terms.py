@@ -16,15 +16,18 @@ class Goal:
 
     count: int
     maximise: bool
-    gamma: float | None  # None chooses it
+    gamma: float | None  # None chooses it, from the ridge trace
     optimum: int = 0  # which local optimum becomes the view; 0 is the best
+    index: str = "kurtosis"
+    compress: int | None = None  # search only this many leading axes
+    # To choose γ and the compression by held-out samples instead: the indices to choose among.
+    rivals: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Method:
     """What all the searches of a pursuit share."""
 
-    index: str = "kurtosis"
     deflation: str = "scores"
     solver: str = "gradient"
     starts: int | None = None  # None searches until the best optimum is confirmed
@@ -77,6 +80,7 @@ class Trace:
 class Outcome:
     """What one search found."""
 
+    goal: Goal  # as it was met, with any compression and index that were chosen
     view: Views  # just the chosen one
     gamma: float
     converged: bool
@@ -85,3 +89,4 @@ class Outcome:
     confirmed: bool = False
     settled: bool = True  # False where γ was to be chosen and the trace has no stable part
     trace: Trace | None = None
+    separation: tuple[float, float] | None = None  # held out: of the setting chosen, and of PCA

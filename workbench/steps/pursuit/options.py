@@ -24,6 +24,12 @@ from workbench.kernels.pursuit.pursue import pursue
 from workbench.kernels.pursuit.search import SOLVERS
 from workbench.kernels.pursuit.terms import Goal, Method, Outcome
 
+RULES = ("auto", "held-out", "stable")  # for choosing γ
+INDEX_NAMES = {
+    "kurtosis": "kurtosis",
+    "recentered": "re-centred kurtosis",
+    "skewness": "squared skewness",
+}
 MOST_GAMMAS = 201
 LARGEST_GAMMA = 1000
 MOST_STARTS = 1_000_000
@@ -41,9 +47,11 @@ class PursuitOptions(Model):
     mode: str = "joint"
     gamma: Any = "auto"
     compress: Any = None
-    index: str = "kurtosis"
+    index: str = "auto"
+    n_features: Any = None
     deflation: str = "scores"
     weighted: bool = False
+    by: str | None = None
     starts: Any = "auto"
     solver: str = "gradient"
     gammas: Any = None
@@ -58,14 +66,14 @@ class PursuitOptions(Model):
         given = cls(**options)
         count = whole_number("n_components", given.n_components)
         one_of("mode", given.mode, ("joint", "stepwise"))
-        one_of("index", given.index, INDICES)
+        one_of("index", given.index, ("auto", *INDICES))
         one_of("deflation", given.deflation, ("scores", "vectors"))
         one_of("solver", given.solver, SOLVERS)
         if given.index == "skewness" and given.joint and count > 1:
             raise ValueError('Skewness is defined for one axis at a time: add mode="stepwise".')
-        if given.solver != "gradient" and given.index != "kurtosis":
+        if given.solver != "gradient" and given.index not in ("auto", "kurtosis"):
             raise ValueError('The quasi-power iteration takes only index="kurtosis".')
-        gamma = given._by_axis("gamma", _gamma_or_auto)
+        gamma = given._by_axis("gamma", _gamma_or_rule)
         return replace(
             given,
             n_components=count,
@@ -74,6 +82,7 @@ class PursuitOptions(Model):
             ),
             gamma=gamma,
             compress=None if given.compress is None else checked_compress(given.compress, count),
+            n_features=_n_features(given.n_features, count),
             weighted=bool(one_of("weighted", given.weighted, (False, True))),
             starts=_starts(given.starts),
             gammas=None if given.gammas is None else _grid(given.gammas, gamma),
@@ -116,23 +125,31 @@ class PursuitOptions(Model):
             Goal(
                 count=self.n_components // searches,
                 maximise=seek == "outliers" or self.index == "skewness",
-                gamma=None if gamma == "auto" else gamma,
+                gamma=None if gamma in RULES else gamma,
                 optimum=optimum,
+                index="kurtosis" if self.index == "auto" else self.index,
+                rivals=self.rivals(seek, gamma),
             )
             for seek, gamma, optimum in zip(seeks, gammas, optima + [0] * searches, strict=False)
         ]
+
+    def rivals(self, seek: str, gamma: Any) -> tuple[str, ...]:
+        """Return the indices that held-out samples choose among, if they choose this search."""
+        return ()
 
     @property
     def method(self) -> Method:
         starts = None if self.starts == "auto" else self.starts
         gammas = None if self.gammas is None else tuple(self.gammas)
-        return Method(self.index, self.deflation, self.solver, starts, gammas)
+        return Method(self.deflation, self.solver, starts, gammas)
+
+    def weights(self, table: Table) -> Array | None:
+        # Kurtosis is a fourth moment, so it takes the squares of the weights that PCA does.
+        return sample_weights(table) ** 2 if self.weighted else None
 
     def cloud(self, table: Table) -> tuple[Cloud, Array]:
         """Return the cloud to search, and its centre."""
-        # Kurtosis is a fourth moment, so it takes the squares of the weights that PCA does.
-        weights = sample_weights(table) ** 2 if self.weighted else None
-        cloud, mean = reduce(table.values, weights, self.compress)
+        cloud, mean = reduce(table.values, self.weights(table), self.compress)
         within_rank("n_components", self.n_components, cloud.rank)
         cells = len(self.gammas or [0]) * cloud.rank * self.goals[0].count
         if self.starts != "auto" and self.starts * cells > MOST_START_CELLS:
@@ -142,11 +159,13 @@ class PursuitOptions(Model):
             )
         return cloud, mean
 
-    def search(self, cloud: Cloud) -> list[Outcome]:
+    def search(self, cloud: Cloud, specimens: Array | None = None) -> list[Outcome]:
         """Run the searches, with a progress bar if they last."""
         with progress(self.call.replace("_", " ")) as advance:
             random = np.random.default_rng(self.seed)
-            outcomes = pursue(cloud, self.goals, self.method, random, report=advance)
+            outcomes = pursue(
+                cloud, self.goals, self.method, random, specimens=specimens, report=advance
+            )
         warn_if_unconverged(outcomes, self.solver)
         return outcomes
 
@@ -160,8 +179,7 @@ class PursuitOptions(Model):
 
     @property
     def objective_name(self) -> str:
-        names = {"recentered": "re-centred kurtosis", "skewness": "squared skewness"}
-        return names.get(self.index, self.index)
+        return INDEX_NAMES[self.goals[0].index]
 
 
 def searched_table(table: Table, search: type[PursuitOptions], asker: str) -> tuple[Table, Entry]:
@@ -201,8 +219,15 @@ def checked_compress(compress: Any, count: int) -> int:
     return int(compress)
 
 
-def _gamma_or_auto(gamma: Any) -> Any:
-    return gamma if isinstance(gamma, str) and gamma == "auto" else _gamma(gamma, '"auto" or a')
+def _n_features(number: Any, count: int) -> int | None:
+    if number is not None and whole_number("n_features", number) < count:
+        raise ValueError(f"n_features={number} is too few for {count} axes.")
+    return None if number is None else int(number)
+
+
+def _gamma_or_rule(gamma: Any) -> Any:
+    named = isinstance(gamma, str) and gamma in RULES
+    return gamma if named else _gamma(gamma, '"stable", "auto" or a')
 
 
 def _gamma(gamma: Any, kind: str = "a") -> float:
@@ -216,7 +241,7 @@ def _grid(gammas: Any, wanted: Any) -> list[float]:
     if np.ndim(gammas) != 1 or not 1 <= len(gammas) <= MOST_GAMMAS:
         raise ValueError(f"gammas must list 1 to {MOST_GAMMAS} values, as in [0, 0.1, 0.2].")
     extra = wanted if isinstance(wanted, list) else [wanted]
-    return sorted({*map(_gamma, np.asarray(gammas).tolist()), *extra} - {"auto"})
+    return sorted({*map(_gamma, np.asarray(gammas).tolist()), *extra} - set(RULES))
 
 
 def _starts(starts: Any) -> Any:

@@ -140,6 +140,11 @@ class Scan(PursuitOptions):
     dim: ClassVar[str]
     axis_title: ClassVar[str]
 
+    def __post_init__(self) -> None:
+        for name in ("n_features", "by"):
+            if getattr(self, name) is not None:
+                raise ValueError(f"{name} is an option of wb.projection_pursuit, not of a trace.")
+
     def check_size(self, table: Table, levels: int) -> None:
         count = self.n_components
         cells = levels * len(table.values) * count * (1 + count * (table.errors is not None))
