@@ -32,10 +32,9 @@ def groups_compared(ranked: xr.Dataset) -> tuple[Label, Array]:
     if name not in ranked.variables:
         raise ValueError(f'The features were ranked by "{name}", which is gone. Rank them again.')
     # Read as one label, since a selection may have left a group with no samples.
-    both = pd.concat(
-        [ranked[name].to_series(), ranked["highest_in"].to_series()], ignore_index=True
-    )
-    joint = xr.Dataset({name: ("sample", both.to_numpy(), ranked[name].attrs)})
+    own = ranked[name].to_series()
+    both = pd.concat([own, ranked["highest_in"].to_series().astype(own.dtype)], ignore_index=True)
+    joint = xr.Dataset({name: ("sample", both.values, ranked[name].attrs)})
     label = read_label(joint, name)
     codes, classes = label.codes, label.classes
     if label.kind != "class":  # such as doses or days

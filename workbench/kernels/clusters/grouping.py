@@ -99,13 +99,13 @@ def by_evidence(
     it, since the view may have been fitted to its noise.
     """
     attempts = [(BLUR, False)]
-    if count is None and p_value <= SURELY_MULTIMODAL and behind is None:  # so look harder
-        attempts += [(LEAST_BLUR, False), (BLUR, True)]
+    if count is None and p_value <= SURELY_MULTIMODAL:  # so look harder
+        attempts += [(LEAST_BLUR, False)] + [(BLUR, True)] * (behind is None)
     for blur, faint in attempts:
         tried = []
         for tier in choices:
             space = Space.of(tier.means(values), blur)
-            whole = None if behind is None else Space.of(tier.means(behind), LEAST_BLUR)
+            whole = None if behind is None else Space.of(tier.means(behind), blur)
             tried.append((search(space, count, rng, faint=faint, behind=whole), tier))
         choice, tier = max(tried, key=lambda each: (each[0][0].clusters.count, each[0][0].evidence))
         if choice[0].clusters.count > 1:

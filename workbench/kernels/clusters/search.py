@@ -14,13 +14,14 @@ from workbench.kernels.clusters.partitions import (
     refined,
 )
 from workbench.kernels.clusters.space import Space
-from workbench.kernels.clusters.valleys import FEWEST, joined
+from workbench.kernels.clusters.valleys import CHANCE, FEWEST, joined
 
 MOST_PARTS = 24
 PATIENCE = 3  # further parts to try, once they explain no more
 LONG_PATIENCE = 7  # or once they only describe the clusters' shapes and outliers
 # A large resample splits off only its last few parts, and takes the earlier ones from a tree.
 LEAST_REGROWN, REGROWN_CELLS = 4, 80_000
+SURE_CHANCE = 0.01  # one valley must be this clear, or the answer is one cluster
 LEAST_EVIDENCE = 3.0  # odds of 20 to 1
 
 
@@ -53,7 +54,7 @@ def search(
     path = growing(space, depths_for(space), rng)
     finest = next(path)
     one = best = Found(finest, finest)
-    tried, kept = [], []
+    tried, kept, sure = [], [], bool(count)
     for parts in islice(path, 0 if count == 1 else MOST_PARTS + (count or 0)):
         finest = max(finest, parts, key=lambda each: each.evidence)
         if parts.count >= (count or 2):
@@ -61,11 +62,14 @@ def search(
             found = _clusters(space, parts, _fewest(space), count, behind)
             if count or (found.clusters.count > 1 and found.evidence > LEAST_EVIDENCE):
                 kept.append(found)
+                sure = sure or bool(_joined(space, parts, _fewest(space), None, SURE_CHANCE).any())
                 best = max(kept, key=lambda each: each.evidence)
         gain_ended = min(finest.count + PATIENCE, best.parts.count + LONG_PATIENCE)
         if parts.count >= max(gain_ended, (count or 0) + 1):
             break
-    if faint and not kept:
+    if not (sure or faint):
+        kept = []
+    elif not kept and faint:
         small = (_clusters(space, parts, FEWEST, count, None) for parts in tried)
         kept = [found for found in small if found.clusters.count > 1]
     choices: list[Found] = []
@@ -88,6 +92,12 @@ def _fewest(space: Space) -> int:
     return int(np.clip(len(space.whitened) // 10, 4, 8))
 
 
+def _joined(space: Space, parts: Partition, fewest: int, count: int | None, chance: float) -> Codes:
+    # A valley can be clearer along a few more axes than were worth their price in the search.
+    depth = max(parts.depth, min(len(parts.codes) // 8, 8))
+    return joined(space.leading(depth), parts.codes, fewest, count, chance)
+
+
 def _clusters(
     space: Space,
     parts: Partition,
@@ -95,9 +105,7 @@ def _clusters(
     count: int | None,
     behind: Space | None,
 ) -> Found:
-    # A valley can be clearer along a few more axes than were worth their price in the search.
-    depth = max(parts.depth, min(len(parts.codes) // 8, 8))
-    found = at_best_depth(space, joined(space.leading(depth), parts.codes, fewest, count))
+    found = at_best_depth(space, _joined(space, parts, fewest, count, CHANCE))
     if behind is not None:
         found = replace(
             found, evidence=min(found.evidence, at_best_depth(behind, found.codes).evidence)

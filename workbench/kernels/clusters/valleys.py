@@ -23,7 +23,9 @@ GOLDEN = 0.618034  # its multiples fill an interval evenly
 Group = tuple[int, ...]  # of parts
 
 
-def joined(space: Space, codes: Codes, fewest: int, count: int | None = None) -> Codes:
+def joined(
+    space: Space, codes: Codes, fewest: int, count: int | None = None, chance: float = CHANCE
+) -> Codes:
     """Join the nearest parts with no valley, until all have one or until ``count`` are left.
 
     A part with under ``fewest`` samples first goes to the nearest large one, unless it is remote:
@@ -63,7 +65,7 @@ def joined(space: Space, codes: Codes, fewest: int, count: int | None = None) ->
         direction = discriminant(one, other)[1]
         step = np.abs(space.steps @ direction).max(initial=0)
         scores = (members(group)[0] @ direction for group in (one, other))
-        return has_valley(*(_spread_over(step, each) for each in scores))
+        return valley(*(_spread_over(step, each) for each in scores)) < chance
 
     left = list(groups.values())
     while len(left) > (count or 1):
@@ -86,15 +88,15 @@ def _remote(points: Matrix, few: Mask, many: Mask) -> bool:
     return bool(gap > REMOTE * (along[few].std(ddof=1) + along[many].std()))
 
 
-def has_valley(low: Vector, high: Vector) -> bool:
-    """Say whether fewer values lie between two groups than if it were as dense as either peak."""
+def valley(low: Vector, high: Vector) -> float:
+    """Return the chance of so few values between two groups, were it as dense as either peak."""
     values = np.concatenate([low, high])
     marks = [0.16, 0.5, 0.84]
     below, centres, above = np.transpose(
         [np.interp(marks, np.linspace(0, 1, len(each)), np.sort(each)) for each in (low, high)]
     )
     if (gap := centres[1] - centres[0]) <= 0:
-        return False
+        return 1.0
     spreads = np.maximum((above - below) / 2, 1e-3 * gap)
     reach = gap / spreads.sum()  # from each centre to the border, in its standard deviations
     half = min(PEAK, 0.45 * reach) * spreads
@@ -107,4 +109,4 @@ def has_valley(low: Vector, high: Vector) -> bool:
             continue
         inside = np.count_nonzero((values > start) & (values < end))
         chances.append(bdtr(inside, inside + peaks, (end - start) / (end - start + 2 * half)).max())
-    return bool(min(chances) < CHANCE)
+    return float(min(chances))

@@ -19,6 +19,7 @@ from workbench.kernels.clusters import grouping
 from workbench.kernels.clusters.grouping import Grouping, Specimens
 from workbench.kernels.clusters.mixture import Mixture, fit_clusters
 from workbench.kernels.clusters.space import Space
+from workbench.steps.clusters.rank_features import RANKING
 from workbench.steps.clusters.verdict import verdict
 from workbench.steps.validation.specimens import specimen_labels, specimens_of
 
@@ -161,6 +162,8 @@ class Clustering(Step):
         state |= self._mixture(table, found, units, specimens.rows)
         state = self._by_size(table, state | {"stability": found.stability})
         chosen = self.n_clusters == "auto"
+        if not chosen and len(found.stability) != self.n_clusters:
+            warn(f"So many samples are identical that there are {len(found.stability)} clusters.")
         said = verdict(state["overlap"], state["stability"], p_value, chosen=chosen)
         return {"clusters": len(found.stability), "p_value": p_value, "verdict": said} | state
 
@@ -247,7 +250,7 @@ class Clustering(Step):
             "cluster": ("sample", numbers, {"long_name": "Cluster"}),
             "predicted": ("sample", numbers, {"long_name": "Predicted cluster"}),
             "membership": (("sample", "category"), membership),
-            "stability": ("category", state["stability"], {"long_name": "mean Jaccard index"}),
+            "stability": ("category", state["stability"], {"long_name": "Stability"}),
             "overlap": ("category", state["overlap"]),
             "p_value": ((), state["p_value"], about),
             "verdict": state["verdict"],
@@ -345,7 +348,11 @@ class ClusterScores(Clustering, Addition):
         return table if len(rows) == len(table.values) else table.take(rows), rows
 
     def apply(self, table: Table, state: State) -> Table:
-        kept = {name: r for name, r in table.results.items() if "category" not in r.dims}
+        kept = {  # an earlier ranking and earlier classes share names with these answers
+            name: result
+            for name, result in table.results.items()
+            if "category" not in result.dims and name not in RANKING
+        }
         return replace(table, results=kept).with_results(self.answers(table, state))
 
 

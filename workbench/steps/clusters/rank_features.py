@@ -21,6 +21,7 @@ from workbench.steps.preprocessing.scale import Center, Scaling
 from workbench.steps.validation.specimens import class_codes, specimen_labels, specimens_of
 
 MOST_GROUPS = 50
+RANKING = ("effect", "rank", "highest_in", "fold_change", "selected", "cluster_p_value")
 SIDES = np.array(["selected", "others"])
 
 
