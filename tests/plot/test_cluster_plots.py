@@ -1,6 +1,7 @@
 """The figures of clusters show the numbers that they claim to."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.cluster.hierarchy import leaves_list, linkage
 from scipy.stats import zscore
@@ -63,6 +64,12 @@ def test_long_names_and_lost_groups_leave_room_for_the_plot(name):
     figure = getattr(wb.plot, name)(ranked.isel(sample=np.arange(12) % 3 > 0))
     figure.draw_without_rendering()
     assert (figure.axes[0].bbox.size / figure.dpi > 1.2).all()
+
+
+def test_the_boxes_keep_the_order_of_a_categorical_label():
+    doses = pd.Categorical.from_codes(np.arange(12) % 3, ["low", "mid", "high"])
+    ranked = wb.rank_features(table().assign_coords(dose=("sample", doses)), "dose")
+    assert words(wb.plot.feature_boxes(ranked, top=1).axes[0].get_xticklabels()) == [*doses[:3]]
 
 
 def test_unranked_features_are_refused():

@@ -60,7 +60,8 @@ def read_label(ds: xr.Dataset, name: str, *, option: str = "The label") -> Label
     if column.dtype.kind in "iuf":
         values = column.to_numpy(float, na_value=np.nan)
         distinct = np.unique(values[np.isfinite(values)])
-        if len(distinct) > MOST_NUMBERED_CLASSES or (distinct % 1).any():
+        numbered = len(distinct) <= MOST_NUMBERED_CLASSES or "made_by" in ds[name].attrs
+        if not numbered or (distinct % 1).any():
             return _continuous(name, title, "number", values)
         codes = np.where(np.isfinite(values), np.searchsorted(distinct, values), -1)
         classes = [f"{number:.0f}" for number in distinct]

@@ -32,7 +32,7 @@ def groups_compared(ranked: xr.Dataset) -> tuple[Label, Array]:
     if name not in ranked.variables:
         raise ValueError(f'The features were ranked by "{name}", which is gone. Rank them again.')
     # Read as one label, since a selection may have left a group with no samples.
-    own = ranked[name].to_series()
+    own = pd.Series(ranked[name].variable.data)
     both = pd.concat([own, ranked["highest_in"].to_series().astype(own.dtype)], ignore_index=True)
     joint = xr.Dataset({name: ("sample", both.values, ranked[name].attrs)})
     label = read_label(joint, name)

@@ -125,6 +125,11 @@ def test_the_label_stays_through_steps_and_spares_a_users_own(found):
     assert own["cluster_label"].max() == 2 and set(own["cluster"].values) == {1, 2}
 
 
+def test_many_clusters_are_coloured_as_classes():
+    legend = wb.plot.scores(wb.cluster(blobs(), 11, method="hierarchical")).legends[0]
+    assert len(legend.get_texts()) == 11
+
+
 def test_the_methods_of_courses_are_those_of_their_libraries():
     ds = blobs(gap=2.5)
     values = ds["value"].values
