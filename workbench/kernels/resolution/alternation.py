@@ -13,7 +13,6 @@ from workbench.kernels.resolution.constrained import Constraints, improve
 from workbench.kernels.resolution.objective import Objective
 
 WINDOW = 6  # steps between looks at how far χ² has fallen
-LONG_SWEEPS, SHORT_SWEEPS = 2, 6  # the smaller factor is cheap to solve well
 FIRST_LEAP, GROWTH, CAP_GROWTH, SHRINK = 0.5, 1.1, 1.03, 2.0
 REVIVALS = 8  # in the first so many steps, a component that has vanished starts again
 ROUNDING = 100 * float(np.finfo(float).eps)
@@ -57,8 +56,6 @@ def alternate(
     ``draw`` gives so many random sets of profiles.
     """
     objective, count = mixture.objective, right.shape[1]
-    tall = left.shape[2] >= right.shape[2]
-    sweeps = (LONG_SWEEPS, SHORT_SWEEPS) if tall else (SHORT_SWEEPS, LONG_SWEEPS)
     ends = Ends(left.copy(), right.copy(), np.full(count, np.inf), np.zeros(count, bool))
     active, ahead_left, ahead_right = np.arange(count), left, right
     leap, cap = np.full(count, FIRST_LEAP), np.ones(count)
@@ -66,10 +63,10 @@ def alternate(
     for step in range(steps):
         reach = leap[:, None] * (step > 0)
         equations = objective.for_left(ahead_left, ahead_right)
-        moved = improve(*equations, ahead_left, mixture.left, sweeps[0] if step else SHORT_SWEEPS)
+        moved = improve(*equations, left, mixture.left)
         ahead_left, left = _beyond(left, moved, reach, mixture.left), moved
         equations = objective.for_right(ahead_left, ahead_right)
-        moved = improve(*equations, ahead_right, mixture.right, sweeps[1])
+        moved = improve(*equations, right, mixture.right)
         ahead_right, right = _beyond(right, moved, reach, mixture.right), moved
         before, chi2 = chi2, objective.chi2(ahead_left, right, *equations)
         worse, least = chi2 > before, np.minimum(least, chi2)

@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 from workbench.kernels import stacks
 from workbench.kernels.arrays import Mask, Matrix, Stack, Vector
 
-FEW_SYSTEMS = 300  # below this, a LAPACK call for each beats passes over them all
+FEW_SYSTEMS = 120  # below this, a LAPACK call for each beats passes over them all
 BLOCK_EXCHANGES = 6  # then one unknown at a time, which cannot cycle
+SWEEPS, LAST_SWEEPS = 2, 2000
 ROUNDING = 1e-12
 TINY = 1e-300
 
@@ -41,30 +42,17 @@ class Constraints:
         return replace(self, fixed=None if self.fixed is None else self.fixed[:, kept], runs=runs)
 
 
-def improve(grams: Stack, sums: Stack, start: Stack, rules: Constraints, sweeps: int) -> Stack:
-    """Move towards the solution: all the way if the problems are few, else by so many sweeps."""
+def improve(grams: Stack, sums: Stack, start: Stack, rules: Constraints) -> Stack:
+    """Return the solution, or with unimodality a step towards it."""
     if rules.runs:
-        return _unimodal_sweeps(grams, sums, start, rules, sweeps)
-    if rules.total is not None or start[0].size < FEW_SYSTEMS:
-        return by_pivoting(grams, sums, start, rules)
-    diagonal = np.einsum("aa...->a...", grams)
-    steps, found = 1 / np.maximum(diagonal, TINY), start.copy()
-    if rules.fixed is not None:
-        steps = steps * np.isnan(rules.fixed)[:, None]
-    for _ in range(sweeps):
-        for a, row in enumerate(found):
-            move = np.einsum("k...,k...->...", grams[a], found)
-            np.subtract(sums[a], move, out=move)
-            move *= steps[a]
-            move += row
-            np.maximum(move, 0, out=row)
-    return found
+        return _unimodal_sweeps(grams, sums, start, rules, SWEEPS)
+    return by_pivoting(grams, sums, start, rules)
 
 
 def solution(grams: Stack, sums: Stack, start: Stack, rules: Constraints) -> Stack:
     """Return the solution. With unimodality, it is the best near the one without."""
     found = by_pivoting(grams, sums, start, rules)
-    return _unimodal_sweeps(grams, sums, found, rules, 2000) if rules.runs else found
+    return _unimodal_sweeps(grams, sums, found, rules, LAST_SWEEPS) if rules.runs else found
 
 
 def by_pivoting(grams: Stack, sums: Stack, start: Stack, rules: Constraints) -> Stack:
@@ -90,8 +78,8 @@ def by_pivoting(grams: Stack, sums: Stack, start: Stack, rules: Constraints) -> 
             break
         if exchange >= BLOCK_EXCHANGES:
             wrong &= np.cumsum(wrong, axis=0) == 1
-        grams, sums, open_ = grams[:, :, going], sums[:, going], open_[going]
-        free, allowed = (free ^ wrong)[:, going], allowed[:, going]
+        grams, sums, open_ = grams.take(going, 2), sums.take(going, 1), open_[going]
+        free, allowed = (free ^ wrong).take(going, 1), allowed.take(going, 1)
     np.maximum(found, 0, out=found)
     return (found if known is None else found + known).reshape(shape)
 
@@ -108,8 +96,9 @@ def _on_free(
         diagonal += np.where(diagonal > 0, stacks.PIVOT_FLOOR * diagonal, 1.0)
         solved = list(np.linalg.solve(masked.T, np.array(sides).T).T)
     else:
-        columns, rows = stacks.pairs(size)
-        lower = stacks.cholesky(grams[columns, rows] * (free[columns] & free[rows]), size)
+        packed = grams[stacks.pairs(size)]
+        packed[stacks.positions(size).diagonal()] *= free  # with no pivot, an unknown solves to 0
+        lower = stacks.cholesky(packed, size)
         solved = [stacks.solve(lower, side) for side in sides]
     if total is None:
         return solved[0], 0.0

@@ -72,8 +72,8 @@ def fit(
     table = values
     if isinstance(objective, CorrelatedObjective):
         # Steps are short under correlated errors, so the search resolves MLPCA's estimate.
-        table = _estimate(values, noise, shape, plan, warm, columns)
-        searched = replace(mixture, objective=Objective(table, weights))
+        table, least = _estimate(values, noise, shape, plan, warm, columns)
+        searched = replace(mixture, objective=Objective(table, weights, least))
     starts = _Starts(table, trusted, frame.columns, rank, searched, plan.seed)
     race = partial(_race, searched, tick, starts)
     if warm is None:
@@ -119,12 +119,13 @@ def fit(
 
 def _estimate(
     values: Matrix, noise: Noise, shape: ModelForm, plan: Plan, warm: Subspace | None, columns: Mask
-) -> Matrix:
+) -> tuple[Matrix, float]:
+    """Return MLPCA's estimate, and its χ²."""
     if warm is not None:
         warm = replace(warm, loadings=warm.loadings[columns], offset=warm.offset[columns])
     model = mlpca.fit(values, noise, shape, replace(plan, starts=None), warm=warm).model
     scored = score(values, noise, shape, model)
-    return np.nan_to_num(scored.coefficients @ scored.basis.T)
+    return np.nan_to_num(scored.coefficients @ scored.basis.T), float(np.nansum(scored.chi2))
 
 
 class _Starts:

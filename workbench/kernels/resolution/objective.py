@@ -22,9 +22,9 @@ POWER_STEPS = 30
 class Objective:
     """χ² for independent errors. ``weights`` is 1/sd², and 0 where a cell is missing."""
 
-    def __init__(self, values: Matrix, weights: Matrix) -> None:
+    def __init__(self, values: Matrix, weights: Matrix, least: float = 0.0) -> None:
         self.weighted = values * weights
-        self.total = float(np.vdot(values, self.weighted))  # χ² of the model 0
+        self.total = least + float(np.vdot(values, self.weighted))  # χ² of the model 0
         # Samples with the same weights share one normal matrix.
         self.weights = weights[:1] if (weights == weights[0]).all() else weights
 
