@@ -62,7 +62,9 @@ def compare(name: str, ds: xr.Dataset, count: int) -> None:
     agreed = f"{int(result['starts_agreed'])} of {result.sizes['start']} starts agreed"
     print(f"{name}, {count} components: {seconds:.3f} s, χ² {squares:,.2f}; {agreed}")
     for peer, theirs, chi2 in peers(values=values, count=count, **given):
-        print(f"  {peer}: {theirs:.2f} s ({theirs / seconds:.3g} times), χ² {chi2:,.2f}", flush=True)
+        print(
+            f"  {peer}: {theirs:.2f} s ({theirs / seconds:.3g} times), χ² {chi2:,.2f}", flush=True
+        )
 
 
 def speed() -> None:
@@ -139,7 +141,9 @@ def intervals() -> None:
                 result = wb.mcr(ds.isel(sample=slice(40)), 3, known=profiles.T if known else None)
                 new = wb.project(result, ds.isel(sample=slice(40, None)))
                 held.append(inside(new, matched(new, amounts[40:], profiles)[0]))
-            print(f"  {design}, {errors}{', spectra known' * known}: {np.mean(held):.1%}", flush=True)
+            print(
+                f"  {design}, {errors}{', spectra known' * known}: {np.mean(held):.1%}", flush=True
+            )
 
 
 def resampling() -> None:

@@ -14,7 +14,8 @@ import numpy as np
 def esat(values, sd, count, runs=20):
     from esat.model.sa import SA
 
-    seconds, chi2 = [], []
+    # Its compiled solver reads arrays by columns, as they come from pandas.
+    values, sd, seconds, chi2 = np.asfortranarray(values), np.asfortranarray(sd), [], []
     for seed in range(runs + 1):
         began = time.process_time()
         model = SA(values, sd, factors=count, seed=seed, parallel=False)

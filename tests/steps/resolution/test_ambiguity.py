@@ -54,7 +54,7 @@ def test_every_rotation_fits_as_well(overlapping):
         scores = refitted((loadings @ turn.T).clip(0), values, sd)[0]
         again, chi2 = refitted(scores, values.T, sd.T)
         assert chi2 < 1.02 * result["chi2"]
-        assert_close(again, loadings @ turn.T, 0.05)
+        assert_close(again, (loadings @ turn.T).clip(0), 0.05)
     ends = loadings @ result["rotation"].values[[0, -1]].mT
     assert np.abs(ends[0] - ends[1]).max() > 0.3 * loadings.max()
 
@@ -92,3 +92,8 @@ def test_it_needs_a_resolution(overlapping):
         wb.ambiguity(wb.pca(overlapping[0]))
     with pytest.raises(ValueError, match=r"came through wb\.project"):
         wb.ambiguity(wb.project(*overlapping[::-1]))
+
+
+def test_the_bands_hold_after_mlpca():
+    ds, *truth = mixtures("selective", 100)
+    assert min(held_by_bands(wb.ambiguity(wb.mcr(wb.mlpca(ds, 3), 3)), *truth)) >= 0.95

@@ -264,3 +264,45 @@ def test_the_scan_counts_the_components_and_sees_which_are_stable():
     assert scan["reduced_chi2"].sel(rank=3) == pytest.approx(1, abs=0.1)
     assert scan["stability"].sel(rank=3) > 0.95 > scan["stability"].sel(rank=4)
     assert len(wb.plot.rank_scan(scan).axes) == 4
+
+
+def test_cells_below_a_limit_do_not_bias_the_profiles(tmp_path):
+    ds, amounts, profiles = mixtures("sources", 0, 0.05, samples=150, features=12)
+    values, truth = ds["value"].values.copy(), amounts @ profiles.T
+    limit = np.median(values[:, 0])
+    low = values[:, 0] < limit
+    text = pd.DataFrame(values, columns=list("abcdefghijkl")).astype(object)
+    text.loc[low, "a"] = f"<{limit}"
+    text.to_csv(path := tmp_path / "limits.csv", index=False)
+    result = wb.mcr(wb.with_errors(wb.read(path), proportional=0.07), 3)
+    assert result["value"].values[low, 0].mean() == pytest.approx(truth[low, 0].mean(), rel=0.06)
+
+
+def test_errors_from_replicates_give_intervals_that_hold_on_new_ones():
+    rng = np.random.default_rng(0)
+    _, amounts, profiles = mixtures("selective", 0, samples=60, features=80)
+    drifts = np.cumsum(rng.normal(0, 0.003, (180, 80)), axis=1)
+    values = np.repeat(amounts, 3, axis=0) @ profiles.T + drifts + 0.2
+    ds = wb.dataset(values, pot=np.arange(180) // 3)
+    result = wb.mcr(wb.errors_from_replicates(ds.isel(sample=slice(36)), "pot"), 3)
+    new = wb.project(result, ds.isel(sample=slice(36, None)))
+    scores = new["scores"].values.reshape(-1, 3, 3)
+    claimed = np.einsum("iaa->a", new["scores_cov"]) / new.sizes["sample"]
+    assert (scores.var(axis=1, ddof=1).mean(axis=0) < 2 * claimed).all()
+
+
+def test_a_block_bootstrap_says_which_components_come_back():
+    ds = mixtures("sources", 0, samples=80, features=12)[0]
+    episode = np.zeros((80, 12))
+    episode[40:44, 5] = 3 * ds["value"].values[:, 5].max()
+    ds = wb.dataset(ds["value"].values + episode, sd=ds["value_sd"].values)
+    result = wb.mcr(ds, 4)
+    rare = int(
+        (result["scores"][40:44].sum("sample") / result["scores"].sum("sample")).argmax("component")
+    )
+    found = wb.bootstrap(result, draws=20, block=8)
+    assert np.delete(found["recovered"].values, rare).min() >= 0.9
+    assert 0.4 < found["recovered"][rare] < 0.95  # a draw has the episode 3 times in 4
+    assert (found["scores_cov"][:, 0, 0] >= result["scores_cov"][:, 0, 0]).all()
+    with pytest.raises(ValueError, match="may be at most 20"):
+        wb.bootstrap(result, block=21)

@@ -13,7 +13,8 @@ from workbench.kernels.resolution.constrained import Constraints, improve
 from workbench.kernels.resolution.objective import Objective
 
 WINDOW = 6  # steps between looks at how far χ² has fallen
-FIRST_LEAP, GROWTH, CAP_GROWTH, SHRINK = 0.5, 1.1, 1.03, 2.0
+# Leaps begin at 0. Early ones would coast along the rotations, away from the purest samples.
+NUDGE, GROWTH, CAP_GROWTH, SHRINK = 0.03, 1.1, 1.03, 2.0
 REVIVALS = 8  # in the first so many steps, a component that has vanished starts again
 ROUNDING = 100 * float(np.finfo(float).eps)
 
@@ -58,10 +59,10 @@ def alternate(
     objective, count = mixture.objective, right.shape[1]
     ends = Ends(left.copy(), right.copy(), np.full(count, np.inf), np.zeros(count, bool))
     active, ahead_left, ahead_right = np.arange(count), left, right
-    leap, cap = np.full(count, FIRST_LEAP), np.ones(count)
+    leap, cap = np.zeros(count), np.ones(count)
     chi2, least, earlier = (np.full(count, np.inf) for _ in range(3))
     for step in range(steps):
-        reach = leap[:, None] * (step > 0)
+        reach = leap[:, None]
         equations = objective.for_left(ahead_left, ahead_right)
         moved = improve(*equations, left, mixture.left)
         ahead_left, left = _beyond(left, moved, reach, mixture.left), moved
@@ -73,8 +74,8 @@ def alternate(
         if worse.any():
             ahead_left[:, worse], ahead_right[:, worse] = left[:, worse], right[:, worse]
         leap, cap = (
-            np.where(worse, leap / SHRINK, np.minimum(cap, leap * GROWTH)),
-            np.where(worse, leap, np.minimum(1, cap * CAP_GROWTH)),
+            np.where(worse, leap / SHRINK, np.minimum(cap, leap * GROWTH + NUDGE)),
+            np.where(worse, leap + NUDGE, np.minimum(1, cap * CAP_GROWTH)),
         )
         if draw and step < REVIVALS and (dead := ~ahead_right.any(axis=2)).any():
             ahead_right[dead] = right[dead] = draw(len(active))[dead]
@@ -83,7 +84,7 @@ def alternate(
         tick()
         # A leap that overshot says nothing about what is left to gain.
         limit = WINDOW * mixture.resolution(least, tolerance)
-        going = (earlier - least > limit) | ((chi2 - least > limit) & (leap > 1e-3))
+        going = (earlier - least > limit) | ((chi2 - least > limit) & (leap > NUDGE))
         ends.left[:, active], ends.right[:, active] = left, right
         ends.chi2[active], ends.converged[active], earlier = chi2, ~going, least
         if not going.any():

@@ -18,7 +18,7 @@ from workbench.kernels.resolution.constrained import Constraints
 from workbench.kernels.resolution.objective import CorrelatedObjective, Objective, weigh
 
 # Shares of χ². Alternation has a long tail, so these are looser than those of MLPCA.
-RACE, FINAL, ROUGH_FINAL = 4e-5, 1e-7, 2e-6
+RACE, FINAL, ROUGH_FINAL = 4e-5, 3e-8, 2e-6
 AGREEMENT, TIE = 3e-3, 2e-5  # among the starts, and at the end
 RACE_STEPS, FINAL_STEPS = 400, 5000
 FIRST_STARTS, MORE_STARTS, MOST_STARTS = 4, 10, 24
@@ -98,6 +98,7 @@ def fit(
     left, right = ends.left[:, leaders], ends.right[:, leaders]
     left[:, 0], right[:, 0] = end.left[:, best], end.right[:, best]
     chi2 = objective.chi2(left, right, *objective.for_right(left, right))
+    ends.chi2[leaders[0]] = chi2[0]
     profiles, scales, order = _canonical(left, right, mixture, reorder=warm is None)
     model = Subspace(profiles[:, 0], 0 * frame.columns, 1 / frame.columns, frame.floor)
     dof = shape.dof(len(values), values.shape[1] - frame.idle, int(np.isnan(values).sum()))

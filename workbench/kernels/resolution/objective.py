@@ -106,21 +106,25 @@ class Weighed(NamedTuple):
     trusted: Mask  # the cells that may steer a start
 
 
+def cell_weights(values: Matrix, noise: Noise, rank: int) -> tuple[Matrix, Frame]:
+    """Return 1/sd², or 0 where a cell is missing, and the frame that balances those."""
+    seen, sd = ~np.isnan(values), noise.sd
+    frame = whiten(values, seen, Noise("cells", sd), ModelForm(rank))
+    if frame.uniform and (sd == sd[0]).all():  # with no rounding between the rows
+        return np.broadcast_to(sd[0] ** -2.0, seen.shape), frame
+    return frame.weights.cells * np.outer(frame.rows, frame.columns) ** 2, frame
+
+
 def weigh(
     values: Matrix, noise: Noise, rank: int, tick: Callable[[], None] = lambda: None
 ) -> Weighed:
     """Weigh a table that is NaN where missing, as MLPCA does."""
-    seen, shape, sd = ~np.isnan(values), ModelForm(rank), noise.sd
+    weights, frame = cell_weights(values, noise, rank)
+    seen, trusted = ~np.isnan(values), frame.weights.cells > LEAST_WEIGHT
     table = values if seen.all() else np.where(seen, values, 0.0)
-    frame = whiten(table, seen, Noise("cells", sd), shape)
-    trusted = frame.weights.cells > LEAST_WEIGHT
-    if frame.uniform and (sd == sd[0]).all():
-        weights = np.broadcast_to(sd[0] ** -2.0, seen.shape)  # with no rounding between the rows
-    else:
-        weights = frame.weights.cells * np.outer(frame.rows, frame.columns) ** 2
     if noise.kind == "cells":
         return Weighed(Objective(table, weights), frame, weights, trusted)
-    frame = whiten(table, seen, noise, shape, tick=tick)
+    frame = whiten(table, seen, noise, ModelForm(rank), tick=tick)
     objective = CorrelatedObjective(table, weights, frame, coupled=noise.kind == "table")
     return Weighed(objective, frame, weights, trusted)
 

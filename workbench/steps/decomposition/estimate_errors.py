@@ -158,7 +158,8 @@ def calibrate_on_replicates(step: Estimate, table: Table, state: State) -> State
     chain = chain.starting_at(at)
     chain = replace(chain, entries=(*chain.entries, fitted))
     loadings = np.zeros((len(whole.features), state["model"]["loadings"].shape[1]))
-    loadings[used] = np.nan_to_num(state["model"]["loadings"])
+    # The dual basis, which is the loadings themselves if they are orthonormal.
+    loadings[used] = np.linalg.pinv(np.nan_to_num(state["model"]["loadings"])).T
     try:
         folds = deal_folds(chain, whole, FOLDS)[0]
         parts = chain.cross_validate(folds, partial(_scatter, chain, loadings), warm=True)

@@ -16,6 +16,7 @@ from workbench.kernels.ica import sources
 from workbench.kernels.ica.jade import MAX_SOURCES
 
 METHODS = ("jade", "fastica")
+NEAR_ZERO = 0.02  # a share that noise could explain
 
 
 def ica(ds: xr.Dataset, n_components: int, *, method: str = "jade", seed: int = 0) -> xr.Dataset:
@@ -39,13 +40,15 @@ def ica(ds: xr.Dataset, n_components: int, *, method: str = "jade", seed: int = 
     -------
     xarray.Dataset
         ``loadings``, the source signals, each centred, of unit length and of positive skewness;
-        ``scores``, their proportions, and with errors ``scores_cov``; each source's ``explained``
+        ``scores``, their mixing weights, and with errors ``scores_cov``; each source's ``explained``
         share of the row-centred sum of squares, ``kurtosis`` and ``negentropy``; ``projection``,
-        ``offset`` and ``converged``.
+        ``offset`` and ``converged``. If the data are non-negative and the weights are not, the
+        ``comment`` of ``scores`` says so.
 
     See Also
     --------
     ica_scan : Choose the number of sources.
+    mcr : Non-negative profiles and contributions, which can be read as amounts.
     match, panels.components
 
     References
@@ -88,13 +91,23 @@ class ICA(LinearView):
 
     def apply(self, table: Table, state: State) -> Table:
         view = super().apply(table, state)
-        view.results["scores"].attrs["long_name"] = "Proportion"
+        view.results["scores"].attrs["long_name"] = "Mixing weight"
         view.results["loadings"].attrs["long_name"] = "Source signal"
         return view
 
     def describe(self, table: Table, state: State) -> Results:
         signals = table.result("loadings", "feature", "component")
-        return source_figures(signals) | {"converged": state["converged"]}
+        results: State = source_figures(signals) | {"converged": state["converged"]}
+        scores = table.results["scores"]
+        negative = float(np.mean(scores.values < -NEAR_ZERO * np.abs(scores.values).max(axis=0)))
+        lowest, highest = table.values.min(), table.values.max()
+        if negative > NEAR_ZERO and lowest >= -NEAR_ZERO * highest:
+            comment = (
+                f"The data are not negative, but {negative:.0%} of these weights are, so they are "
+                "not amounts. wb.mcr finds non-negative profiles and contributions."
+            )
+            results["scores"] = (scores.dims, scores.values, scores.attrs | {"comment": comment})
+        return results
 
     def turn(self, moved: np.ndarray, fixed: np.ndarray) -> np.ndarray:
         return procrustes(moved, fixed, rotate=False)

@@ -23,6 +23,7 @@ from workbench.kernels.mlpca.noise import Noise
 from workbench.kernels.mlpca.search import Plan, Tolerances
 from workbench.kernels.resolution import fitting as resolution
 from workbench.kernels.resolution.constrained import Constraints
+from workbench.kernels.resolution.pairing import pair_up
 from workbench.steps.decomposition.mlpca import chi2_p_value
 from workbench.steps.decomposition.mlpca_input import (
     affordable_rank,
@@ -34,7 +35,7 @@ from workbench.steps.decomposition.mlpca_input import (
     shape_of,
 )
 from workbench.steps.resolution import mcr_input
-from workbench.steps.resolution.mcr import MCR, correlations
+from workbench.steps.resolution.mcr import MCR
 from workbench.steps.validation.specimens import specimens_of
 
 FIRST_RANKS, MORE_RANKS, MOST_RANKS = 10, 5, 30
@@ -297,8 +298,6 @@ def _stability(
     values: Array, noise: Noise, plan: Plan, halves: list[Array], rank: int, _: np.random.Generator
 ) -> float:
     """Return the worst correlation of paired profiles, in units of the noise."""
-    from scipy.optimize import linear_sum_assignment  # slow to import
-
     worst, every = [], np.ones(values.shape[1], bool)
     for half in halves:
         models = []
@@ -308,9 +307,7 @@ def _stability(
             part = values[rows], noise.take(rows, every)
             models.append(_resolve_rank(*part, "none", plan, rank, None).model)
         first, second = (model.loadings / models[0].typical_sd[:, None] for model in models)
-        known = ~np.isnan(first + second)[:, 0]
-        alike = correlations(first[known], second[known])
-        worst.append(alike[linear_sum_assignment(alike, maximize=True)].min())
+        worst.append(pair_up(first, second)[1].min())
     return float(np.mean(worst))
 
 

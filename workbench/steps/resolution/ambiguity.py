@@ -12,10 +12,11 @@ from workbench.data.history.runner import run
 from workbench.data.history.step import Diagnostic
 from workbench.data.repeats import progress
 from workbench.data.table import Table
+from workbench.data.uncertainty.errors import Errors
 from workbench.kernels import stacks
 from workbench.kernels.mlpca.model import ModelForm, Subspace, padded
 from workbench.kernels.mlpca.scoring import score
-from workbench.kernels.resolution.objective import weigh
+from workbench.kernels.resolution.objective import cell_weights
 from workbench.kernels.resolution.rotations import Factor, Ranges, ranges
 from workbench.steps.decomposition.mlpca_input import noise_of
 from workbench.steps.resolution.fitted import FittedResolution
@@ -109,27 +110,26 @@ class Ambiguity(Diagnostic):
 
 def _ranges(fitted: FittedResolution, view: Table) -> tuple[Ranges, Array, Array]:
     """Return the ranges, and the samples and features that have them."""
-    step, state = fitted.step, fitted.entry.state
+    step, state, source = fitted.step, fitted.entry.state, fitted.chain.source
     scores = view.result("scores", "sample", "component")
     profiles = view.result("loadings", "feature", "component")
     rows, columns = (~np.isnan(each[:, 0]) for each in (scores, profiles))
-    scores, profiles, source = scores[rows], profiles[columns], fitted.chain.source
-    places = np.flatnonzero(rows)
+    scores, profiles, places = scores[rows], profiles[columns], np.flatnonzero(rows)
     table = replace(source.take(places, np.flatnonzero(columns)), whole=(source, places))
-    table = step.weighed(table, state)
-    noise = step.noise(table)
-    misfit = state["misfit_factor" if "chi2" in state else "residual_sd"]
-    model = Subspace(**state["model"])
-    model = Subspace(
-        profiles, 0 * profiles[:, 0], model.typical_sd[~np.isnan(model.offset)], model.floor
+    table, model = step.weighed(table, state), Subspace(**state["model"])
+    typical = model.typical_sd[~np.isnan(model.offset)]
+    model = Subspace(profiles, 0 * typical, typical, model.floor)
+    free = score(table.values, step.noise(table), ModelForm(step.n_components), model)
+    weights = _weights(step.weakened(table, WEAK), step.n_components)
+    misfit = max(
+        state["misfit_factor" if "chi2" in state else "residual_sd"],
+        ROUNDING * np.sqrt(np.nanmean(table.values**2 * weights)),
     )
-    free = score(table.values, noise, ModelForm(step.n_components), model)
-    weights = weigh(table.values, noise_of(step.weakened(table, WEAK)), step.n_components).weights
-    misfit = max(misfit, ROUNDING * np.sqrt(np.nanmean(table.values**2 * weights)))
     lower = stacks.cholesky(stacks.pair_products(scores.T) @ weights, step.n_components)
     residuals = np.nan_to_num(table.values - scores @ profiles.T)
     half = misfit * stacks.inverse_factor(lower)
-    left = Factor(free.coefficients.T, misfit**2 * free.roots @ free.roots.mT)
+    roots = misfit * state.get("replicate_map", np.eye(step.n_components)) @ free.roots
+    left = Factor(free.coefficients.T, roots @ roots.mT)
     right = Factor(
         profiles.T + stacks.solve(lower, scores.T @ (weights * residuals)),
         np.einsum("caj,cbj->jab", half, half),
@@ -137,3 +137,12 @@ def _ranges(fitted: FittedResolution, view: Table) -> tuple[Ranges, Array, Array
     with progress("Ambiguity", 1.0) as advance:
         found = ranges(left, right, (scores.T, profiles.T), step.constraints(table), advance)
     return found, rows, columns
+
+
+def _weights(table: Table, count: int) -> Array:
+    """Return how much each cell says about its feature's profiles."""
+    if table.errors is not None and (common := table.errors.common) is not None:
+        # An earlier model's loadings gave all samples one error, which does not average out.
+        shared = (len(table.values) / count - 1) * common.sd**2
+        table = replace(table, errors=Errors.from_sd(np.sqrt(table.errors.sd**2 + shared)))
+    return cell_weights(table.values, noise_of(table), count)[0]

@@ -23,10 +23,15 @@ from workbench.kernels.mlpca.noise import Noise
 from workbench.kernels.mlpca.search import ROUGH, Plan, Progress
 from workbench.kernels.resolution.constrained import Constraints
 from workbench.kernels.resolution.fitting import Resolution, fit
+from workbench.kernels.resolution.pairing import pair_up
 from workbench.kernels.resolution.rotations import shares_of
 from workbench.kernels.resolution.scoring import resolve
-from workbench.steps.decomposition.estimate_errors import estimate_errors, learn
-from workbench.steps.decomposition.mlpca import chi2_p_value
+from workbench.steps.decomposition.estimate_errors import (
+    calibrate_on_replicates,
+    estimate_errors,
+    learn,
+)
+from workbench.steps.decomposition.mlpca import _of_measured_cells, chi2_p_value
 from workbench.steps.decomposition.mlpca_input import noise_of, plan_of, search_options
 from workbench.steps.decomposition.reweighting import Reweighted, fit_reweighted, score_reweighted
 from workbench.steps.resolution import mcr_input
@@ -171,7 +176,7 @@ class MCR(Estimate):
     def fit_apply(self, table: Table) -> tuple[State, Table]:
         mcr_input.check_size(table, self.n_components)
         mcr_input.check_sign(table)
-        found, weighing = self.solved(table, plan_of(self.starts, self.seed))
+        found, weighing = self._solved(table, plan_of(self.starts, self.seed))
         if not found.converged:
             checks.warn(
                 f"mcr with {self.n_components} components did not converge: χ² was still falling. "
@@ -180,33 +185,35 @@ class MCR(Estimate):
             )
         state: State = {"model": vars(found.model), "weighing": weighing}
         scored = self._scored(table, state)
-        chi2, dof = float(np.nansum(scored.found.model.chi2)), found.dof
-        results = {"dof": dof, "converged": found.converged, "starts_agreed": found.agreed}
-        searched = {
-            "start_chi2": np.where(
-                found.start_chi2 == found.start_chi2.min(), chi2, found.start_chi2
-            ),
+        chi2, dof = float(np.nansum(self._chi2(scored)[0])), found.dof
+        state |= {
+            "dof": dof,
+            "converged": found.converged,
+            "starts_agreed": found.agreed,
+            "start_chi2": found.start_chi2,
             "solution_chi2": np.r_[chi2, found.solution_chi2[1:]],
             "solution_starts": found.solution_starts,
             "solution_loadings": found.solutions,
         }
-        state |= results | searched
         if table.errors is None:
             state["residual_sd"] = np.sqrt(chi2 / max(dof, 1))
-        else:
-            state |= {"chi2": chi2, "signal_to_noise": mcr_input.signal_to_noise(table)}
-            weak = self.weakened(scored.table, WEAK)
-            scores, roots = scored.found.scores, scored.found.model.roots
-            state |= learn(weak, found.model.loadings, scores, roots, state, intercept=False)
-            del state["pull"]  # a rotation of the profiles, which `ambiguity` covers
+            return state, self._estimate(table, scored, state)
+        state |= {"chi2": chi2, "signal_to_noise": mcr_input.signal_to_noise(table)}
+        weak, roots = self.weakened(scored.table, WEAK), scored.found.model.roots
+        state |= learn(
+            weak, found.model.loadings, scored.found.scores, roots, state, intercept=False
+        )
+        del state["pull"]  # a rotation of the profiles, which `ambiguity` covers
+        if self.closure is None and self.absent is None:  # these make the covariances singular
+            state |= calibrate_on_replicates(self, table, state)
         return state, self._estimate(table, scored, state)
 
     def refit(self, table: Table, state: State) -> State:
         plan = plan_of(self.starts, self.seed, rough=True)
-        found, weighing = self.solved(table, plan, Subspace(**state["model"]))
+        found, weighing = self._solved(table, plan, Subspace(**state["model"]))
         return state | {"model": vars(found.model), "weighing": weighing}
 
-    def solved(
+    def _solved(
         self, table: Table, plan: Plan, warm: Subspace | None = None
     ) -> tuple[Resolution, State]:
         """Return the best fit, and how the cells were weighed."""
@@ -214,10 +221,9 @@ class MCR(Estimate):
             solver = partial(self._solve, self.constraints(table), plan, warm, advance)
             best = fit_reweighted(table, ModelForm(self.n_components), solver, robust=self.robust)
         found: Resolution = best.found.model
-        if self.total:
-            cells = np.count_nonzero(~np.isnan(table.values[:, table.features.isin(self.total)]), 0)
-            found = replace(found, dof=max(0, found.dof - int((cells - self.n_components).sum())))
-        return found, best.state
+        totals = ~np.isnan(table.values[:, table.features.isin(self.total or [])])
+        idle = (totals.sum(axis=0) - self.n_components).sum() + best.censored.sum()
+        return replace(found, dof=max(0, found.dof - int(idle))), best.state
 
     def _solve(
         self,
@@ -264,7 +270,9 @@ class MCR(Estimate):
 
     def noise(self, table: Table) -> Noise:
         """Return the errors by which the contributions are fitted."""
-        return noise_of(self.weakened(table, BYSTANDER))
+        noise = noise_of(self.weakened(table, BYSTANDER))
+        mcr_input.check_filtered(table, noise)
+        return noise
 
     def apply(self, table: Table, state: State) -> Table:
         return self._estimate(table, self._scored(table, state), state)
@@ -278,6 +286,11 @@ class MCR(Estimate):
 
         return score_reweighted(table, state["weighing"], solve, robust=self.robust)
 
+    def _chi2(self, scored: Reweighted) -> tuple[Array, Array]:
+        if scored.table.errors is None:
+            return scored.found.model.chi2, scored.found.model.dof
+        return _of_measured_cells(scored._replace(table=self.weakened(scored.table, BYSTANDER)))
+
     def weighed(self, table: Table, state: State) -> Table:
         """Return the cells as the fit takes them: outliers left out, and limits as measurements."""
         return self._scored(table, state).table
@@ -290,8 +303,9 @@ class MCR(Estimate):
             errors, covariances = estimate_errors(
                 weak, found.basis, found.scores, found.model.roots, state
             )
-            results["sample_chi2"] = ("sample", found.model.chi2, {"long_name": "χ² of the sample"})
-            results["sample_dof"] = ("sample", found.model.dof)
+            chi2, dof = self._chi2(scored)
+            results["sample_chi2"] = ("sample", chi2, {"long_name": "χ² of the sample"})
+            results["sample_dof"] = ("sample", dof)
         results |= view_results(self.prefix, found.scores, covariances, found.basis)
         view = replace(table, values=found.estimate, errors=errors).with_results(results)
         view.results["scores"].attrs["long_name"] = "Contribution"
@@ -319,19 +333,10 @@ class MCR(Estimate):
 
     def alignment(self, moved: Array, fixed: Array, weights: Array) -> tuple[Array, Array]:
         """Pair the components by their contributions, and scale them to the same means."""
-        from scipy.optimize import linear_sum_assignment  # slow to import
-
         known = (weights > 0) & np.isfinite(moved).all(axis=1) & np.isfinite(fixed).all(axis=1)
-        moved, fixed = moved[known], fixed[known]
-        own, theirs = linear_sum_assignment(correlations(moved, fixed), maximize=True)
-        means, turn = moved.mean(axis=0)[own], np.zeros((moved.shape[1], fixed.shape[1]))
-        ratios = fixed.mean(axis=0)[theirs] / np.where(means > 0, means, np.nan)
-        turn[own, theirs] = np.where(ratios > 0, ratios, 1.0) if self.closure is None else 1.0
-        return turn, np.zeros(fixed.shape[1])
-
-
-def correlations(first: Array, second: Array) -> Array:
-    """Return Pearson's r between the columns of two tables: 0 for a column that is constant."""
-    first, second = (each - each.mean(axis=0) for each in (first, second))
-    sizes = np.outer(*(np.linalg.norm(each, axis=0) for each in (first, second)))
-    return first.T @ second / np.where(sizes > 0, sizes, np.inf)
+        moved, fixed, count = moved[known], fixed[known], fixed.shape[1]
+        order = pair_up(moved, fixed)[0]
+        means = moved.mean(axis=0)[order]
+        ratios = fixed.mean(axis=0) / np.where(means > 0, means, np.nan)
+        scales = np.where(ratios > 0, ratios, 1.0) if self.closure is None else 1.0
+        return np.eye(count)[:, order] * scales, np.zeros(count)

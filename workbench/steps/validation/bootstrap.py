@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from workbench.data.arrays import Array
+from workbench.data.arrays import ALL, Array, Positions
 from workbench.data.checks import whole_number
 from workbench.data.history.chain import Chain
 from workbench.data.history.record import SELECT, Entry, State
@@ -17,21 +18,25 @@ from workbench.data.repeats import MOST_REPEATS, repeat
 from workbench.data.table import Table
 from workbench.data.uncertainty.errors import square_root
 from workbench.data.uncertainty.sample_weights import weights_around_gaps
+from workbench.kernels.resolution.pairing import pair_up
 from workbench.steps.decomposition.reweighting import redrawn
-from workbench.steps.validation.specimens import specimen_labels, specimens
+from workbench.steps.validation.specimens import specimen_labels, specimens, specimens_of
 
 SCORES, LOADINGS = ("sample", "component"), ("feature", "component")
 COVARIANCES = (*SCORES, "component_")
+RECOVERED = 0.6  # the correlation at which EPA PMF maps a factor
 BATCH = 10  # draws summed by one task, so that memory does not grow with their number
 
 
-def bootstrap(result: xr.Dataset, *, draws: int = 200, seed: int = 0) -> xr.Dataset:
+def bootstrap(
+    result: xr.Dataset, *, draws: int = 200, block: int | None = None, seed: int = 0
+) -> xr.Dataset:
     """Find the uncertainty of a view's scores and loadings by refitting it many times.
 
     With errors known, each draw adds new measurement errors to the same samples. Without them, it
     resamples the samples with replacement, and replicates go together. Every step is refitted from
     its fitted solution, with rank and γ fixed. Each draw is aligned with the view by Procrustes
-    rotation.
+    rotation; for ``mcr`` and ICA, by the order and the scale or sign of the components.
 
     Parameters
     ----------
@@ -39,6 +44,9 @@ def bootstrap(result: xr.Dataset, *, draws: int = 200, seed: int = 0) -> xr.Data
         Any result with ``scores``.
     draws
         The number of refits; 100 or more give trustworthy ellipses.
+    block
+        Resample the samples in runs of this many, even if errors are known. Use it for a time
+        series, where neighbours are alike: 24 takes a day of hourly samples at a time.
     seed
         The same seed gives the same answer on any number of workers.
 
@@ -46,10 +54,13 @@ def bootstrap(result: xr.Dataset, *, draws: int = 200, seed: int = 0) -> xr.Data
     -------
     xarray.Dataset
         The same view with ``loadings_sd`` (feature, component) and ``scores_cov``. Without errors,
-        ``scores_cov`` shows only how the view moves with the choice of samples.
+        ``scores_cov`` shows only how the view moves with the choice of samples. For ``mcr``
+        and ICA, ``recovered`` is the share of the draws in which each component came back, with
+        scores that correlate at least 0.6.
 
     See Also
     --------
+    ambiguity : The other solutions of ``mcr``, which a bootstrap does not see.
     cross_validate : Whether the view holds for samples that it has not seen.
 
     References
@@ -64,7 +75,8 @@ def bootstrap(result: xr.Dataset, *, draws: int = 200, seed: int = 0) -> xr.Data
     (13, 2)
     """
     draws = whole_number("draws", draws, least=20, most=MOST_REPEATS)
-    return run(Bootstrap(draws, whole_number("seed", seed, least=0)), result)
+    block = None if block is None else whole_number("block", block)
+    return run(Bootstrap(draws, whole_number("seed", seed, least=0), block=block), result)
 
 
 @dataclass(frozen=True)
@@ -73,6 +85,7 @@ class Bootstrap(Diagnostic):
     draws: int
     seed: int
     new_samples: bool = False
+    block: int | None = None
 
     def for_new_samples(self, table: Table) -> Step | None:
         return replace(self, new_samples=True)
@@ -88,17 +101,25 @@ class Bootstrap(Diagnostic):
         chain = chain.starting_at(chain.last(ErrorModel) + 1)
         last = chain.starting_at(len(chain.entries) - 1)
         view = last.run()
-        units = None if table.errors else specimens(whole, table)[0]
-        task = partial(_squared_departures, chain, last, view, units)
+        task = partial(_squared_departures, chain, last, view, self._units(whole, chain, table))
         sizes = [min(BATCH, self.draws - done) for done in range(0, self.draws, BATCH)]
         sums = repeat(task, sizes, seed=self.seed, label="bootstrap")
-        scores, loadings = (np.sum(parts, axis=0) / self.draws for parts in zip(*sums, strict=True))
+        scores, loadings, recovered = (
+            np.sum(parts, axis=0) / self.draws for parts in zip(*sums, strict=True)
+        )
         plain = view.result("scores_cov", *COVARIANCES) if table.errors else 0 * scores
+        if self.block is not None:  # resampling moves the model, and leaves each sample's noise
+            scores += plain
         # Redrawn on top of the real errors, a shrinking method such as factor analysis shrinks
         # more. The model's error cannot make an ellipse smaller.
         narrower = np.trace(scores - plain, axis1=1, axis2=2) < 0
         scores[narrower] = plain[narrower]
-        found = {"scores_cov": (COVARIANCES, scores), "loadings_sd": (LOADINGS, loadings**0.5)}
+        found: State = {
+            "scores_cov": (COVARIANCES, scores),
+            "loadings_sd": (LOADINGS, loadings**0.5),
+        }
+        if getattr(step_of(last.entries[0]), "panel", None) == "components":
+            found["recovered"] = (("component",), recovered)
         view = view.with_results({"component_": ("component_", view.results["component"].values)})
         wide, narrow = (
             Chain(view.with_results(results), tuple(map(_square, edits))).run()
@@ -106,7 +127,24 @@ class Bootstrap(Diagnostic):
         )
         return {name: wide.results[name].values for name in found} | _widening(wide, narrow)
 
+    def _units(self, whole: Chain, chain: Chain, table: Table) -> "_Units | None":
+        if table.errors and self.block is None:
+            return None
+        numbers = specimens_of(chain.source) if table.errors else specimens(whole, table)[0]
+        if self.block is None:
+            return _Units(numbers, 1)
+        numbers = pd.factorize(numbers)[0]
+        if self.block > (most := (numbers.max() + 1) // 4):
+            raise ValueError(
+                f"block={self.block} leaves too few blocks to resample: with "
+                f"{numbers.max() + 1:,} independent samples it may be at most {most:,}."
+            )
+        return _Units(numbers, self.block)
+
     def apply(self, table: Table, state: State) -> Table:
+        if "recovered" in state:
+            about = {"long_name": "share of the draws in which the component came back"}
+            table = table.with_results({"recovered": ("component", state["recovered"], about)})
         loadings = table.results["loadings"].copy()
         loadings.attrs["ancillary_variables"] = "loadings_sd"
         about, covariances = {"long_name": "standard uncertainty"}, state["scores_cov"]
@@ -122,6 +160,21 @@ class Bootstrap(Diagnostic):
                 "loadings_sd": (LOADINGS, state["loadings_sd"], about),
             }
         )
+
+
+class _Units(NamedTuple):
+    """Each source row's specimen, and how many specimens in a row are drawn together."""
+
+    numbers: Array
+    block: int
+
+    def resampled(self, rng: np.random.Generator) -> Array:
+        """Return the rows of one draw. A block may wrap around the end."""
+        count = self.numbers.max() + 1
+        firsts = rng.integers(count, size=-(-count // self.block))
+        drawn = (firsts[:, None] + np.arange(self.block)).ravel()[:count] % count
+        copies = np.bincount(drawn, minlength=count)
+        return np.repeat(np.arange(len(self.numbers)), copies[self.numbers])
 
 
 def _widening(wide: Table, narrow: Table) -> State:
@@ -166,48 +219,49 @@ def _squared_departures(
     chain: Chain,
     last: Chain,
     view: Table,
-    units: Array | None,
+    units: _Units | None,
     draws: int,
     rng: np.random.Generator,
-) -> tuple[Array, Array]:
-    """Return the sums over some draws of Δt Δtᵀ (n, q, q) and Δv² (p, q)."""
+) -> tuple[Array, Array, Array]:
+    """Return the sums over some draws of Δt Δtᵀ (n, q, q), Δv² (p, q) and what came back (q,)."""
     scores, loadings = view.result("scores", *SCORES), view.result("loadings", *LOADINGS)
     model, weights = step_of(last.entries[0]), weights_around_gaps(view)
     assert isinstance(model, Model)
     if isinstance(model, LinearView):  # its scores do not depend on the errors
         last = replace(last, source=replace(last.source, errors=None))
     score_sums, loading_sums = np.zeros((*scores.shape, scores.shape[1])), np.zeros(loadings.shape)
+    recovered = np.zeros(scores.shape[1])
     for _ in range(draws):
-        table = _refitted(chain, units, rng)
+        table, drawn = _refitted(chain, units, rng)
         # Axes are a convention. The unperturbed data, seen by both fits, says how they differ.
         seen = last.fitted_as(table).run() if units is None else table
         turn, shift = model.alignment(seen.result("scores", *SCORES), scores, weights)
         moved = table.result("scores", *SCORES) @ turn + shift - scores
+        if model.panel == "components":
+            recovered += pair_up((moved + scores)[drawn], scores[drawn])[1] >= RECOVERED
         score_sums += moved[:, :, None] * moved[:, None, :]
         turned = table.result("loadings", *LOADINGS) @ np.linalg.pinv(turn).T
         loading_sums += (turned - loadings) ** 2
-    return score_sums, loading_sums
+    return score_sums, loading_sums, recovered
 
 
 def _refitted(
-    chain: Chain, units: Array | None, rng: np.random.Generator, tries: int = 20
-) -> Table:
+    chain: Chain, units: _Units | None, rng: np.random.Generator, tries: int = 20
+) -> tuple[Table, Positions]:
     """Refit with new errors, or to resampled ``units``, and return the result for every sample.
 
-    A draw that a step refuses is one that it could not have seen.
+    Also return the samples that were drawn. A draw that a step refuses is one that it could not
+    have seen.
     """
     source = chain.source
     for _ in range(tries):
         try:
             if units is None and source.errors is not None:
                 misfit = np.prod([entry.state.get("misfit_factor", 1) for entry in chain.entries])
-                return replace(chain, source=redrawn(source, rng, misfit)).refit(warm=True)
+                return replace(chain, source=redrawn(source, rng, misfit)).refit(warm=True), ALL
             assert units is not None
-            copies = np.bincount(
-                rng.integers(count := units.max() + 1, size=count), minlength=count
-            )
-            part, _ = chain.of_samples(np.repeat(np.arange(len(units)), copies[units]))
-            return chain.fitted_as(part.refit(warm=True)).run()
+            part, drawn = chain.of_samples(units.resampled(rng))
+            return chain.fitted_as(part.refit(warm=True)).run(), drawn
         except ValueError as error:
             refusal = error
     fault = "The errors are too large" if units is None else "There are too few samples"
