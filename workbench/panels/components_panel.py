@@ -161,9 +161,9 @@ class ComponentsPanel(PointsPanel):
 def components(
     view: xr.Dataset, library: Any = None, *, beside: xr.Dataset | None = None, **settings: Any
 ) -> ComponentsPanel:
-    """Show each source or loading with its histogram and its proportions.
+    """Show each source or loading with its histogram and its scores.
 
-    A component is a curve, bars or a landscape, as its axes call for. The proportions of an
+    A component is a curve, bars or a landscape, as its axes call for. The scores of an
     unfolded image are a map, on which a click shows that pixel's spectrum. A result of ``mcr``
     shows its fit in place of the histogram. After ``ambiguity`` it has bands, and a slider that
     moves through solutions that fit equally well.

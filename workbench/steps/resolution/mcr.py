@@ -335,8 +335,9 @@ class MCR(Estimate):
         """Pair the components by their contributions, and scale them to the same means."""
         known = (weights > 0) & np.isfinite(moved).all(axis=1) & np.isfinite(fixed).all(axis=1)
         moved, fixed, count = moved[known], fixed[known], fixed.shape[1]
-        order = pair_up(moved, fixed)[0]
-        means = moved.mean(axis=0)[order]
-        ratios = fixed.mean(axis=0) / np.where(means > 0, means, np.nan)
+        shares = weights[known]
+        order = pair_up(moved, fixed, shares)[0]
+        means = (shares @ moved)[order]
+        ratios = shares @ fixed / np.where(means > 0, means, np.nan)
         scales = np.where(ratios > 0, ratios, 1.0) if self.closure is None else 1.0
         return np.eye(count)[:, order] * scales, np.zeros(count)

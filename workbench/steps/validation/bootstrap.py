@@ -238,7 +238,8 @@ def _squared_departures(
         turn, shift = model.alignment(seen.result("scores", *SCORES), scores, weights)
         moved = table.result("scores", *SCORES) @ turn + shift - scores
         if model.panel == "components":
-            recovered += pair_up((moved + scores)[drawn], scores[drawn])[1] >= RECOVERED
+            aligned = seen.result("scores", *SCORES) @ turn
+            recovered += pair_up(aligned[drawn], scores[drawn], weights[drawn])[1] >= RECOVERED
         score_sums += moved[:, :, None] * moved[:, None, :]
         turned = table.result("loadings", *LOADINGS) @ np.linalg.pinv(turn).T
         loading_sums += (turned - loadings) ** 2
