@@ -80,8 +80,8 @@ def rank_scan(scan: xr.Dataset) -> Figure:
     -------
     matplotlib.figure.Figure
         A gain inside the grey band is no more than noise would give. Rings mark the suggested
-        rank and, in the third plot, the rank that predicts best. A scan for ``mcr`` also shows the
-        stability of the profiles.
+        rank and, on the right, the rank that predicts best. A scan for ``mcr`` shows the
+        stability of the profiles there.
 
     See Also
     --------
@@ -96,16 +96,9 @@ def rank_scan(scan: xr.Dataset) -> Figure:
     """
     if not isinstance(scan, xr.Dataset) or "gain" not in scan or "rank" not in scan.dims:
         raise ValueError("This is not a rank scan. Make one first: wb.rank_scan(ds).")
-    count = 3 + ("stability" in scan)
-    figure = new_figure(1.5 + 2.5 * count, 3.4)
-    misfit, gain, held_out, *others = figure.subplots(1, count, sharex=True)
+    figure = new_figure(9.0, 3.4)
+    misfit, gain, held_out = figure.subplots(1, 3, sharex=True)
     suggested = int(scan["suggested_rank"])
-    for axes in others:
-        _curve(axes, scan["stability"].clip(min=1e-9), suggested)
-        threshold = scan["stability"].attrs["threshold"]
-        axes.axhline(threshold, color=MUTED, linewidth=0.8, linestyle="--", label="Stable above")
-        axes.set(yscale="linear", ylim=(-0.03, 1.05))
-        axes.legend(loc="lower left")
     _curve(misfit, scan["reduced_chi2" if "chi2" in scan else "residual_sd"], suggested)
     if "chi2" in scan:
         misfit.axhline(1, color=MUTED, linewidth=0.8, linestyle="--", label="Errors as stated")
@@ -116,7 +109,16 @@ def rank_scan(scan: xr.Dataset) -> Figure:
     gain.fill_between(scan["rank"], low, limit, color=RULE, lw=0, zorder=0, label="Within noise")
     gain.set_ylim(low, max(high, 2.0))
     gain.legend()
-    _curve(held_out, scan["held_out_error"], int(scan.get("held_out_rank", 0)))
+    if "stability" in scan:
+        _curve(held_out, scan["stability"].clip(min=1e-9), suggested)
+        threshold = scan["stability"].attrs["threshold"]
+        held_out.axhline(
+            threshold, color=MUTED, linewidth=0.8, linestyle="--", label="Stable above"
+        )
+        held_out.set(yscale="linear", ylim=(-0.03, 1.05))
+        held_out.legend(loc="lower right")
+    else:
+        _curve(held_out, scan["held_out_error"], int(scan.get("held_out_rank", 0)))
     for axes in (misfit, gain, held_out):
         if axes.get_yscale() == "log":
             log_ticks(axes.yaxis)

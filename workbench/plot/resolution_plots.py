@@ -23,7 +23,6 @@ from workbench.views.labels import read_label
 from workbench.views.wording import brief
 
 MOST_TILES = 30
-LONG_PAUSE = 5  # times the usual step: the line breaks there
 
 
 @styled
@@ -137,8 +136,7 @@ def source_contributions(
     label, scale = read_label(view, by), parts.abscissa(view, by)
     where = label.values if label.values is not None else scale.positions
     order = np.argsort(where, kind="stable")[: np.isfinite(where).sum()]
-    steps = np.diff(where[order])
-    pauses = 1 + np.flatnonzero(steps > LONG_PAUSE * np.median(steps if len(steps) else 0))
+    pauses = parts.pauses_in(where[order])
     x = np.insert(where[order], pauses, where[order][pauses])
     (meaning, band), figure = _contribution_band(view), new_figure()
     for at, axes in plots.tiles(figure, view, components, (6.4, 1.5)):
@@ -149,10 +147,12 @@ def source_contributions(
             ends = np.insert(band[:, order, at], pauses, np.nan, axis=1)
             axes.fill_between(along, *ends, color=PALETTE[0], alpha=0.2, lw=0)
         if label.kind == "date":
-            axes.xaxis.set_major_formatter(ConciseDateFormatter(AutoDateLocator()))
+            axes.xaxis.set_major_locator(dates := AutoDateLocator())
+            axes.xaxis.set_major_formatter(ConciseDateFormatter(dates))
         elif label.values is None:
             label_axis(axes.xaxis, scale, room=10)
         axes.set(xlabel=brief(label.title, 60), ylabel="Contribution", ylim=(0, None))
+    figure.set_figheight(figure.get_figheight() + scale.depth)
     figure.supxlabel(meaning, fontsize=8, color=MUTED)
     return figure
 
@@ -160,12 +160,9 @@ def source_contributions(
 def _contribution_band(view: xr.Dataset) -> tuple[str, Array | None]:
     """Return what the band means, and its ends (2, sample, component)."""
     scores = view["scores"].transpose("sample", "component").values
-    if "scores_low" in view:
-        band = np.array(
-            [view[f"scores_{end}"].transpose(*view["scores"].dims) for end in ("low", "high")]
-        )
-        if (np.nanmedian(band[1] - band[0], axis=0) < np.nanmax(scores, axis=0)).all():
-            return resolution.band_note(view), band
+    if "scores_low" in view and (view["loadings_low"] > 0).any("feature").all():
+        ends = [view[f"scores_{end}"].transpose("sample", "component") for end in ("low", "high")]
+        return resolution.band_note(view), np.array(ends)
     if "scores_cov" not in view:
         return "", None
     own = view["scores_cov"].sel(component_=view["component"]).transpose("sample", "component")
@@ -293,4 +290,5 @@ def draw_fit(axes: Axes, cells: resolution.Cells, feature: int | None) -> None:
     span = min(ends), max(ends)
     axes.set(xlim=span, ylim=span, xlabel="Observed", ylabel="Fitted")
     axes.locator_params(nbins=3)
+    axes.ticklabel_format(scilimits=(-2, 4), useMathText=True)
     axes.text(0.04, 0.96, cells.agreement(feature), transform=axes.transAxes, va="top", fontsize=8)

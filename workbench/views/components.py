@@ -23,6 +23,7 @@ MAP = "map"
 MAP_QUANTILES = (0.005, 0.995)
 GOLDEN = (5**0.5 - 1) / 2
 RUNNERS_UP = 2
+LONG_PAUSE = 5  # times the usual step
 MOST_CODED_CLASSES = 40
 CONTOUR_SHARES = (0.25, 0.5, 0.75)
 
@@ -133,7 +134,20 @@ def arrangement(view: xr.Dataset, by: str) -> str:
         return by
     if unfolded_plane(view, "sample") is not None:
         return MAP
-    return automatic_color(view) or "sample"
+    by = automatic_color(view) or "sample"
+    if (label := read_label(view, by)).kind == "date" and label.values is not None:
+        steps = np.diff(label.values)
+        # Short campaigns, months apart, would each shrink to a line on an axis of time.
+        if steps.min() >= 0 and steps[pauses_in(label.values) - 1].sum() > steps.sum() / 2:
+            return "sample"
+    return by
+
+
+def pauses_in(times: Array) -> Array:
+    """Return the places in rising values that come after an unusually long step."""
+    steps = np.diff(times)
+    usual = np.median(steps[steps > 0]) if (steps > 0).any() else np.inf
+    return 1 + np.flatnonzero(steps > LONG_PAUSE * usual)
 
 
 def abscissa(view: xr.Dataset, by: str) -> AxisLayout:

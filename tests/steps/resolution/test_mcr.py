@@ -263,7 +263,7 @@ def test_the_scan_counts_the_components_and_sees_which_are_stable():
     assert scan["suggested_rank"] == 3
     assert scan["reduced_chi2"].sel(rank=3) == pytest.approx(1, abs=0.1)
     assert scan["stability"].sel(rank=3) > 0.95 > scan["stability"].sel(rank=4)
-    assert len(wb.plot.rank_scan(scan).axes) == 4
+    assert "Stability" in wb.plot.rank_scan(scan).axes[2].get_ylabel()
 
 
 def test_cells_below_a_limit_do_not_bias_the_profiles(tmp_path):
@@ -302,7 +302,7 @@ def test_a_block_bootstrap_says_which_components_come_back():
     )
     found = wb.bootstrap(result, draws=20, block=8)
     assert np.delete(found["recovered"].values, rare).min() >= 0.9
-    assert 0.4 < found["recovered"][rare] < 0.95  # a draw has the episode 3 times in 4
+    assert 0.4 < found["recovered"][rare] < 1  # some draws miss the episode
     assert (found["scores_cov"][:, 0, 0] >= result["scores_cov"][:, 0, 0]).all()
     with pytest.raises(ValueError, match="may be at most 20"):
         wb.bootstrap(result, block=21)

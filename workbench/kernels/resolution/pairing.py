@@ -6,15 +6,19 @@ from numpy.typing import NDArray
 from workbench.kernels.arrays import Matrix, Vector
 
 
-def pair_up(first: Matrix, second: Matrix, weights: Vector | None = None) -> tuple[NDArray[np.intp], Vector]:
+def pair_up(
+    first: Matrix, second: Matrix, weights: Vector | None = None
+) -> tuple[NDArray[np.intp], Vector]:
     """Return the column of ``first`` that goes with each of ``second``, and their correlations.
 
-    Rows count by their ``weights``, and not if they hold a NaN. A constant column has the correlation 0.
+    Rows count by their ``weights``, and not if they hold a NaN. A constant column has r = 0.
     """
     from scipy.optimize import linear_sum_assignment  # slow to import
 
     known = ~np.isnan(first.sum(axis=1) + second.sum(axis=1))
-    shares = known[known] / known.sum() if weights is None else weights[known] / weights[known].sum()
+    shares = (
+        known[known] / known.sum() if weights is None else weights[known] / weights[known].sum()
+    )
     first, second = (
         np.sqrt(shares)[:, None] * (each[known] - shares @ each[known]) for each in (first, second)
     )

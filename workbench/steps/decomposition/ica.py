@@ -40,10 +40,10 @@ def ica(ds: xr.Dataset, n_components: int, *, method: str = "jade", seed: int = 
     -------
     xarray.Dataset
         ``loadings``, the source signals, each centred, of unit length and of positive skewness;
-        ``scores``, their mixing weights, and with errors ``scores_cov``; each source's ``explained``
-        share of the row-centred sum of squares, ``kurtosis`` and ``negentropy``; ``projection``,
-        ``offset`` and ``converged``. If the data are non-negative and the weights are not, the
-        ``comment`` of ``scores`` says so.
+        ``scores``, their mixing weights, and with errors ``scores_cov``; each source's
+        ``explained`` share of the row-centred sum of squares, ``kurtosis`` and ``negentropy``;
+        ``projection``, ``offset`` and ``converged``. If the data are non-negative and the weights
+        are not, the ``comment`` of ``scores`` says so.
 
     See Also
     --------

@@ -75,8 +75,12 @@ def match(result: xr.Dataset, library: Any) -> xr.Dataset:
     correlation[:, usable] = _correlations(np.nan_to_num(signals), spectra[usable], known[usable])
     if np.isnan(correlation).all():
         raise ValueError("Every library spectrum is flat where it overlaps the features.")
-    order = np.argsort(-(correlation if "share" in result else np.abs(correlation)), 1, "stable")
-    fitted = [_laid_over(*pair) for pair in zip(signals, spectra[order[:, 0]], strict=True)]
+    amounts = "share" in result  # of mcr, whose profiles have a sign and a true zero
+    order = np.argsort(-(correlation if amounts else np.abs(correlation)), 1, "stable")
+    fitted = [
+        _laid_over(*pair, shifted=not amounts)
+        for pair in zip(signals, spectra[order[:, 0]], strict=True)
+    ]
     return xr.Dataset(
         {
             "best": ("component", names[order[:, 0]]),
@@ -205,10 +209,10 @@ def _correlations(signals: np.ndarray, spectra: np.ndarray, known: np.ndarray) -
     return np.clip(signals @ spectra.T / np.sqrt(np.where(scale > 0, scale, np.nan)), -1, 1)
 
 
-def _laid_over(signal: np.ndarray, spectrum: np.ndarray) -> np.ndarray:
+def _laid_over(signal: np.ndarray, spectrum: np.ndarray, *, shifted: bool) -> np.ndarray:
     known = np.isfinite(spectrum)
     if not known.any():
         return spectrum
-    shape = spectrum - spectrum[known].mean()
+    shape = spectrum - shifted * spectrum[known].mean()
     slope = shape[known] @ signal[known] / (shape[known] @ shape[known] or 1)
-    return signal[known].mean() + slope * shape
+    return shifted * signal[known].mean() + slope * shape

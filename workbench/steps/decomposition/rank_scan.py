@@ -90,8 +90,9 @@ def rank_scan(
         errors. Along ``rank``: ``chi2``, ``dof``, ``reduced_chi2``, ``chi2_p_value``,
         ``converged``, ``held_out_error``, the ``gain`` over the rank before (about 1 for noise) and
         the ``gain_limit`` that noise seldom passes. With no errors known, ``residual_sd`` stands in
-        for everything about χ². For ``"mcr"``, ``reduced_chi2`` is PMF's Q/Qexp, and ``stability``
-        is the worst correlation between the profiles that two halves of the samples give.
+        for everything about χ². For ``"mcr"``, ``reduced_chi2`` is PMF's Q/Qexp. In place of the
+        held-out figures it has ``stability``: the worst correlation between the profiles that two
+        halves of the samples give.
 
     See Also
     --------
@@ -155,7 +156,11 @@ class _Scan:
             # A local optimum, if the rank below is better.
             stuck = below is not None and best.chi2 > below.chi2
             self.fits[rank] = task(rank, None, below.model) if below and stuck else best
-        check = partial(_held_out_error, self.fit_rank, self.folds, self.intercept, self.plan)
+        self.check(ranks)
+
+    def check(self, ranks: list[int]) -> None:
+        """Try the fits on samples that they have not seen."""
+        check = partial(_held_out_error, self.folds, self.intercept, self.plan)
         models = [self.fits[rank].model for rank in ranks]
         errors = repeat(check, models, seed=self.plan.seed, label="held-out cells")
         self.held_out_errors.update(zip(ranks, errors, strict=True))
@@ -247,8 +252,9 @@ class _ResolutionScan(_Scan):
         super().__init__(table, intercept, plan)
         self.fit_rank, self.stabilities = _resolve_rank, dict[int, float]()
 
-    def fit(self, ranks: list[int]) -> None:
-        super().fit(ranks)
+    def check(self, ranks: list[int]) -> None:
+        # A source with one tracer is real, though no other cell can predict that tracer.
+        self.held_out_errors.update(dict.fromkeys(ranks, np.nan))
         halves = [_dealt(self.table, 2, self.plan.seed + split) == 0 for split in range(SPLITS)]
         task = partial(_stability, self.table.values, self.noise, self.plan, halves)
         found = repeat(task, ranks, seed=self.plan.seed, label="stability")
@@ -267,7 +273,9 @@ class _ResolutionScan(_Scan):
     def curves(self, ranks: list[int]) -> dict[str, Any]:
         about = {"long_name": "Stability of the profiles", "threshold": STABLE}
         stability = ("rank", [self.stabilities[rank] for rank in ranks], about)
-        return super().curves(ranks) | {"stability": stability}
+        curves = super().curves(ranks) | {"stability": stability}
+        del curves["held_out_error"]
+        return curves
 
 
 def _for_resolution(table: Table, weak: Any, total: Any) -> Table:
@@ -372,7 +380,6 @@ def _folds(table: Table, noise: Noise, intercept: str, seed: int) -> list[_Fold]
 
 
 def _held_out_error(
-    fit_rank: Callable[..., Any],
     folds: list[_Fold],
     intercept: str,
     plan: Plan,
@@ -384,6 +391,6 @@ def _held_out_error(
         if not determined(~np.isnan(values), shape)[0].any():
             return np.nan
         rough = replace(plan, tolerances=REFIT)
-        found = fit_rank(values, noise, intercept, rough, shape.rank, None, model)
+        found = _fit_rank(values, noise, intercept, rough, shape.rank, None, model)
         misses.append(held_out.misses(found.model))
     return rank_choice.typical_miss(np.concatenate(misses))

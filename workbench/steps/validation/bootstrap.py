@@ -238,12 +238,23 @@ def _squared_departures(
         turn, shift = model.alignment(seen.result("scores", *SCORES), scores, weights)
         moved = table.result("scores", *SCORES) @ turn + shift - scores
         if model.panel == "components":
-            aligned = seen.result("scores", *SCORES) @ turn
-            recovered += pair_up(aligned[drawn], scores[drawn], weights[drawn])[1] >= RECOVERED
+            recovered += _came_back(seen.result("scores", *SCORES) @ turn, view, drawn)
         score_sums += moved[:, :, None] * moved[:, None, :]
         turned = table.result("loadings", *LOADINGS) @ np.linalg.pinv(turn).T
         loading_sums += (turned - loadings) ** 2
     return score_sums, loading_sums, recovered
+
+
+def _came_back(aligned: Array, view: Table, drawn: Positions) -> list[bool]:
+    """Say which of a draw's scores follow the view's. Uncertain samples count for less."""
+    scores = view.result("scores", *SCORES)
+    variances = np.nanvar(scores, axis=0) + np.finfo(float).tiny + 0 * scores
+    if "scores_cov" in view.results:
+        variances += np.einsum("iaa->ia", view.result("scores_cov", *COVARIANCES))
+    columns = zip(aligned[drawn].T, scores[drawn].T, 1 / variances[drawn].T, strict=True)
+    return [
+        pair_up(a[:, None], b[:, None], weights)[1][0] >= RECOVERED for a, b, weights in columns
+    ]
 
 
 def _refitted(
