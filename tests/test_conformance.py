@@ -70,7 +70,11 @@ BY_HAND = {
     "select": lambda ds: ds.isel(sample=slice(2, None), feature=slice(1, None)),
     "mask": lambda ds: ds.where(ds["sample"] != "s5"),
 }
-LISTED = registry.listings()
+LISTED = {
+    call: found
+    for call, found in registry.listings().items()
+    if found.function or found.step.__module__ in (__name__, Edit.__module__)
+}
 
 
 def data():

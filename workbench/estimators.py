@@ -77,7 +77,7 @@ class MLPCA(_Transformer):
     ----------
     n_components
         The rank.
-    intercept, starts, seed
+    intercept, robust, starts, seed
         As in :func:`workbench.mlpca`.
 
     See Also
@@ -98,6 +98,7 @@ class MLPCA(_Transformer):
     n_components: int = 2
     _: KW_ONLY
     intercept: str = "none"
+    robust: bool = False
     starts: int | str = "auto"
     seed: int = 0
 

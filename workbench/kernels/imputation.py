@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from workbench.kernels import stacks
 from workbench.kernels.arrays import Mask, Matrix, Vector
-from workbench.kernels.mlpca.censoring import _truncated
+from workbench.kernels.mlpca.censoring import truncated_moments
 from workbench.kernels.principal import principal_axes
 
 RANKS = (1, 2, 3, 4, 5, 6, 8, 10, 13, 17, 22, 30)
@@ -234,7 +234,7 @@ class _Evidence:
     ) -> tuple[Vector, Vector]:
         """Return the mean and variance of some cells, once their intervals are known too."""
         sd = np.sqrt(variance)
-        centre, shift, share = _truncated(mean, sd, self.low[at], self.high[at])
+        centre, shift, share = truncated_moments(mean, sd, self.low[at], self.high[at])
         return centre + sd * shift, variance * share
 
     def censor(self, factors: Factors, scores: "_Scores") -> None:

@@ -34,6 +34,8 @@ def noise_pull(table: Table) -> Array:
             default=1,
         )
         power = np.full(len(scores), sample_weights(table) @ (common.sd**2 @ used) / rank)
+    # Where n is near p, the second order counts too. The half was set by simulation.
+    power = power * (1 + min(len(scores) / max(used.sum(), 1), 1) / 2)
     shares = np.linalg.pinv(scores.T @ scores, hermitian=True) @ (axes.T @ axes)
     # At most the whole score is noise.
     largest = np.abs(np.linalg.eigvals(shares)).max() or 1.0

@@ -52,7 +52,7 @@ class Limits:
         """Return each cell's mean and variance, knowing only its feature's population."""
         mean, spread = mean[self.columns], spread[self.columns]
         spread = np.where(spread > 0, spread, 1e-6 * np.abs(self.high) + 1e-100)
-        centre, shift, variance = _truncated(mean, spread, self.low, self.high)
+        centre, shift, variance = truncated_moments(mean, spread, self.low, self.high)
         # A skewed population has no tail below 0 to lose: being under a limit never raises a mean.
         expected = np.minimum(centre + spread * shift, np.maximum(mean, self.low))
         return expected, spread**2 * variance
@@ -71,13 +71,13 @@ class Limits:
             return expected, weight**-0.5
         estimate = np.where(np.isnan(estimate), expected, estimate)
         # It is the true value that cannot be negative; its noise can.
-        centre, shift, variance = _truncated(estimate, sd, self.low - 3 * sd, self.high)
+        centre, shift, variance = truncated_moments(estimate, sd, self.low - 3 * sd, self.high)
         total = weight + (1 - variance) / sd**2
         values = centre + (weight * (expected - centre) + shift / sd) / total
         return values, np.maximum(total**-0.5, sd)
 
 
-def _truncated(mean: Vector, sd: Vector, low: Vector, high: Vector) -> tuple[Vector, ...]:
+def truncated_moments(mean: Vector, sd: Vector, low: Vector, high: Vector) -> tuple[Vector, ...]:
     """Return a centre, and the mean and variance of a truncated normal about it, in units of sd."""
     centre = np.clip(mean, low - FAR * sd, high + FAR * sd)
     a, b = np.maximum((low - centre) / sd, -2 * FAR), np.minimum((high - centre) / sd, 2 * FAR)

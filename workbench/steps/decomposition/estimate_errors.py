@@ -9,7 +9,7 @@ import numpy as np
 import scipy.linalg
 import scipy.special
 
-from workbench.data.arrays import Array
+from workbench.data.arrays import Array, blocks
 from workbench.data.history.chain import Chain, Fold
 from workbench.data.history.record import Entry, State
 from workbench.data.history.step import Diagnostic, ErrorModel, Estimate, Mask
@@ -37,18 +37,21 @@ def learn(
     A row's coefficients on the ``basis`` begin with its ``scores``, and have the covariance R Rᵀ
     for its ``roots``. ``fit`` has the ``chi2`` and its ``dof``. An ``intercept`` is one by feature.
     """
-    design, weights = _design(scores, intercept), _weights(table) * ~np.isnan(scores[:, :1])
+    design, weights = _design(scores, intercept), _weights(table)
+    weights[np.isnan(scores[:, 0])] = 0
     size, count = design.shape[1], scores.shape[1]
     # A cell that decides its own sample's scores says little about the loadings.
-    free = 1 - (weights * _cell_variances(roots, basis)).clip(max=1 - 1e-6)
-    informing = weights * free / free.mean(axis=0)
+    free = _cell_variances(roots, basis)
+    np.subtract(1, np.multiply(free, weights, out=free), out=free).clip(1e-6, out=free)
+    usual = free.mean(axis=0)
+    free *= weights
     # Feature j's loadings have the covariance Dⱼ = (Tᵀ diag(W[:, j]) T)⁻¹.
-    lower = stacks.cholesky(stacks.pair_products(design.T) @ informing, size)
+    lower = stacks.cholesky(stacks.pair_products(design.T) @ free / usual, size)
     half = stacks.inverse_factor(lower)
     covariances = np.einsum("caj,cbj->jab", half, half)
     # A sample pulls the loadings towards its own noise, which adds Cᵢ Σⱼ wᵢⱼ Dⱼ tᵢ to its scores.
     pulls = (weights @ covariances.reshape(-1, size**2)).reshape(-1, size, size) @ design[..., None]
-    spare = 1 - count / np.maximum(np.count_nonzero(weights, axis=1), count)
+    spare = 1 - count / np.maximum((weights > 0).sum(axis=1), count)
     own, chi2, dof = roots[:, :count], fit["chi2"], fit["dof"]
     evident = dof > 0 and scipy.special.chdtrc(dof, chi2) < EVIDENT
     return {
@@ -72,57 +75,71 @@ def estimate_errors(
     basis, shape = np.nan_to_num(basis), table.errors.shape
     if "loadings_cov" not in state:  # format 1
         return Errors(shape, (Shared(basis), PerSample(roots))), covariances
-    own = _cell_variances(plain, basis)
-    common, kept = _loadings_errors(table, scores, own, state["loadings_cov"], factor)
+    design = _pairs(_design(scores, state["loadings_cov"].shape[1] > count))
+    loadings_cov, gaps = state["loadings_cov"].reshape(len(basis), -1).T, np.isnan(table.values)
+    own, weights = _cell_variances(plain, basis), _weights(table)
+    added, kept = np.empty(shape), np.empty((len(scores), 1))
+    for rows in blocks(*shape, 2**15):  # many passes, which are quick while a block is in the cache
+        variances = np.abs(design[rows] @ loadings_cov)
+        part = _with_loadings if table.errors.independent else _with_correlated_loadings
+        variances, kept[rows] = part(variances, own[rows], weights[rows])
+        added[rows] = factor * np.sqrt(variances)
+    common = Errors(shape, (Diagonal(added),))
+    if not table.errors.independent:
+        stated, scale = replace(table.errors, coupled=False), factor * np.sqrt(1 - kept)
+        if stated.shared or not gaps.any():
+            common = stated.propagate([Diagonal(scale)])
+        else:  # the stated errors say nothing of a missing cell
+            measured = stated.propagate([Diagonal(scale * ~gaps)])
+            common = replace(measured, common=Errors.from_sd(added * gaps))
+    kept = kept.clip(0)
     errors = Errors(
-        shape, (Shared(basis), PerSample(roots * np.sqrt(kept)[:, :, None])), common=common
+        shape, (Shared(basis), PerSample(roots * kept[:, :, None] ** 0.5)), common=common
     )
     if "replicate_map" not in state:
         own *= factor**2 * kept
-        errors.remember_sd(np.sqrt(own + common.sd**2))
+        own += np.square(common.sd, out=weights)
+        errors.remember_sd(np.sqrt(own, out=own))
     return errors, covariances
 
 
-def _loadings_errors(
-    table: Table, scores: Array, own: Array, loadings_cov: Array, factor: float
-) -> tuple[Errors, Array]:
-    """Return the errors that the loadings add, and the factor (n, 1) on the scores' covariance.
+def _mean_leverage(leverage: Array, weights: Array) -> Array:
+    return (leverage.sum(axis=1) / (weights > 0).sum(axis=1).clip(1))[:, None]
 
-    They add (I − P) L (I − P)ᵀ, where P projects a row and L has the variances tᵀ Dⱼ t. With equal
-    errors Σ, the whole covariance is h Σ + (1 − h) V C Vᵀ, where h is the sample's leverage.
+
+def _with_correlated_loadings(variances: Array, own: Array, weights: Array) -> tuple[Array, Array]:
+    """As below, for h Σ + (1 − h) V C Vᵀ: the variances serve for the missing cells alone."""
+    mean = _mean_leverage(variances * weights, weights)
+    return variances + 2 * mean * own, 1 - mean
+
+
+def _with_loadings(variances: Array, own: Array, weights: Array) -> tuple[Array, Array]:
+    """Return the variances that the loadings add, and the factor (n, 1) on the scores' covariance.
+
+    They add (I − P) L (I − P)ᵀ, where P projects a row and L has the ``variances`` tᵀ Dⱼ t. With
+    equal errors Σ, the whole covariance is h Σ + (1 − h) V C Vᵀ, where h is the sample's leverage.
     ``own`` is the diagonal of V C Vᵀ.
     """
-    assert table.errors is not None
-    design, weights = _design(scores, loadings_cov.shape[1] > scores.shape[1]), _weights(table)
-    variances = np.abs(_pairs(design) @ loadings_cov.reshape(len(loadings_cov), -1).T)
     leverage = variances * weights
-    mean = (leverage.sum(axis=1) / np.count_nonzero(weights, axis=1).clip(1))[:, None]
-    if not table.errors.independent:
-        errors, scale = replace(table.errors, coupled=False), factor * np.sqrt(mean)
-        gaps = np.isnan(table.values)
-        if errors.shared or not gaps.any():
-            return errors.propagate([Diagonal(scale)]), 1 - mean.clip(max=1)
-        in_gaps = Errors.from_sd(factor * np.sqrt(variances + 2 * mean * own) * gaps)
-        measured = errors.propagate([Diagonal(scale * ~gaps)])
-        return replace(measured, common=in_gaps), 1 - mean.clip(max=1)
+    mean = _mean_leverage(leverage, weights)
     shares = (weights * own).clip(max=1)  # of each cell in its own estimate
-    # The leverage of the cells that steer the scores. With unequal errors it is above the mean.
     free = 1 - shares
-    steering = np.vecdot(leverage * free, shares) / np.vecdot(free, shares).clip(1e-9)
+    leverage *= free
+    # The leverage of the cells that steer the scores. With unequal errors it is above the mean.
+    steering = np.vecdot(leverage, shares) / np.vecdot(free, shares).clip(1e-9)
     steering = steering[:, None].clip(max=1)
-    # What is taken from the scores' part goes back on the diagonal, which keeps each cell's sd.
     steered = steering * shares
-    if steering.max() + leverage.max() > 1:  # in a tiny table, the two parts can overlap
-        steered += free * (steering - (1 - leverage * free).clip(0) / shares.clip(1e-9)).clip(0)
+    if (steered + leverage).max() > 1:  # in a tiny table, the two parts can overlap
+        steered += free * (steering - (1 - leverage).clip(0) / shares.clip(1e-9)).clip(0)
+    # What is taken from the scores' part goes back on the diagonal, which keeps each cell's sd.
     taken = np.clip(2 * mean, steered.max(axis=1, keepdims=True), 1 + steering)
-    variances *= free**2
-    variances += own * (taken - steered)
-    return Errors(own.shape, (Diagonal(factor * np.sqrt(variances.clip(0))),)), 1 + steering - taken
+    return (variances * free**2 + own * (taken - steered)).clip(0), 1 + steering - taken
 
 
 def _cell_variances(roots: Array, basis: Array) -> Array:
     """Return vⱼᵀ Cᵢ vⱼ, (n, p)."""
-    return np.abs((roots @ roots.mT).reshape(len(roots), -1) @ _pairs(np.nan_to_num(basis)).T)
+    variances = (roots @ roots.mT).reshape(len(roots), -1) @ _pairs(np.nan_to_num(basis)).T
+    return np.abs(variances, out=variances)
 
 
 def _pairs(rows: Array) -> Array:
@@ -135,9 +152,11 @@ def _design(scores: Array, intercept: bool) -> Array:
 
 def _weights(table: Table) -> Array:
     assert table.errors is not None
-    sd, weights = table.errors.sd, np.zeros(table.values.shape)
-    np.divide(1, sd, out=weights, where=(sd > 0) & ~np.isnan(table.values))
-    return np.square(weights, out=weights)
+    sd = table.errors.sd
+    weights = np.square(sd)
+    if sd.min() == 0 or np.isnan(table.values.sum()):
+        weights[(sd == 0) | np.isnan(table.values)] = np.inf
+    return np.reciprocal(weights, out=weights)
 
 
 def calibrate_on_replicates(step: Estimate, table: Table, state: State) -> State:
