@@ -39,7 +39,12 @@ def cases(folder):
     yield "baseline", wb.baseline, wide
     yield "replicates", wb.errors_from_replicates, wide, "pot"
     yield "mlpca, shared covariance", wb.mlpca, wb.savgol(wide), 2
-    yield "mlpca, covariance by sample", wb.mlpca, wb.normalize(noise(200, 1000, sd=1)), 2
+    yield (
+        "mlpca, covariance by sample",
+        wb.mlpca,
+        wb.log(wb.savgol(noise(200, 1000, sd=1)), shift=9),
+        2,
+    )
     yield "mlpca, rank", wb.mlpca, noise(2000, 400, sd=1), 300
     yield "jade", wb.ica, noise(300, 400), 200
     yield "gls", lambda ds: wb.factor_analysis(ds, method="gls"), noise(1200, 1100)

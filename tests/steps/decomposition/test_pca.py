@@ -86,7 +86,7 @@ def test_a_faint_component_keeps_its_digits():
 
 
 def test_explained_variance_is_a_share_of_the_total():
-    view = wb.pca(wb.mlpca(measured(features=12), 8))
+    view = wb.pca(measured(features=12))
     total = view["value"].var("sample").sum()
     assert_close(view["explained"], view["scores"].var("sample") / total)
 
@@ -96,7 +96,7 @@ def test_explained_variance_is_a_share_of_the_total():
     [
         (
             lambda: view_of(np.where(VALUES[4, 2] == VALUES, np.nan, VALUES)),
-            r'"2" .sample "4".*wb.mlpca',
+            r'"2" .sample "4".*wb.impute',
         ),
         (lambda: view_of(count=0), "n_components must be a whole number"),
         (lambda: view_of(count=2.5), "n_components must be a whole number"),
