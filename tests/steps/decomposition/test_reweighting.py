@@ -10,7 +10,7 @@ from scipy import optimize, stats
 import workbench as wb
 from workbench.data.layout import to_table
 from workbench.kernels.mlpca import gross_cells
-from workbench.kernels.mlpca.censoring import Limits, _truncated
+from workbench.kernels.mlpca.censoring import Limits, truncated_moments
 from workbench.kernels.mlpca.model import LowRank, ModelForm
 from workbench.steps.decomposition.reweighting import fit_reweighted
 from workbench.steps.errors.recorded import limits_of, noise_model_of
@@ -51,7 +51,7 @@ def test_ordinary_cells_are_fitted_once_as_they_are():
 @settings(max_examples=30, deadline=None, derandomize=True)
 @given(st.floats(-20, 20), st.floats(1e-3, 40))
 def test_truncated_moments_are_scipys(low, width):
-    _, shift, variance = _truncated(*np.array([[0.0], [1.0], [low], [low + width]]))
+    _, shift, variance = truncated_moments(*np.array([[0.0], [1.0], [low], [low + width]]))
     assert shift[0] == pytest.approx(stats.truncnorm(low, low + width).mean(), abs=1e-3)
     assert variance[0] == pytest.approx(stats.truncnorm(low, low + width).var(), abs=1e-3)
 
