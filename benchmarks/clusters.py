@@ -4,7 +4,7 @@ Run ``python benchmarks/clusters.py [five] [others] [nothing] [simulated] [calib
 [ranking] [scale]``; all by default. Most real sets need WORKBENCH_TEST_DATA.
 
 The rules were tuned on the ``five`` sets, on iris, and on simulations like the first six of
-``nothing``. The other sets and simulations were only measured.
+``nothing``. Breast cancer shaped only the rule for a given number. The rest were only measured.
 """
 
 import os
@@ -125,6 +125,12 @@ def others():
     for name in ("ABS_plastic.csv", "Honey2021.csv", "Dataset-Baltimore_con.txt"):
         sets[f"{name} (no classes)"] = wb.read(DATA / "files" / name), None
     on_real(sets)
+    for name, (ds, truth) in sets.items():
+        if truth is not None and name != "digits":
+            count, scaled = len(set(truth)), wb.scale(ds)
+            found = (wb.cluster(scaled, count, method=m)["cluster"] for m in ("auto", "kmeans"))
+            scores = [round(adjusted_rand_score(truth, each), 2) for each in found]
+            print(f"{name}, given {count} clusters: the default and k-means reach {scores}")
 
 
 def nothing(repeats=5):

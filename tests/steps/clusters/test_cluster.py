@@ -6,6 +6,7 @@ import pursuit_data
 import pytest
 from scipy.cluster.hierarchy import fcluster, linkage
 from sklearn.cluster import KMeans
+from sklearn.datasets import load_breast_cancer
 from sklearn.metrics import adjusted_rand_score as agreement
 
 import workbench as wb
@@ -64,6 +65,11 @@ def test_clusters_that_pursuit_drew_in_noise_do_not_count():
 def test_a_small_class_and_a_few_remote_blanks_are_found():
     for result in map(wb.cluster, (blobs((90, 10)), blobs((96, 4), gap=40))):
         assert (result["cluster"] == result["group"] + 1).all()
+
+
+def test_a_number_asked_for_is_not_made_up_of_outliers():
+    values, malignant = load_breast_cancer(return_X_y=True)
+    assert agreement(malignant, wb.cluster(wb.scale(wb.dataset(values)), 2)["cluster"]) > 0.6
 
 
 def test_replicates_make_no_clusters_of_their_own():

@@ -1,7 +1,7 @@
 """From a table to its clusters: who is in them, the axes that show them, and their stability."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -11,7 +11,7 @@ from scipy.spatial.distance import cdist
 
 from workbench.kernels.arrays import Matrix, Vector, fixed_signs
 from workbench.kernels.clusters.partitions import Codes, at_best_depth, pooled
-from workbench.kernels.clusters.search import Found, search, search_again
+from workbench.kernels.clusters.search import Found, peels_off_outliers, search, search_again
 from workbench.kernels.clusters.space import BLUR, LEAST_BLUR, Space
 from workbench.kernels.pursuit.modes import unimodal_p_value
 
@@ -111,6 +111,11 @@ def by_evidence(
         if choice[0].clusters.count > 1:
             break
     means, checked = tier.means(values), []
+    if count and peels_off_outliers(Space.of(means, blur), choice[0].clusters):
+        codes = classical(means, count, "kmeans", int(rng.integers(2**31)))[tier.units]
+        alone = Specimens(np.arange(len(tier.rows)), tier.units)
+        plain = by_distance(values[tier.rows], alone, codes, "kmeans", rng)
+        return replace(plain, rows=tier.rows)
     for found in choice[: STEPS_BACK + 1]:
         codes, depth = found.clusters.codes, found.clusters.depth
         stability = _stability(codes, partial(_found_again, means, blur, found, rng), rng)

@@ -22,6 +22,7 @@ LONG_PATIENCE = 7  # or once they only describe the clusters' shapes and outlier
 # A large resample splits off only its last few parts, and takes the earlier ones from a tree.
 LEAST_REGROWN, REGROWN_CELLS = 4, 80_000
 SURE_CHANCE = 0.01  # one valley must be this clear, or the answer is one cluster
+STRAY_RATIO = 5  # a cluster this many times smaller than the mean needs a valley, even if forced
 LEAST_EVIDENCE = 3.0  # odds of 20 to 1
 
 
@@ -86,6 +87,13 @@ def search_again(space: Space, found: Found, rows: Codes, rng: np.random.Generat
     *_, fresh = islice(growing(space, [space.rank], rng, first), old.max() + 2 - first)
     parts = max(refined(space.whitened, old[None], old.max() + 1), fresh, key=lambda p: p.evidence)
     return joined(space, parts.codes, _fewest(space), min(found.clusters.count, parts.count))
+
+
+def peels_off_outliers(space: Space, found: Partition) -> bool:
+    """Say whether a forced number of clusters was reached with a few stray samples."""
+    if np.bincount(found.codes).min() >= len(found.codes) / found.count / STRAY_RATIO:
+        return False
+    return bool(_joined(space, found, _fewest(space), None, SURE_CHANCE).max() + 1 < found.count)
 
 
 def _fewest(space: Space) -> int:
