@@ -315,6 +315,10 @@ def power(sets: int = 30) -> None:
         print(
             f"{apart} sd apart in 100 × 10 {options}: p ≤ 0.05 in {ours} of {sets}; the dip {dip}"
         )
+    for samples in (50, 100):
+        tables = (wb.simulate.few_samples(2, n_samples=samples, seed=s) for s in fresh(sets))
+        found = sum(p_values(ds, 0)[0] <= 0.05 for ds in tables)
+        print(f"few samples, two classes in {samples} × 29: p ≤ 0.05 in {found} of {sets}")
     tall = noise(2000, 50, FRESH), pursuit_data.classes((2000, 50), (0.5, 0.5), 6, seed=FRESH)
     for name, ds in zip(("noise", "two classes"), tall, strict=True):
         fit, view = timed(partial(wb.projection_pursuit, ds), repeats=1)

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from scipy.optimize import linprog
 
 from workbench.kernels.pursuit.dip import dip, dip_p_value
-from workbench.kernels.pursuit.modes import held_out_splits, unimodal_p_value
+from workbench.kernels.pursuit.modes import combined_evidence, held_out_splits, unimodal_p_value
 from workbench.kernels.pursuit.valleys import discriminants
+from workbench.simulate import hidden_clusters
 
 
 def dip_by_definition(values):
@@ -94,6 +95,13 @@ def test_two_classes_are_found_in_any_units(scale):
 )
 def test_one_population_has_one_mode(draw):
     assert min(p_value(draw(np.random.default_rng(seed))) for seed in range(2)) > 0.05
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_classes_that_hide_among_many_features_are_found(classes):
+    values = hidden_clusters(classes, n_samples=800, n_features=24)["value"].values
+    splits = held_out_splits(values, np.arange(800), np.random.default_rng(0), 4)
+    assert combined_evidence(splits) > 3
 
 
 def test_replicates_are_not_taken_for_clusters():

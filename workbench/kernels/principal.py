@@ -19,9 +19,12 @@ def principal_axes(values: Matrix, count: int, *, noise: float = 0.0) -> tuple[V
     side = min(rows, columns)
     count = min(count, side)
     gram = values.T @ values if columns <= rows else values @ values.T
-    squares, vectors = scipy.linalg.eigh(
-        gram, subset_by_index=(side - count, side - 1), check_finite=False
-    )
+    if count >= side - 1:  # LAPACK's subset routine can fail on many equal eigenvalues
+        squares, vectors = (part[..., side - count :] for part in np.linalg.eigh(gram))
+    else:
+        squares, vectors = scipy.linalg.eigh(
+            gram, subset_by_index=(side - count, side - 1), check_finite=False
+        )
     if squares[0] > GRAM_FLOOR * squares[-1] > 0:
         singular, vectors = np.sqrt(squares[::-1]), vectors[:, ::-1]
         axes = vectors if columns <= rows else values.T @ vectors / singular

@@ -134,6 +134,10 @@ def test_an_empty_sample_is_left_out_of_the_test():
     assert tested["valley_score"][3].isnull()
 
 
+def test_folds_with_equal_singular_values():
+    assert wb.projection_pursuit(wb.dataset(np.eye(20)))["scores"].notnull().all()
+
+
 def test_bad_requests_name_the_way_out():
     ds = replicated()
     view = wb.projection_pursuit(ds.isel(sample=slice(28)), gamma=1)

@@ -124,7 +124,8 @@ def choose(
     if np.any(real & (best > noise) & ((best + nearest) / 2 > best[0] + lead)):
         chosen = int(np.argmax(real & (nearest >= nearest[real].max() - tie / 2)))
     # With plenty of samples, plain pursuit is as safe as any, and it is the published view.
-    if ridge.plentiful(cloud) and best[at := plans.index(plain)] >= best[chosen] - tie:
+    enough = best[chosen] - np.clip(best[chosen] / 5, tie, TIE)
+    if ridge.plentiful(cloud) and best[at := plans.index(plain)] >= enough:
         chosen = at
     loadings = cloud.axes @ views[chosen] if chosen else None
     return Choice(plans[chosen], loadings, (best[chosen], best[0]))

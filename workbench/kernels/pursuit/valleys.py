@@ -5,11 +5,18 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.special import entr, ndtr
 
 from workbench.kernels.arrays import Matrix, Vector
+from workbench.kernels.pursuit.cloud import Cloud
+from workbench.kernels.pursuit.landscape import Landscape
+from workbench.kernels.pursuit.ridge import plentiful
+from workbench.kernels.pursuit.search import Search
 
 # From whitening, which finds hidden groups, to plain two-means: the ridge in mean variances, the
 # rounds of refitting, and the handicap that the freer fits need for the valleys they find in noise.
 FITS = ((0.003, 10, 0.6), (0.3, 8, 0.4), (1.5, 2, 0.15), (30.0, 1, 0.0))
 STARTS = 12  # of each kind: principal axes, features and samples
+PURSUED = 64  # samples from which a pursuit adds more good starts than false ones
+PURSUITS, STEPS = 24, 20
+RIDGE = 0.1  # of that pursuit, unless the samples are plentiful
 SMALLEST_GROUP = 3
 CELLS = 64
 WIDTHS = np.array([4, 7, 11, 16, 24, 36])  # of a window, in cells
@@ -26,11 +33,12 @@ def best_valley(values: Matrix, rng: np.random.Generator) -> tuple[Vector, Matri
         return np.zeros(values.shape[1]), np.array([[0.0, 1], [1, 2], [2, 3]])
     features = np.argsort(-two_groups(values)[1], kind="stable")[:STARTS]
     scores, handicaps, duals = [values[:, features]], [0.0] * len(features), []
+    flattest = _kurtosis_minima(squares, left, rng)
     for ridge, rounds, handicap in FITS:
         stiffened = squares + ridge * squares.mean()
         shrinkage = squares / stiffened
         samples = left @ (shrinkage * left[rng.permutation(len(left))[:STARTS]]).T
-        starts = np.hstack([left[:, :STARTS], values[:, features], samples])
+        starts = np.hstack([left[:, :STARTS], values[:, features], samples, flattest])
         groups, left_out = discriminants(left, shrinkage, starts, rounds)
         scores.append(left_out)
         handicaps += [handicap] * starts.shape[1]
@@ -68,6 +76,25 @@ def two_groups(scores: Matrix) -> tuple[Vector, Vector]:
     between *= np.minimum(sizes, count - sizes) >= min(SMALLEST_GROUP, count // 2)
     cuts = between.argmax(axis=0), np.arange(scores.shape[1])
     return ordered[cuts], between[cuts] / ((deviations**2).sum(axis=0) + 1e-300)
+
+
+def _kurtosis_minima(squares: Vector, left: Matrix, rng: np.random.Generator) -> Matrix:
+    """Return the scores of a short pursuit, which reaches groups that refitting a cut misses."""
+    count, axes = len(left), np.eye(len(squares))
+    if count < PURSUED or len(squares) < 3:
+        return left[:, :0]
+    shares, spread = np.full(count, 1 / count), np.sqrt(squares / count)
+    cloud = Cloud(left * count**0.5, spread, shares, axes, axes, float(spread @ spread))
+    landscape = Landscape(cloud, "kurtosis", maximise=False)
+    gammas, found = np.array([0.0 if plentiful(cloud) else RIDGE]), []
+    for size in (1, 2):  # three groups are flat in a plane, but hardly so on a line
+        search = Search(landscape, size, rng)
+        (ends,) = search.descend(gammas, search.starts(gammas, PURSUITS), steps=STEPS * size)
+        found.append(ends.frames[..., np.argsort(ends.heights)])
+    angles = np.arange(6) * np.pi / 6
+    return left @ np.hstack(
+        [found[0][0, :, :3], found[1][..., 0].T @ [np.cos(angles), np.sin(angles)]]
+    )
 
 
 def _left_vectors(values: Matrix) -> tuple[Vector, Matrix]:

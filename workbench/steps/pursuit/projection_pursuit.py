@@ -264,6 +264,8 @@ class Pursuit(PursuitOptions, LinearView):
 
     def _in_words(self, outcome: Outcome) -> str:
         goal = outcome.goal
+        if outcome.separation is None:
+            return "not chosen by held-out samples"
         if goal.compress == goal.count:
             return "PCA: no pursuit showed clearer clusters in held-out samples"
         within = f" of {goal.compress} principal components" if goal.compress else ""
