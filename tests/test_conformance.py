@@ -43,6 +43,7 @@ OPTIONS = {
     "with_errors": {"proportional": 0.01},
     "errors_from_replicates": {"by": "pot"},
     "convert_units": {"factor": 1000},
+    "resample": {"axis": 25, "method": "bin"},
     "savgol": {"window": 5},
     "mlpca": {"rank": 3},
     "ica": {"n_components": 2},

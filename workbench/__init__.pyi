@@ -36,6 +36,7 @@ from .steps.preprocessing.impute import impute as impute
 from .steps.preprocessing.log import clr as clr
 from .steps.preprocessing.log import log as log
 from .steps.preprocessing.normalize import normalize as normalize
+from .steps.preprocessing.resample import resample as resample
 from .steps.preprocessing.savgol import savgol as savgol
 from .steps.preprocessing.scale import center as center
 from .steps.preprocessing.scale import convert_units as convert_units

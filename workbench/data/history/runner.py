@@ -66,7 +66,12 @@ def advance(step: Step, table: Table, fitted: Entry | None = None, *, refit: boo
         else:
             state = step.refit(inner, fitted.state) if refit else fitted.state
             result = step.apply(inner, state)
-    if not whole:
+    if not whole and step.makes_features:  # those that were set aside have no place to return to
+        labels = table.labels.drop_dims("feature").merge(
+            result.labels.drop_dims("sample"), combine_attrs="override"
+        )
+        result = _put_back(result, inner, replace(table, labels=labels), samples, ALL)
+    elif not whole:
         result = _put_back(result, inner, table, samples, features)
     if isinstance(step, Model) and "explained" in state and fitted is None:
         result, state = _explaining_the_data(step, table, result, state)

@@ -32,6 +32,7 @@ class Step:
     title: ClassVar[str] = ""
     choices: ClassVar[tuple[registry.Choice, ...]] = ()
     takes_missing: ClassVar[bool] = False
+    makes_features: ClassVar[bool] = False  # its result has other features than its input
     labels_made: ClassVar[tuple[str, ...]] = ()  # results that stay through later steps
 
     def __init_subclass__(cls) -> None:

@@ -11,13 +11,12 @@ from workbench.data.build import dataset
 from workbench.data.checks import quoted
 from workbench.data.components import component_index
 from workbench.data.layout import to_table
+from workbench.data.spectral_axis import resampled, resampling_weights
 from workbench.steps.preprocessing.unfold import Axis, cube_axes, refold, unfold
 
 LEAST_POINTS = 3
 # A short stretch correlates with anything, so an entry needs this share of the usual overlap.
 LEAST_OVERLAP = 0.25
-# Interpolation bridges up to this many of a spectrum's own steps; more is a region left out.
-WIDEST_GAP = 5
 
 
 def match(result: xr.Dataset, library: Any) -> xr.Dataset:
@@ -132,9 +131,12 @@ def on_features(library: Any, result: xr.Dataset) -> tuple[np.ndarray, np.ndarra
                 "of them has an axis. Give both one: wb.dataset(values, features=...)."
             )
     if _numeric(ours) and _numeric(theirs):
-        order = theirs.argsort()
-        axis, wanted = theirs.to_numpy(float)[order], ours.to_numpy(float)
-        spectra = np.array([_resampled(axis, row[order], wanted) for row in table.values])
+        axis, wanted = theirs.to_numpy(float), ours.to_numpy(float)
+        spectra = resampled(table.values, resampling_weights(axis, wanted))
+        for row in np.flatnonzero(np.isnan(table.values).any(axis=1)):  # each has its own gaps
+            known = ~np.isnan(table.values[row])
+            weights = resampling_weights(axis[known], wanted)
+            spectra[row] = resampled(table.values[None, row, known], weights)
     else:
         places = theirs.astype(str).get_indexer(ours.astype(str))
         spectra = np.where(places >= 0, table.values[:, places], np.nan)
@@ -172,17 +174,6 @@ def _names(labels: xr.Dataset) -> np.ndarray:
     if (repeat > 1).any():
         names = names.where(repeat == 1, names + " (" + repeat.astype(str) + ")")
     return np.array(names.tolist())
-
-
-def _resampled(axis: np.ndarray, spectrum: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    known = np.isfinite(spectrum)
-    if known.sum() < 2:
-        return np.full(len(wanted), np.nan)
-    axis, steps = axis[known], np.diff(axis[known])
-    values = np.interp(wanted, axis, spectrum[known], left=np.nan, right=np.nan)
-    for gap in np.flatnonzero(steps > WIDEST_GAP * np.median(steps)):
-        values[(axis[gap] < wanted) & (wanted < axis[gap + 1])] = np.nan
-    return values
 
 
 def _landscapes(library: xr.Dataset, axes: list[Axis]) -> np.ndarray:
