@@ -1,5 +1,6 @@
 """What every format's reader hands over, and the dataset made from it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,8 +15,12 @@ from workbench.data.layout import CELLS
 from workbench.io.options import ReadOptions
 from workbench.io.source import Unreadable, listed
 from workbench.io.table import vocabulary
+from workbench.io.table.axes import whole_if_possible
 from workbench.io.table.cells import equals_any
 from workbench.io.table.grid import spelled
+
+_SYMBOLS = {"nanometers": "nm", "micrometers": "µm", "um": "µm", "hz": "Hz", "unknown": ""}
+_SYMBOLS |= dict.fromkeys(("cm-1", "cm^-1", "wavenumber", "1/cm"), "1/cm") | {"nm": "nm"}
 
 
 @dataclass
@@ -37,6 +42,24 @@ class Contents:
     sample_attrs: dict[str, str] = field(default_factory=dict)
     multiples: set[float] = field(default_factory=set)  # what the stated errors were divided by
     notes: list[str] = field(default_factory=list)  # what was left out
+    label_units: dict[str, str] = field(default_factory=dict)
+    peaks: bool = False  # a list of peaks, between which there is nothing to interpolate
+    encoding: str = ""
+
+    @property
+    def is_eem(self) -> bool:
+        return self.sample_attrs.get("long_name") == "emission"
+
+    def add_label(self, name: str, values: Any, unit: str = "") -> None:
+        """Label the samples with a value each, or with one for all."""
+        self.labels[name] = np.broadcast_to(values, len(self.values)).copy()
+        self.label_units |= {name: unit_symbol(unit)} if unit else {}
+
+    def with_units(self, axis: str, values: str) -> "Contents":
+        """Take the units of the axis and of the values, where they are given."""
+        for attrs, unit in ((self.feature_attrs, axis), (self.value_attrs, values)):
+            attrs |= {"units": unit_symbol(unit)} if unit_symbol(unit) else {}
+        return self
 
     def state_errors(self, figures: Array, coverage: float | None) -> None:
         """Take an array of errors that are ``coverage`` standard deviations."""
@@ -84,6 +107,7 @@ class Contents:
         except ValueError as error:
             raise Unreadable(str(error)) from None
         summary: dict[str, Any] = {"source": source}
+        summary |= {"encoding": self.encoding} if self.encoding else {}
         if labels := [
             str(name) for name in ds.coords if name != "sample" and ds[name].dims == ("sample",)
         ]:
@@ -99,6 +123,8 @@ class Contents:
             summary["ignored"] = "; ".join(self.notes)
         for name, values in feature_labels.items():
             ds.coords[free_name(name, ds.variables)] = "feature", values
+        for name in self.label_units.keys() & set(ds.coords):
+            ds[name].attrs["units"] = self.label_units[name]
         ds["value"].attrs |= self.value_attrs
         if sd is not None and "units" in self.value_attrs:
             ds["value_sd"].attrs["units"] = self.value_attrs["units"]
@@ -113,3 +139,24 @@ class Contents:
         return (
             pd.RangeIndex(self.values.shape[dim == "feature"]) if given is None else pd.Index(given)
         )
+
+
+def unit_symbol(unit: str) -> str:
+    """Spell a unit in one way, whichever program wrote it."""
+    return _SYMBOLS.get(unit.strip().lower(), unit.strip())
+
+
+def spectra(
+    values: Any, axis: Any, axis_unit: str, value_unit: str, names: Sequence[str] = ()
+) -> Contents:
+    """Return one spectrum, or a row for each. They are named if there is a name for each."""
+    found = Contents(np.array(values, float, ndmin=2))
+    found.features = whole_if_possible(np.array(axis, float))
+    if found.values.shape[1:] != found.features.shape:
+        raise Unreadable(
+            f"It is cut short or damaged: the axis has {len(found.features)} points, and a "
+            f"spectrum {found.values.shape[-1]}."
+        )
+    if len(names) == len(found.values):
+        found.samples, found.named = np.array(names, str), True
+    return found.with_units(axis_unit, value_unit)

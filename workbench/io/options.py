@@ -6,7 +6,16 @@ from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from workbench.data.spectral_axis import checked_axis
+from workbench.io.source import Unreadable, listed
+
 Texts = tuple[str, ...]
+Axis = str | float | tuple[float, ...] | None
+
+_LAYOUTS = ["rows", "columns", "stacked", "eem"]
+_SHARED_AXES = ("common", "first")
 
 
 def _keyword(metavar: str | None, help: str, default: Any = None, **flag: Any) -> Any:
@@ -21,10 +30,12 @@ class ReadOptions:
     sd: Any = _keyword("FILE", "the uncertainties: a second file, or a sheet of the first")
     labels: Texts = _keyword("COLUMN", "numeric columns that are not measured", (), nargs="+")
     features: Texts | None = _keyword("COLUMN", "the measured columns", nargs="+")
-    samples: str = _keyword(None, "where the samples lie", "auto", choices=["rows", "columns"])
+    samples: str = _keyword(None, "where the samples lie", "auto", choices=_LAYOUTS)
     coverage: float | None = _keyword("K", "the errors are K standard deviations", type=float)
     sheet: str | int | None = _keyword("NAME", "the sheet of a workbook")
-    variable: str | None = _keyword("NAME", "the array of a MATLAB or NetCDF file")
+    variable: str | None = _keyword("NAME", "the array of a MATLAB, NetCDF or R file")
+    block: str | int | None = _keyword("NAME", "the block of a JCAMP-DX or OPUS file")
+    axis: Axis = _keyword("AXIS", 'one axis for all spectra: "common", "first" or a spacing')
     header_line: int | None = _keyword("N", "the line with the names; 0 for none", type=int)
     separator: str | None = _keyword("CHAR", "the character between cells")
     decimal: str | None = _keyword("CHAR", "the decimal mark")
@@ -42,13 +53,34 @@ class ReadOptions:
         """The options for a table of errors, whose columns are matched to the features."""
         return replace(self, sd=None, labels=(), features=None, coverage=None, for_errors=True)
 
+    def chosen_block(self, names: list[str]) -> int:
+        """The position of the block that ``block`` names or counts."""
+        wanted = str(self.block).strip().casefold()
+        titles = [name.casefold() for name in names]
+        if isinstance(self.block, str) and wanted in titles:
+            return titles.index(wanted)
+        if wanted.isdecimal() and int(wanted) < len(names):
+            return int(wanted)
+        raise Unreadable(
+            f"There is no block {self.block!r}. It has {listed(names)}, which count from 0."
+        )
+
     def __post_init__(self) -> None:
         if isinstance(self.sd, int | float) or hasattr(self.sd, "__array__"):
             raise ValueError(
                 "sd names a file, a sheet or a variable. For numbers use wb.with_errors(ds, sd)."
             )
-        if self.samples not in ("auto", "rows", "columns"):
-            raise ValueError(f'samples must be "auto", "rows" or "columns", not {self.samples!r}.')
+        if self.samples not in ("auto", *_LAYOUTS):
+            raise ValueError(
+                f'samples must be "auto", "rows" or "columns" (or "stacked" or "eem"), '
+                f"not {self.samples!r}."
+            )
+        if not (self.axis is None or (isinstance(self.axis, str) and self.axis in _SHARED_AXES)):
+            try:
+                axis = checked_axis(self.axis)
+            except ValueError as error:
+                raise ValueError(f'{error} It may also be "common" or "first".') from None
+            object.__setattr__(self, "axis", tuple(axis) if isinstance(axis, np.ndarray) else axis)
         if self.decimal not in (None, ".", ","):
             raise ValueError(f'decimal must be "." or ",", not {self.decimal!r}.')
         if self.separator is not None and len(self.separator) != 1:

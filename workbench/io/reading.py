@@ -11,11 +11,14 @@ import numpy as np
 import xarray as xr
 
 from workbench.data.layout import with_origin
+from workbench.io.archives import files_in, unpacked
 from workbench.io.contents import Contents
 from workbench.io.formats import read_source
 from workbench.io.options import KEYWORDS, ReadOptions
 from workbench.io.source import File, Source, Unreadable, naming, open_source
-from workbench.io.stacking import files_in, stack_eems, stack_rows
+from workbench.io.stacking import on_one_axis, stack_cubes, stack_eems, stack_rows
+from workbench.io.table.cells import number
+from workbench.io.table.eem import is_optical_axis
 from workbench.io.table.grid import spelled
 from workbench.io.table.uncertainties import attach_errors
 
@@ -32,6 +35,8 @@ def read(
     coverage: float | None = None,
     sheet: str | int | None = None,
     variable: str | None = None,
+    block: str | int | None = None,
+    axis: Any = None,
     header_line: int | None = None,
     separator: str | None = None,
     decimal: str | None = None,
@@ -41,14 +46,16 @@ def read(
 ) -> xr.Dataset:
     """Read measurements, with their labels and uncertainties, from a file as it was saved.
 
-    The format is judged by the contents: delimited text, Excel, MATLAB, NetCDF or JCAMP-DX. Where
-    a file can be read in two ways, the error names the keyword that settles it.
+    The format is judged by the contents: delimited text, Excel, MATLAB, NetCDF or JCAMP-DX; and,
+    with the extra ``vendor``, OPUS, OMNIC, SPC, WDF, PerkinElmer, ENVI or R data. Where a file can
+    be read in two ways, the error names the keyword that settles it.
 
     Parameters
     ----------
     path
-        A path, bytes, an open file or an entry of ``ipywidgets.FileUpload``; or a folder or a list
-        of files that share their features. A file may have up to 1 GB and 100 million cells.
+        A path, bytes, an open file or an entry of ``ipywidgets.FileUpload``; or a folder, a zip
+        archive or a list of files. A file may be compressed, and may have up to 1 GB and 100
+        million cells.
     sd
         The uncertainties: a second file, or the name of a sheet or variable in the first. Errors
         in paired columns (``Fe Error``) or in the cells (``1.23 ± 0.04``) need no keyword.
@@ -57,11 +64,17 @@ def read(
     features
         The measured columns. The others become labels, unless their headers are numbers.
     samples
-        Whether the samples lie in ``"rows"`` or ``"columns"``.
+        Whether the samples lie in ``"rows"`` or ``"columns"``; ``"stacked"`` for spectra one under
+        another, whose axis repeats; ``"eem"`` for one excitation–emission matrix.
     coverage
         How many standard deviations the stated errors are. By default what the file says, or 1.
-    sheet, variable
-        A workbook's sheet (a name, or a position from 0); a MATLAB or NetCDF file's array.
+    sheet, variable, block
+        A workbook's sheet; the array of a MATLAB, NetCDF or R file; the block of a JCAMP-DX or OPUS
+        file. A sheet or block has a name, or a position from 0.
+    axis
+        Interpolates spectra onto one axis: ``"common"`` (the coarsest one, where all overlap),
+        ``"first"``, the points themselves, or one number for their spacing. Lists of peaks are
+        added up in bins.
     header_line
         The line that holds the column names, counted from 1, or 0 if there is none.
     separator, decimal, encoding
@@ -83,6 +96,7 @@ def read(
     --------
     dataset : Builds a dataset from an array or a DataFrame.
     load : Opens a file that :func:`save` wrote.
+    resample : Interpolates or bins a dataset.
     with_errors, errors_from_replicates : Add errors where the file has none.
 
     Examples
@@ -98,29 +112,39 @@ def read(
     given["features"] = None if features is None else _texts(features)
     given |= {"labels": _texts(labels), "missing": _texts(missing)}
     options = ReadOptions(**given)
+    # A label or a header may well be 0, so that mark is kept for the measurements.
+    marks = tuple(mark for mark in options.missing if number(mark, ".") != 0)
+    reading = replace(options, missing=marks)
     title, sources = _open(path, name)
     with naming(title):
         if len(sources) == 1:
-            found, error_file = read_source(sources[0], options)
+            found, error_file = read_source(sources[0], reading)
         else:
-            found, error_file = _read_many(sources, options), sd
+            found, error_file = _read_many(sources, reading), sd
         if isinstance(found, xr.Dataset):
-            if error_file is not None:
-                raise Unreadable("It holds a cube or a saved result, which takes no sd file.")
-            return found
+            if error_file is not None or options.axis is not None:
+                raise Unreadable(
+                    "It holds a cube or a saved result, which takes no sd file and no axis."
+                )
+            return found if marks == options.missing else found.map(_without_zeros, keep_attrs=True)
     if error_file is not None:
-        sources.append(open_source(error_file))
-        with naming(sources[-1].name):
-            stated = _read_table(
-                sources[-1], replace(options.of_errors(), sheet=None, variable=None)
-            )
-            attach_errors(found, stated, coverage)
+        with naming((given_errors := open_source(error_file)).name):
+            sources.append(unpacked(given_errors)[0])
+            alone = replace(reading.of_errors(), sheet=None, variable=None, block=None)
+            attach_errors(found, _read_table(sources[-1], alone), coverage)
+    if marks != options.missing:
+        found.values = np.where(found.values == 0, np.nan, found.values)
     origin = _origin(title, path, sources, options)
     sources.clear()  # frees the files' bytes before the dataset takes its memory
     with naming(title):
         if coverage not in (None, 1) and found.sd is None:
             raise Unreadable("coverage= is given, but there are no uncertainties to divide.")
+        [(_, found)] = on_one_axis([(title, found)], options.axis)
         return with_origin(found.to_dataset(title), **origin)
+
+
+def _without_zeros(array: xr.DataArray) -> xr.DataArray:
+    return array.where(array != 0) if array.ndim > 1 else array
 
 
 def _texts(names: Names | None) -> tuple[str, ...]:
@@ -138,7 +162,7 @@ def _open(path: Any, name: str | None) -> tuple[str, list[Source]]:
             path = files_in(folder)
     if not isinstance(path, list | tuple):
         source = open_source(path, name)
-        return source.name, [source]
+        return source.name, _unpacked([source])
     if not path:
         raise ValueError("The list of files is empty.")
     sources = [open_source(file) for file in path]
@@ -147,7 +171,15 @@ def _open(path: Any, name: str | None) -> tuple[str, list[Source]]:
             replace(s, name=f"{s.path.parent.name}/{s.name}") if s.path else s for s in sources
         ]
     more = f" and {len(sources) - 1} more" if len(sources) > 1 else ""
-    return name or sources[0].name + more, sources
+    return name or sources[0].name + more, _unpacked(sources)
+
+
+def _unpacked(sources: list[Source]) -> list[Source]:
+    files = []
+    for source in sources:
+        with naming(source.name):
+            files += unpacked(source)
+    return files
 
 
 def _read_table(source: Source, options: ReadOptions) -> Contents:
@@ -158,13 +190,34 @@ def _read_table(source: Source, options: ReadOptions) -> Contents:
 
 
 def _read_many(sources: list[Source], options: ReadOptions) -> Contents | xr.Dataset:
-    parts = []
+    parts, cubes = [], []
     for source in sources:
         with naming(source.name):
-            parts.append((source.name, _read_table(source, replace(options, sd=None))))
-    if all(part.sample_attrs.get("long_name") == "emission" for _, part in parts):
+            found, _ = read_source(source, replace(options, sd=None))
+            if isinstance(found, Contents):
+                parts.append((source.name, found))
+            elif "value" in found and "sample" not in found.dims and not parts:
+                cubes.append((source.name, found))
+            else:
+                raise Unreadable("It holds a cube or a saved result, and must be read alone.")
+    if cubes and parts:
+        raise Unreadable(f'"{cubes[0][0]}" holds a cube, and "{parts[0][0]}" a table.')
+    if cubes:
+        return stack_cubes(cubes)
+    if all(part.is_eem for _, part in parts):
         return stack_eems(parts)
-    return stack_rows(parts)
+    if options.samples == "auto" and all(_may_be_eem(part) for _, part in parts):
+        raise Unreadable(
+            'Each file has wavelengths along both edges. Say samples="eem" if it is one '
+            'excitation–emission matrix, or else samples="columns" or samples="rows".'
+        )
+    return stack_rows(parts, options.axis)
+
+
+def _may_be_eem(part: Contents) -> bool:
+    down, across = (part.names(dim).to_numpy() for dim in ("sample", "feature"))
+    optical = all(edge.dtype.kind in "fi" and is_optical_axis(edge) for edge in (down, across))
+    return optical and abs(down[1] - down[0]) != 1  # else they may number the samples
 
 
 def _origin(title: str, path: Any, sources: list[Source], options: ReadOptions) -> dict[str, Any]:

@@ -21,6 +21,9 @@ FORMAT_VERSION = 2
 VERSION, LAYOUT, ARRAYS = "workbench_format", "workbench_layout", "workbench_arrays"
 LAYOUT_CHECKSUM = "workbench_checksum"
 _READABLE_ATTRIBUTES = ("units", "long_name", "comment", "ancillary_variables", "steps")
+# What the NetCDF library leaves in a cell that was never written. Bytes use all their values.
+_DEFAULT_FILLS = {"i2": -32767, "u2": 65535, "i4": -2147483647, "u4": 4294967295}
+_DEFAULT_FILLS |= {"i8": 2 - 2**63, "u8": 2**64 - 2, "f4": 15 * 2**119, "f8": 15 * 2**119}
 _TIME_UNITS = {"s": "seconds", "ms": "milliseconds", "us": "microseconds", "ns": "nanoseconds"}
 
 
@@ -81,6 +84,7 @@ def load(path: Any) -> xr.Dataset:
     """Read a file that :func:`save` wrote. No code in the file is run.
 
     Checksums cover the numbers, labels and attributes, so a damaged file gives an error.
+    Variables that another program has added to the file are read too.
 
     Parameters
     ----------
@@ -111,11 +115,12 @@ def load(path: Any) -> xr.Dataset:
         if not path.is_file():
             raise FileNotFoundError(f'There is no file "{path}".')
     name = getattr(path, "name", "the file")
+    path = io.BytesIO(path) if isinstance(path, bytes | memoryview) else path
     try:
-        with h5py.File(io.BytesIO(path) if isinstance(path, bytes | memoryview) else path) as file:
+        with h5py.File(path) as file:
             version = np.asarray(file.attrs.get(VERSION, 0)).item()
             if 1 <= version <= FORMAT_VERSION:
-                return upgraded(_restored(file))
+                return upgraded(_restored(file, path))
     except (OSError, ValueError, KeyError, RuntimeError) as cause:
         raise ValueError(
             f'Cannot load "{name}": it is damaged, or was not written by wb.save ({cause}). '
@@ -129,7 +134,7 @@ def load(path: Any) -> xr.Dataset:
     )
 
 
-def _restored(file: Any) -> xr.Dataset:
+def _restored(file: Any, origin: Any) -> xr.Dataset:
     _verify(file.attrs[LAYOUT], file.attrs.get(LAYOUT_CHECKSUM), "its layout")
     layout = unpack(file.attrs[LAYOUT], file[ARRAYS][()])
     coords: dict[Hashable, xr.Variable] = {}
@@ -142,7 +147,38 @@ def _restored(file: Any) -> xr.Dataset:
         _verify(plain, entry.get("checksum"), f'"{entry["name"]}"')
         variable = xr.Variable(entry["dims"], unflatten(plain, entry["note"]), entry["attrs"])
         (coords if entry["coord"] else data)[entry["name"]] = variable
+    ours = {ARRAYS, *(entry["stored"] for entry in layout["variables"])}
+    if added := [name for name, item in file.items() if name not in ours and _is_variable(item)]:
+        for name, variable in _added(origin, added, layout["variables"]).items():
+            (coords if variable.ndim == 1 else data)[name] = variable
     return xr.Dataset(data, coords, layout["attrs"]).set_index(dict(layout["levels"]))
+
+
+def _added(origin: Any, names: list[str], entries: list[Any]) -> dict[Hashable, xr.Variable]:
+    """Return the variables that another program wrote, along our own dimensions."""
+    ours = [*(entry["name"] for entry in entries), *(d for entry in entries for d in entry["dims"])]
+    dims: dict[Hashable, Hashable] = {stored: name for name, stored in _safe_names(ours).items()}
+    with xr.open_dataset(origin, engine="h5netcdf", decode_cf=False) as whole:
+        found = decoded(xr.Dataset({name: whole.variables[name].load() for name in names}))
+    return {
+        name: xr.Variable([dims.get(dim, dim) for dim in v.dims], v.values, v.attrs)
+        for name, v in found.variables.items()
+    }
+
+
+def _is_variable(item: Any) -> bool:
+    """A NetCDF dimension with no values of its own is also stored as an array."""
+    return hasattr(item, "shape") and "not a netCDF variable" not in str(item.attrs.get("NAME"))
+
+
+def decoded(stored: xr.Dataset) -> xr.Dataset:
+    """Apply NetCDF's conventions. xarray leaves out the default fill values."""
+    for variable in stored.variables.values():
+        fill = _DEFAULT_FILLS.get(variable.dtype.str[1:])
+        if fill is not None and not {"_FillValue", "missing_value"} & set(variable.attrs):
+            fill = variable.dtype.type(fill)
+            variable.attrs |= {"_FillValue": fill} if (variable.values == fill).any() else {}
+    return xr.decode_cf(stored).load()
 
 
 def _hdf5_checks(array: Any) -> bool:

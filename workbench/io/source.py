@@ -2,11 +2,9 @@
 
 import hashlib
 import os
-import re
-from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Any, TypeAlias
 
@@ -19,7 +17,10 @@ File: TypeAlias = (
 MAX_BYTES = 1_000_000_000
 MAX_CELLS = 100_000_000
 
-WHAT_IS_READ = "wb.read takes delimited text, Excel, MATLAB, NetCDF and JCAMP-DX files."
+WHAT_IS_READ = (
+    "wb.read takes delimited text, Excel, MATLAB, NetCDF, JCAMP-DX, OPUS, OMNIC, SPC, WDF, "
+    "PerkinElmer SP, ENVI and R data files."
+)
 
 
 class Unreadable(ValueError):
@@ -33,31 +34,22 @@ class Source:
     name: str
     data: bytes
     path: Path | None = None
+    encoding: str = ""  # what the file was taken to be in, once `data` is UTF-8
 
     @property
     def checksum(self) -> str:
         return "sha256:" + hashlib.sha256(self.data).hexdigest()
 
-    def utf8(self, encoding: str | None = None) -> bytes:
-        """Return the contents of a text file in UTF-8."""
-        data = self.data
-        if encoding:
-            with parsing(f"{encoding} text"):
-                data = data.decode(encoding).encode()
-        elif not data.isascii():  # two copies of a large file would cost an eighth of the read
-            found = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
-            if found.original_encoding != "utf-8":
-                data = (found.unicode_markup or "").encode()
-        data = data.removeprefix(BOM_UTF8)
-        start = data[:4000].decode(errors="ignore")
-        if len(re.findall(r"[\x00-\x08\x0e-\x19\ufffd]", start)) > len(start) / 20:
-            raise Unreadable(
-                f"The contents are binary, not a table. {WHAT_IS_READ} If it is text, name its "
-                'encoding, as in encoding="utf-16-le".'
-            )
-        if re.match(r"\s*(<[!?]|<html|<table|[\[{]\s*[\[{\"])", start, re.I):
-            raise Unreadable(f"This is HTML, XML or JSON, not a table. {WHAT_IS_READ}")
-        return data
+    def as_utf8(self, encoding: str | None) -> "Source":
+        """Return a text file with its contents in UTF-8."""
+        text = UnicodeDammit(
+            self.data, user_encodings=[encoding] if encoding else ["utf-8", "cp1252"]
+        )
+        if encoding and len(text.tried_encodings) > 1:
+            raise Unreadable(f"It is not {encoding} text.")
+        return replace(
+            self, data=(text.unicode_markup or "").encode(), encoding=text.original_encoding or ""
+        )
 
 
 def as_text(utf8: bytes) -> str:

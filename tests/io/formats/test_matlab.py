@@ -1,3 +1,5 @@
+import struct
+
 import h5py
 import numpy as np
 import pytest
@@ -68,3 +70,20 @@ def test_matlab_labels_with_a_gap_and_variables_left_out(tmp_path):
     assert_array_equal(ds["value"], X[:, [3, 1]])
     assert ds["tree"].values.tolist() == ["oak", "", "elm"]
     assert ds.attrs["ignored"] == 'variables "other"'
+
+
+def test_a_string_or_table_beside_the_matrix_is_passed_over(tmp_path):
+    def element(kind, content):
+        return struct.pack("<II", kind, len(content)) + content + bytes(-len(content) % 8)
+
+    def opaque(name, kind):  # as MATLAB writes its objects: a class 17 with no shape
+        ids = element(6, struct.pack("<II", 13, 0)) + element(5, struct.pack("<ii", 1, 1))
+        ids += element(1, b"") + element(6, bytes(4))
+        texts = b"".join(element(1, text) for text in (name, b"MCOS", kind))
+        return element(14, element(6, struct.pack("<II", 17, 0)) + texts + element(14, ids))
+
+    savemat(tmp_path / "m.mat", {"X": np.eye(3)})
+    data = (tmp_path / "m.mat").read_bytes() + opaque(b"who", b"string") + opaque(b"T", b"table")
+    ds = wb.read(data)
+    assert_array_equal(ds["value"], np.eye(3))
+    assert ds.attrs["ignored"] == 'variables "who", "T"'

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import xarray as xr
@@ -53,3 +55,30 @@ def test_names_in_classic_netcdf_are_text(tmp_path):
         tmp_path / "n.nc", engine="scipy"
     )
     assert wb.read(tmp_path / "n.nc")["sample"].values.tolist() == ["oak", "Köln", "e"]
+
+
+def test_a_cdf5_file():
+    """cdf5.nc was written with the NetCDF library, which left its last cell unwritten."""
+    ds = wb.read(Path(__file__).with_name("cdf5.nc"))
+    assert_array_equal(ds["value"], [[1, 2, 3], [4, 5, np.nan]])
+    assert ds["feature"].values.tolist() == [400, 410, 420] and ds["feature"].units == "nm"
+    assert ds["kind"].values.tolist() == ["oak", "ash"]
+
+
+@pytest.mark.parametrize("engine", ["scipy", "h5netcdf"])
+@pytest.mark.parametrize("kind", ["f4", "f8"])
+def test_the_default_fill_value_is_missing(tmp_path, engine, kind):
+    cells = np.array([[1, 9.969209968386869e36], [3, 4]], kind)
+    stored = xr.Dataset({"x": (("a", "b"), cells)})
+    stored.to_netcdf(tmp_path / "f.nc", engine=engine, encoding={"x": {"_FillValue": None}})
+    assert_array_equal(wb.read(tmp_path / "f.nc")["value"], [[1, np.nan], [3, 4]])
+
+
+def test_what_another_program_adds_to_a_saved_file_is_kept(tmp_path):
+    wb.save(wb.pca(wb.dataset(np.eye(3)), 1), path := tmp_path / "s.nc")
+    added = xr.Dataset({"pH": ("sample", [6.5, 7, 8], {"units": "1"}), "log": ("line", ["a", "b"])})
+    added.to_netcdf(path, "a", engine="h5netcdf")
+    for ds in (wb.load(path), wb.read(path)):
+        assert ds["pH"].variable.identical(added["pH"].variable)
+        assert ds["log"].values.tolist() == ["a", "b"]
+        assert "pH" in wb.center(ds).coords

@@ -36,8 +36,8 @@ _EXACTLY = {} if _IS_EXACT else {"float_precision": "round_trip"}
 
 
 def read(source: Source, options: ReadOptions) -> Contents:
-    """Return the table in a text file."""
-    return read_grid(*_cells(source.utf8(options.encoding), options), options)
+    """Return the table in a text file, which is in UTF-8 by now."""
+    return read_grid(*_cells(source.data, options), options)
 
 
 def _cells(data: bytes, options: ReadOptions) -> tuple[CellGrid, Array]:
@@ -81,7 +81,7 @@ def _end_of_head(data: bytes) -> int:
     return len(data)
 
 
-def _reader(lines: list[str], separator: str, *, strict: bool = False) -> Any:
+def row_reader(lines: list[str], separator: str, *, strict: bool = False) -> Any:
     ended = (line + "\n" for line in lines)
     return csv.reader(ended, delimiter=separator, skipinitialspace=True, strict=strict)
 
@@ -91,7 +91,7 @@ def _split(text: str, separator: str) -> tuple[list[list[str]], list[int]]:
     lines = ["" if _RULE.match(line) else line for line in text.removesuffix("\n").split("\n")]
     if separator == " ":
         lines = _aligned([line.strip() for line in lines])
-    reader = _reader(lines, separator)
+    reader = row_reader(lines, separator)
     rows, numbers = [], [0]
     with parsing("delimited text"):
         for row in reader:
@@ -120,7 +120,7 @@ def _aligned(lines: list[str]) -> list[str]:
 def _runs_on(lines: list[str], separator: str) -> bool:
     """Whether a quoted cell has swallowed further lines of the table, and is no two-line note."""
     try:
-        row = next(_reader(lines, separator, strict=True))
+        row = next(row_reader(lines, separator, strict=True))
     except csv.Error:
         return True
     number = re.compile(rf"{re.escape(separator)}-?\d")
@@ -135,7 +135,7 @@ def _separator(text: str) -> str:
     def score(separator: str) -> float:
         if not any(separator in line for line in sample):
             return -1
-        rows = (next(_reader([s], separator)) for s in sample)
+        rows = (next(row_reader([s], separator)) for s in sample)
         found = (cells.tidy(cell) for row in rows if len(row) > 1 for cell in row)
         size = sum(len(cell) for cell in found if _is_measurement(cell))
         return size / 2 - 0.5 if separator == " " else size  # spaces also occur inside cells
@@ -164,7 +164,7 @@ def _read_rest(
     def cell_count(start: int) -> int:
         text = data[start : data.find(b"\n", start) + 1 or None].decode()
         if '"' in text:
-            return len(next(_reader(text.splitlines(), separator)))
+            return len(next(row_reader(text.splitlines(), separator)))
         return len(text.split()) if separator == " " else text.count(separator) + 1
 
     # pandas ends a cell at a NUL, and takes the excess of a long first line for an index.

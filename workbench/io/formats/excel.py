@@ -16,7 +16,6 @@ from workbench.io.contents import Contents
 from workbench.io.formats.percent_cells import percent_cells
 from workbench.io.options import ReadOptions
 from workbench.io.source import (
-    MAX_BYTES,
     WHAT_IS_READ,
     Source,
     Unreadable,
@@ -139,13 +138,11 @@ def _in_sheet(name: str, way_out: str = "") -> Iterator[None]:
 
 
 def _check_archive(data: bytes) -> None:
-    """A small archive can unpack, or span, far more than memory holds."""
+    """A small archive can span far more than memory holds."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         members = archive.infolist()
         if not any(m.filename.startswith("xl/") or m.filename == "content.xml" for m in members):
-            raise Unreadable(f"This is a zip archive or a document, not a workbook. {WHAT_IS_READ}")
-        if sum(member.file_size for member in members) > MAX_BYTES:
-            raise Unreadable(f"It unpacks to more than the limit of {MAX_BYTES / 1e6:,.0f} MB.")
+            raise Unreadable(f"This is a document, not a workbook. {WHAT_IS_READ}")
         for member in (m for m in members if m.filename.startswith("xl/worksheets/sheet")):
             with archive.open(member) as sheet:
                 span = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', sheet.read(4000))
@@ -162,7 +159,7 @@ def _sheet_grid(book: Any, name: str, data: bytes, options: ReadOptions) -> Cell
         sheet = book.get_sheet_by_name(name, load_merged_cells=True)
         merged = sheet.merged_cell_ranges
     except MergedCellsNotSupported:  # in ods files
-        sheet, merged = book.get_sheet_by_name(name), []
+        sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), []
     values = np.array(sheet.to_python(skip_empty_area=False), object, ndmin=2)
     _spread_merged(values, merged)
     stored = np.isin(np.frompyfunc(type, 1, 1)(values), np.array([int, float]))

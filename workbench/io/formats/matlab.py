@@ -3,12 +3,14 @@
 import io
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from workbench.data.arrays import Array
+from workbench.data.labels import numbered
 from workbench.io.contents import Contents
 from workbench.io.options import ReadOptions
 from workbench.io.source import Source, Unreadable, check_cells, listed, parsing
@@ -20,20 +22,20 @@ _MOST_LABEL_COLUMNS = 20  # a wider matrix with a row for each sample is data in
 
 def read(source: Source, options: ReadOptions) -> Contents | xr.Dataset:
     """Return a matrix's contents, or a cube."""
-    file, sd = _Variables(source.data), options.sd_part
+    with parsing("a MATLAB file"):
+        load = _load_hdf5 if source.data.startswith(b"MATLAB 7.3") else _load
+        file, sd = Variables(dict(_flattened(load(source.data)))), options.sd_part
     name = file.choose(options.variable, sd)
     if file.array(name).ndim == 2:
         return file.contents(name, sd, options).choose_columns(options)
     return file.cube(name, sd, options)
 
 
-class _Variables:
-    """The variables of a file, with struct fields named ``s.field``."""
+class Variables:
+    """The arrays of a file, with struct fields named ``s.field``."""
 
-    def __init__(self, data: bytes) -> None:
-        with parsing("a MATLAB file"):
-            loaded = _load_hdf5(data) if data.startswith(b"MATLAB 7.3") else _load(data)
-            self.variables = dict(_flattened(loaded))
+    def __init__(self, variables: dict[str, Any]) -> None:
+        self.variables = variables
         self.arrays = {n: a for n, v in self.variables.items() if (a := _numbers(v)) is not None}
 
     def array(self, name: str) -> Array:
@@ -100,11 +102,20 @@ class _Variables:
                 contents.labels[key] = vector
             elif key in fitting and vector is not contents.features:
                 contents.feature_labels[key] = vector
-        unused = []
+        used = [*contents.labels, *fitting]
+        lists = [k for k, v in vectors.items() if v.dtype.kind == "U" and k not in used]
+        widths = [len(_label_columns(key, v, count, width)) for key, v in others.items()]
         for key, variable in others.items():
-            contents.labels |= (columns := _label_columns(key, variable, count, width))
-            if not (columns or key in contents.labels or key in fitting):
-                unused.append(key)
+            columns = _label_columns(key, variable, count, width)
+            titles = [k for k in lists if len(vectors[k]) == len(columns)]
+            if len(titles) == 1 and not _is_dataset(variable) and widths.count(len(columns)) == 1:
+                columns = dict(
+                    zip(numbered(vectors[titles[0]].tolist()), columns.values(), strict=True)
+                )
+                used.append(titles[0])
+            contents.labels |= columns
+            used += [key] if columns else []
+        unused = [key for key in others if key not in used]
         contents.notes += [f"variables {listed(unused)}"] if unused else []
         return contents
 
@@ -130,11 +141,22 @@ class _Variables:
 
 
 def _load(data: bytes) -> dict[str, Any]:
-    from scipy.io import loadmat, whosmat
+    from scipy.io.matlab import MatlabOpaque, loadmat, varmats_from_mat, whosmat
 
-    for _, shape, kind in whosmat(io.BytesIO(data)):  # a compressed array can unpack to any size
-        check_cells(0 if kind == "sparse" else math.prod(shape))
-    return {k: v for k, v in loadmat(io.BytesIO(data)).items() if not k.startswith("__")}
+    files = (
+        [file for _, file in varmats_from_mat(io.BytesIO(data))] if data[:6] == b"MATLAB" else []
+    )
+    found = {}
+    for file in files or [io.BytesIO(data)]:  # one variable at a time, except in version 4
+        with suppress(TypeError):  # a string, table or datetime has no shape to tell
+            for _, shape, kind in whosmat(file):  # a compressed array can unpack to any size
+                check_cells(0 if kind == "sparse" else math.prod(shape))
+        for name, variable in loadmat(file).items():
+            if isinstance(variable, MatlabOpaque):  # only MATLAB can unpack it
+                name = variable[0][0].decode() if name == "None" else name
+                variable = np.empty((0, 0))
+            found[name] = variable
+    return {name: variable for name, variable in found.items() if not name.startswith("__")}
 
 
 def _load_hdf5(data: bytes) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from workbench.data.history.migration import upgraded
 from workbench.data.history.record import is_recorded
 from workbench.io import saving
 from workbench.io.contents import Contents
+from workbench.io.formats import cdf5
 from workbench.io.options import ReadOptions
 from workbench.io.source import Source, Unreadable, check_cells, listed, parsing
 from workbench.io.table import vocabulary
@@ -24,7 +25,7 @@ def read(source: Source, options: ReadOptions) -> Contents | xr.Dataset:
             raise Unreadable(
                 "It holds a dataset of the workbench, which is read whole: leave out the keywords."
             )
-        return saving.load(source.path or io.BytesIO(source.data)) if saved else ds
+        return saving.load(_named(source)) if saved else ds
     name, sd = _choose_variable(ds, options.variable, options.sd_part)
     if ds[name].ndim == 2:
         return _contents(ds, name, sd, options).choose_columns(options)
@@ -38,12 +39,21 @@ def read(source: Source, options: ReadOptions) -> Contents | xr.Dataset:
     return ds.assign(value_sd=ds["value_sd"] / (options.coverage or 1))
 
 
+def _named(source: Source) -> io.BytesIO:
+    file = io.BytesIO(source.data)
+    file.name = source.name
+    return file
+
+
 def _open(data: bytes) -> xr.Dataset:
     """Load the whole file, unless it would unpack past the size limit."""
     engine = "scipy" if data.startswith(b"CDF") else "h5netcdf"
-    with parsing("a NetCDF file"), xr.open_dataset(io.BytesIO(data), engine=engine) as ds:
-        check_cells(max((variable.size for variable in ds.variables.values()), default=0))
-        return ds.load()
+    with parsing("a NetCDF file"):
+        if data.startswith(b"CDF\x05"):
+            return saving.decoded(cdf5.undecoded(data))
+        with xr.open_dataset(io.BytesIO(data), engine=engine, decode_cf=False) as ds:
+            check_cells(max((variable.size for variable in ds.variables.values()), default=0))
+            return saving.decoded(ds.load())
 
 
 def _choose_variable(ds: xr.Dataset, name: str | None, sd: str | None) -> tuple[str, str | None]:

@@ -32,6 +32,7 @@ class FileTable:
     extra: CellGrid | None = None  # further header rows: units, groups, a second axis
     title: str = ""  # the text above the table
     axis_name: str = ""
+    paired: frozenset[str] = frozenset()  # the columns that had a column of errors
     notes: list[str] = field(default_factory=list)  # what was left out
 
 
@@ -191,7 +192,10 @@ def without_totals(table: FileTable) -> FileTable:
         rows = list(dropwhile(lambda row: kinds[row] != "total", run))
         last = size - 1 in rows and names.count(names[rows[0]]) == 1
         # Among classes that repeat, "average" may be one of them.
-        if others and (last or unique or "spread" in (kinds[r] for r in rows)):
+        with_spread = "spread" in (kinds[r] for r in rows)
+        if len(rows) == 1 and _is_a_grade(body, names, rows[0]):
+            continue
+        if others and (last or unique or with_spread):
             totals += rows
     if not totals:
         return table
@@ -199,6 +203,19 @@ def without_totals(table: FileTable) -> FileTable:
     return replace(
         table, body=body.take(np.delete(np.arange(size), totals)), notes=[*table.notes, note]
     )
+
+
+def _is_a_grade(body: CellGrid, names: list[str], row: int) -> bool:
+    """A lone "average" is a sample, unless its numbers are the mean of the rows just above it."""
+    if names[row].casefold() not in ("average", "moyenne"):
+        return False
+    if any(map(vocabulary.GRADE.fullmatch, names)):
+        return True
+    first = next((r + 1 for r in reversed(range(row)) if _summary(names[r])), 0)
+    above = np.ma.masked_invalid(body.number[first:row])
+    off = np.abs(above.mean(axis=0) - np.ma.masked_invalid(body.number[row]))
+    slack = 0.05 * np.ma.ptp(above, axis=0) + 1e-3 * np.abs(above).max(axis=0)  # for rounding
+    return bool(np.ma.median(off - slack) > 0)
 
 
 def _summary(name: str) -> str | None:

@@ -34,6 +34,7 @@ def table_contents(table: FileTable, options: ReadOptions) -> Contents:
     contents = _measurements(measured, [names[j] for j in features])
     contents.in_percent = measured.take(slice(50)).percentages().sum(axis=0) > 0
     contents.notes = list(table.notes)
+    _blank_placeholders(contents)
     if unused := [j for j in np.setdiff1d(range(len(names)), [*features, *labels]) if names[j]]:
         what = "columns" if np.isfinite(table.numbers[unused]).any() else "empty columns"
         contents.notes.append(f"{what} {listed(names[j] for j in unused)}")
@@ -79,6 +80,18 @@ def _measurements(body: CellGrid, names: list[str]) -> Contents:
         return Contents(values, sd)
     values = np.where(below, np.where(values > 0, values / 2, np.nan), values)
     return Contents(values, sd, below=below)
+
+
+def _blank_placeholders(contents: Contents) -> None:
+    """0 ± 0 is no measurement, unless the feature is counted or has other exact values."""
+    if contents.sd is None or not (exact := contents.sd == 0).any():
+        return
+    values = contents.values
+    blank = exact & (values == 0)
+    blank &= (blank == exact).all(axis=0) & (values > np.floor(values)).any(axis=0)
+    if blank.any():
+        contents.values = np.where(blank, np.nan, values)
+        contents.notes.append(f"{blank.sum()} cells of 0 ± 0, as missing")
 
 
 def _distinct(names: list[str], columns: list[int]) -> list[str]:
@@ -154,6 +167,8 @@ def find_roles(table: FileTable, options: ReadOptions) -> tuple[list[int], list[
             is_feature &= numbered
         if (uncertain := (body.kind == UNCERTAIN).any(axis=0)).any():
             is_feature &= uncertain | ~(body.kind == NUMBER).any(axis=0)
+        if table.paired:
+            is_feature &= (measured > 0) | numbered | np.isin(names, list(table.paired))
     asked = _positions(table, options.labels, "labels")
     is_feature[asked], used[asked] = False, True
     if not is_feature.any():
@@ -167,6 +182,8 @@ def find_roles(table: FileTable, options: ReadOptions) -> tuple[list[int], list[
     _check_features(table, features)
     if options.features is None:
         _check_not_long(table, features)
+    if options.features is None and not options.labels and not options.for_errors:
+        _check_no_design(table, features)
     return features, np.flatnonzero(used & ~is_feature).tolist()
 
 
@@ -243,3 +260,27 @@ def _check_not_long(table: FileTable, features: list[int]) -> None:
                 f'It has a row for each "{name}" of each sample. Pivot it to a column for each '
                 f'"{name}", or keep it as it is with features="{table.names[features[0]]}".'
             )
+
+
+def _check_no_design(table: FileTable, features: list[int]) -> None:
+    """Among measurements, a column that has each of 1, 2, 3 equally often is likely a design."""
+    numbers = table.body.number
+    if len(numbers) < 8 or table.body.turned or not table.headed:
+        return
+    worded = [j for j in features if np.isnan(table.numbers[j])]
+    whole = [j for j in worded if not has_fractions(numbers[:50, j])]
+    design = []
+    for j in whole if len(whole) < len(features) else []:
+        levels, counts = np.unique(numbers[:, j], return_counts=True)
+        if (
+            len(levels) > 1
+            and levels[0] == 1
+            and is_counter(levels)
+            and counts.min() == counts.max() > 1
+        ):
+            design.append(table.names[j])
+    if design:
+        raise Unreadable(
+            f"{listed(design)} could number the groups of a design, or be measured. Say "
+            f"labels=[{listed(design, len(design))}], or name the measured columns with features=."
+        )

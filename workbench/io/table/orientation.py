@@ -147,18 +147,24 @@ def _axis_column(table: FileTable, data: Array, *, certain: bool = False) -> int
     if spectral and monotonic(body.number[:, last]) and len(data) > last:
         return last
     axis, name = body.number[:, 0], table.names[0]
-    if len(table.names) < 2 or len(axis) < 20 or not monotonic(axis) or is_counter(axis):
+    least = 20 if table.headed else 10
+    if len(table.names) < 2 or len(axis) < least or not monotonic(axis) or is_counter(axis):
         return None
     if monotonic(table.numbers[data[1:]]):
         return None
     unnamed = name.casefold() in ("", "x")
     even, whole = evenly_spaced(axis), not has_fractions(axis)
     if certain or (
-        unnamed and ((len(table.names) == 2 and not table.headed) or (even and not whole))
+        unnamed
+        and len(axis) >= 20
+        and ((len(table.names) == 2 and not table.headed) or (even and not whole))
     ):
         return 0
-    # An angle, an energy or a potential that is scanned in even steps is no measurement.
-    scanned = even and len(axis) >= 50 and not vocabulary.never_measured(name)
+    # An angle, an energy or a potential that is scanned is no measurement. Its steps change
+    # slowly if at all, unlike those of a table that was sorted by its first feature.
+    steps = np.abs(np.diff(axis))
+    smooth = even or np.median(np.abs(np.diff(steps)) / steps[1:]) < 0.1
+    scanned = smooth and not vocabulary.never_measured(name)
     if (unnamed and (even or not whole)) or (scanned and not vocabulary.names_label(name)):
         raise Unreadable(
             f"The first column ({axis[0]:g} to {axis[-1]:g}) could number the samples, or be the "
@@ -186,7 +192,7 @@ def _repeats_axis(table: FileTable, column: int, axis: int) -> bool:
     if table.names[axis] and table.names[column] == table.names[axis]:
         raise Unreadable(
             f'The columns headed "{table.names[axis]}" differ, so the spectra share no axis. '
-            "Export them on one axis."
+            'To interpolate them onto one, say axis="common".'
         )
     return bool(vocabulary.AXIS.search(table.names[column])) and monotonic(numbers[:, column])
 

@@ -55,6 +55,7 @@ def fold_pairs(table: FileTable, options: ReadOptions) -> tuple[FileTable, set[f
         names=[table.names[j] for j in kept],
         numbers=table.numbers[kept],
         body=replace(folded, error=error),
+        paired=frozenset(table.names[j] for j in pairs),
         extra=table.extra and table.extra.take(columns=kept),
     ), used
 

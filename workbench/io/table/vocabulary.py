@@ -20,9 +20,13 @@ _CLASS = (
     r"|station|diet|treatment|target|species|origin|region|subject|patient|mixture|instrument"
     r"|cluster|block|plate|well|lot|sex|gender|condition|location|operator|reading|scan|injection"
     r"|klasse|gruppe|classe|groupe|grupo|factor|genotype|phenotype|outcome|status|code|vial"
+    r"|product|panell?ist|assessor|judge|taster|consumer|session|trial|plot|participant|animal"
+    r"|repetition|replication|experiment|visit|analyst"
 )
 CLASS = _any(rf"(\w+ )?(class|group|category|label)|(sample )?({_CLASS})( ?({_NUMBERED}|\d+))?")
-IDENTIFIER = _any(r".+ id|id .+|.+ (nr|#)|(injection|run) order")
+IDENTIFIER = _any(
+    r".+ id|id .+|.+ (nr|#)|((injection|run|serving|presentation|std|standard) )?order"
+)
 TIME = _any(r"(sampl(e|ing) )?(date|time|date ?time|timestamp|year|month|day|datum|zeit)")
 SPECTRAL = _any(r"wave ?len|wave ?num|wellen|raman ?shift")
 AXIS = _any(
@@ -35,6 +39,7 @@ FEATURE = _any(
 )
 VALUES = _any(r"data|values?|con|conc\.?|concentrations?|means?|avg|average")
 TOTAL = _any(r"(grand )?totals?|sum|summe|mean|average|avg|median|mittelwert|moyenne|somme")
+GRADE = _any(r"low|high|poor|good|weak|strong|small|large|(below|above) average|faible|fort")
 SPREAD = _any(
     r"sd|std|st ?dev|std dev|standard deviation|%? ?rsd ?%?|cv|min(imum)?|max(imum)?|n|count"
     r"|stabw|standardabweichung|[ée]cart type"
