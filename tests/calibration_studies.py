@@ -10,7 +10,8 @@ from workbench.data.history import registry
 from workbench.extending import Diagonal, Transform, run
 
 METALS = ["Cr", "Ni", "Co"]
-NOISES = ("unknown", "by cell", "by sample", "skewed", "reference", "wide", "no signal")
+STATED = ("by cell", "by sample", "skewed")  # the noises whose sd the model is told
+NOISES = ("unknown", *STATED, "reference", "wide", "no signal")
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ def mixtures(seed, noise, samples=40, new=200):
     }.get(noise, 0.05) + 0 * signal
     y_sd = rng.lognormal(-2.5, 0.5, count) * (noise == "reference")
     y = rng.normal(size=count) if noise == "no signal" else rng.normal(amounts[:, 0], y_sd)
-    stated = {"sd": sd} if noise in ("by cell", "by sample", "skewed") else {}
+    stated = {"sd": sd} if noise in STATED else {}
     ds = wb.dataset(rng.normal(signal, sd), y=y, y_sd=y_sd, **stated)
     return ds.isel(sample=slice(samples)), ds.isel(sample=slice(samples, None))
 
@@ -89,17 +90,17 @@ def simulated_coverage(method, noise, sets, samples=40, n_components="auto"):
     return np.mean(shares, axis=0)
 
 
-def outside(fit, ds, groups, folds=5):
+def outside(fit, ds, groups, folds=5, seed=0):
     """Yield the predictions for each fold of ``groups``, by a model that was made without it."""
     codes = pd.factorize(np.asarray(groups))[0]
-    fold = np.random.default_rng(0).permutation(codes.max() + 1)[codes] % folds
+    fold = np.random.default_rng(seed).permutation(codes.max() + 1)[codes] % folds
     for number in range(folds):
         yield wb.predict(fit(ds.isel(sample=fold != number)), ds.isel(sample=fold == number))
 
 
-def members_accepted(ds, by, prepare, folds=5):
+def members_accepted(ds, by, prepare, folds=5, seed=0):
     """Return the share of held-out samples that SIMCA's model of their own class accepts."""
-    parts = outside(lambda old: wb.simca(prepare(old), by), ds, ds["sample"], folds)
+    parts = outside(lambda old: wb.simca(prepare(old), by), ds, ds["sample"], folds, seed)
     return np.concatenate([p["accepted"].sel(category=p[by]).values for p in parts]).mean()
 
 

@@ -6,20 +6,21 @@ import numpy as np
 
 from workbench.kernels.arrays import Matrix, Stack
 
+TINY = 1e-300
 EXHAUSTED = 1e-13  # scores this small beside the table are rounding
 
 
 class Axes(NamedTuple):
-    """One model for each of f weightings. Components past the table's rank are 0."""
+    """The model of the first weighting, with as many components k as it has, and all scores."""
 
-    weights: Stack  # W (f, k, p)
-    rotations: Stack  # R (f, k, p), which gives the scores of centred values
-    loadings: Stack  # P (f, k, p)
-    scores: Stack  # T (f, k, n), also of the rows with no weight
+    weights: Matrix  # W (p, k)
+    rotations: Matrix  # R (p, k), which gives the scores of centred values
+    loadings: Matrix  # P (p, k)
+    scores: Stack  # T (f, k, n), also of the rows with no weight; 0 past a weighting's rank
 
 
 def pls_axes(values: Matrix, targets: Matrix, shares: Matrix, count: int) -> Axes:
-    """Return the first ``count`` components of NIPALS, by Dayal and MacGregor's first algorithm.
+    """Return up to ``count`` components of NIPALS, deflating only XᵀY (Dayal and MacGregor).
 
     ``values`` (n, p) are roughly centred, and ``targets`` (n, m) are NaN where missing. Each row of
     ``shares`` (f, n) weighs the samples and sums to 1. A fold is a row with zeros, so all folds
@@ -28,32 +29,35 @@ def pls_axes(values: Matrix, targets: Matrix, shares: Matrix, count: int) -> Axe
     fits, (rows, columns) = len(shares), values.shape
     known = shares[:, None] * ~np.isnan(targets.T)
     aims = np.nan_to_num(targets.T)
-    means = np.vecdot(known, aims) / known.sum(axis=2).clip(1e-300)
+    means = np.vecdot(known, aims) / known.sum(axis=2).clip(TINY)
     aims = known * (aims - means[..., None])
     cross = (aims.reshape(-1, rows) @ values).reshape(fits, -1, columns)
-    weights, rotations, loadings = np.zeros((3, fits, count, columns))
-    scores = np.zeros((fits, count, rows))
-    least = EXHAUSTED**2 * np.vdot(values, values) / rows + 1e-300
+    weights, loadings = np.zeros((2, count, columns))
+    # Scores of variance 1. A row of ones comes first, so that orthogonalising also centres.
+    scores, sizes = np.ones((fits, count + 1, rows)), np.zeros(count)
+    least = EXHAUSTED**2 * np.vdot(values, values) / rows
     for a in range(count):
         if cross.shape[1] == 1:
             w = cross[:, 0]
         else:
             w = (np.linalg.eigh(cross @ cross.mT)[1][:, None, :, -1] @ cross)[:, 0]
-        w = w / np.sqrt(np.vecdot(w, w)).clip(1e-300)[:, None]
-        r = w - ((loadings[:, :a] @ w[..., None]).mT @ rotations[:, :a])[:, 0]
-        t = r @ values.T
-        t -= np.vecdot(t, shares)[:, None]
-        weighted = t * shares
-        variance = np.vecdot(weighted, t)
-        real = (variance > least)[:, None]
-        p = weighted @ values * (real / np.maximum(variance, least)[:, None])
+        t = (values @ w.T).T.copy()  # BLAS is a quarter faster with the table first
+        earlier = scores[:, : a + 1]
+        t -= ((earlier @ (t * shares)[..., None]).mT @ earlier)[:, 0]
+        variance, squares = np.vecdot(t * shares, t), np.vecdot(w, w) + TINY
+        t *= ((variance > least * squares) / np.sqrt(variance + TINY))[:, None]
+        p = (values.T @ (t * shares).T).T
+        scores[:, a + 1], loadings[a], weights[a] = t, p[0], w[0] / squares[0] ** 0.5
+        sizes[a] = (variance[0] / squares[0]) ** 0.5
         cross -= (aims @ t[..., None]) * p[:, None]
-        weights[:, a], rotations[:, a], loadings[:, a] = w * real, r * real, p
-        scores[:, a] = t * real
-    return Axes(weights, rotations, loadings, scores)
+    real = np.flatnonzero(scores[0, 1:].any(axis=1))
+    weights, sizes = weights[real], sizes[real, None]
+    loadings = loadings[real] / sizes
+    rotations = np.linalg.solve(np.tril(weights @ loadings.T), weights)
+    return Axes(weights.T, rotations.T, loadings.T, scores[:, 1 + real] * sizes)
 
 
 def importance(weights: Matrix, explained: Matrix) -> Matrix:
     """Return VIP (p,) from weights (p, k) and the targets' variance (k,) that each explains."""
-    squares = weights**2 / (weights**2).sum(axis=0).clip(1e-300)
-    return np.sqrt(len(weights) * squares @ explained / max(explained.sum(), 1e-300))
+    squares = weights**2 / (weights**2).sum(axis=0).clip(TINY)
+    return np.sqrt(len(weights) * squares @ explained / max(explained.sum(), TINY))

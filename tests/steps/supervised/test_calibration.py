@@ -175,7 +175,8 @@ def test_the_metals(test_data):
 
 def test_the_corn(test_data):
     model = wb.pls(studies.corn(test_data), "oil")
-    assert model["rmsecv"].item() <= 0.085
+    others = [wb.pls(studies.corn(test_data), "oil", seed=seed) for seed in (1, 2, 3)]
+    assert np.mean([each["rmsecv"] for each in (model, *others)]) <= 0.085
     assert 0.90 <= studies.covered(wb.cross_validate(model, folds=5), model["oil"]).mean() <= 0.98
 
 

@@ -43,6 +43,14 @@ def test_shuffled_classes_are_at_chance(select_by_target):
     assert (abs(np.mean(accuracy, axis=0) - 0.5) < 0.1).all()
 
 
+def test_features_picked_by_hand_from_the_classes_are_refused():
+    ds = studies.shuffled(0)
+    ranked, model = wb.rank_features(ds, "kind"), wb.plsda(ds, "kind", 1)
+    for picked in ranked.isel(feature=ranked["rank"] < 9), model.isel(feature=model["vip"] > 1):
+        with pytest.raises(ValueError, match=r'selected after \w+ had used "kind"'):
+            wb.plsda(picked, "kind")
+
+
 def test_held_out_scores_of_noise_do_not_separate():
     model = wb.plsda(studies.shuffled(0), "kind", 2)
     ill = (model["kind"] == "ill").values

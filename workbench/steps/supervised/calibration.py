@@ -339,6 +339,7 @@ class PCR(Calibration):
     call = "pcr"
     title = "PCR"
     prefix = "PC"
+    stops_early = True
 
     def components(
         self, table: Table, reference: Reference, weights: Array, most: int

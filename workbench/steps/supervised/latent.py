@@ -100,12 +100,8 @@ def pls_components(
     shares = weights / weights.sum(axis=1, keepdims=True)
     whitened = _Whitened(table, shares[0], weighted)
     axes = pls_axes(whitened.values, targets, shares, most)
-    count = np.count_nonzero(axes.scores[0].any(axis=1))
-    found = whitened.components(
-        axes.rotations[0, :count].T, axes.loadings[0, :count].T, axes.scores[:, :count]
-    )
-    directions = whitened.directions(axes.weights[0, :count].T)
-    found.space["weights"] = directions * whitened.scale[:, None]
+    found = whitened.components(axes.rotations, axes.loadings, axes.scores)
+    found.space["weights"] = whitened.directions(axes.weights) * whitened.scale[:, None]
     return found
 
 

@@ -70,18 +70,19 @@ def concentrations(table: Table, names: Sequence[str], sd_names: Sequence[str]) 
 
 
 def _numbers(table: Table, name: str) -> Array:
-    label = table.label(name).to_series()
-    if label.dtype.kind in "Mm":
+    if (label := table.label(name)).dtype.kind in "Mm":
         raise ValueError(f'"{name}" holds times, not numbers. Convert it, for example to hours.')
-    numbers = pd.to_numeric(label.astype(object), errors="coerce").to_numpy(float)
-    if (text := np.isnan(numbers) & label.notna().to_numpy()).any():
+    cells = label.values.astype(object)
+    cells[pd.isna(cells)] = ""
+    numbers = pd.to_numeric(cells, errors="coerce").astype(float)
+    if (text := np.isnan(numbers) & (cells != "")).any():
         way_out = (
             f'For classes, use wb.plsda(ds, "{name}") or wb.simca.'
             if np.isnan(numbers).all()
             else "Replace it by a number, or by NaN if it is unknown."
         )
         raise ValueError(
-            f'"{name}" holds text, such as "{label[text].iloc[0]}", in '
+            f'"{name}" holds text, such as "{cells[text][0]}", in '
             f"{name_samples(table, text)}. A calibration needs numbers. {way_out}"
         )
     if (endless := np.isinf(numbers)).any():

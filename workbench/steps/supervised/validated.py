@@ -7,7 +7,7 @@ to choose the model that is tested on it.
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,15 @@ from workbench.data import checks
 from workbench.data.arrays import Array
 from workbench.data.history.chain import Chain, Fold
 from workbench.data.history.record import State
-from workbench.data.history.step import Diagnostic, LinearView, Model, view_results
+from workbench.data.history.step import (
+    Diagnostic,
+    ErrorModel,
+    LinearView,
+    Model,
+    Select,
+    Transform,
+    view_results,
+)
 from workbench.data.repeats import MOST_REPEATS
 from workbench.data.table import Results, Table
 from workbench.kernels.limits import moment_limit
@@ -33,6 +41,7 @@ from workbench.steps.validation.specimens import (
 MOST_COMPONENTS = 20  # that "auto" tries
 LIMIT_COMPONENTS = 200
 NEAR_BEST = 1.02  # fewer components are preferred if their error is within this of the least
+MANY_SAMPLES, FEW_INNER_FOLDS = 500, 3  # with so many, two thirds choose as well as nine tenths
 UNLIKE_LEVEL = 0.99  # of T², and of Q
 
 Answers = dict[str, Array]  # each (k, n, ...): from the models with 1, 2, ..., k components
@@ -89,6 +98,7 @@ class Validated(Model):
 
     panel = "predictions"
     test = "permutation_test"
+    stops_early: ClassVar[bool] = False  # whether ``learn`` uses inner folds to see when to stop
     n_components: int | str
     weighted: bool
     folds: int
@@ -138,7 +148,7 @@ class Validated(Model):
     def fit(self, table: Table) -> State:
         reference = self.reference(table)
         design = self.design(table, reference)
-        learnt = self._learn(table, reference, design.numbers)
+        learnt = self._learn(table, reference, design.numbers if self.stops_early else None)
         wanted = None if isinstance(self.n_components, str) else self.n_components
         checks.within_rank("n_components", wanted or 1, len(learnt.models))
         held_out = self.hold_out(design, table, reference, len(learnt.models))
@@ -163,7 +173,8 @@ class Validated(Model):
     def design(self, table: Table, reference: Reference) -> "Design":
         """Deal the samples that have a reference into folds, with replicates together."""
         whole, rows = table.whole or (table, np.arange(len(table.values)))
-        chain = Chain.of(whole).without(Diagnostic | LinearView | Validated)
+        self._refuse_picked_features(chain := Chain.of(whole))
+        chain = chain.without(Diagnostic | LinearView | Validated)
         present = np.full((len(whole.values), 1), np.nan)
         present[rows[reference.known]] = 0
         # Only the labels matter to the folds, and which samples take part.
@@ -171,11 +182,13 @@ class Validated(Model):
         classes = self.classes if len(reference.names) > 1 else None
         strata = np.full(len(present), -1)
         strata[rows] = np.where(reference.known, np.argmax(reference.values, axis=1), -1)
-        if self.classes is None and self.together is None:
-            equal = np.full(len(present), np.nan)
-            equal[rows] = _equal_references(reference, self.folds)
-            outline = outline.with_results({REPLICATE_SET: ("sample", equal)})
         units = specimens(chain, outline, self.together, strata if classes else None)[1][rows]
+        if self.classes is None and self.together is None:
+            units, apart = _with_equal_references(units, reference, self.folds), units
+            if units is not apart:
+                sets = np.full(len(present), np.nan)
+                sets[rows] = units
+                outline = outline.with_results({REPLICATE_SET: ("sample", sets)})
         self.check_specimens(reference, units)
         if (count := len(np.unique(units[reference.known]))) < FEWEST_SPECIMENS:
             raise ValueError(
@@ -185,7 +198,25 @@ class Validated(Model):
         folds, numbers = deal_folds(
             chain, outline, self.folds, by=self.together, classes=classes, seed=self.seed
         )
+        if not chain.entries:  # no step will read the labels, which are slow to split
+            sizes = zip(("sample", "feature"), whole.values.shape, strict=True)
+            blank = xr.Dataset({f"{dim}s": (dim, np.zeros(size)) for dim, size in sizes})
+            chain = Chain(replace(chain.source, labels=blank), ())
         return Design(chain, folds, numbers[rows], pd.factorize(units)[0], rows, whole)
+
+    def _refuse_picked_features(self, chain: Chain) -> None:
+        """A choice of features by hand, such as by VIP, cannot be made again in each fold."""
+        informed = None
+        for entry, step in chain:
+            if informed and isinstance(step, Select) and step.feature:
+                raise ValueError(
+                    f"Features were selected after {informed} on all the samples. A "
+                    "fold cannot repeat that choice, so even noise would seem to predict well. Fit "
+                    "all the features, or write the selection as a step (see docs/calibration.md)."
+                )
+            read = [name for name in self.targets if name in entry.labels]
+            if read and not isinstance(step, ErrorModel | Transform):
+                informed = f"{entry.call} had used {checks.quoted(read)}"
 
     def hold_out(self, design: "Design", table: Table, reference: Reference, most: int) -> HeldOut:
         """Refit the chain and the models without each fold, and gather their answers."""
@@ -205,12 +236,16 @@ class Validated(Model):
                 nested[name][fold.rows] = fold.answers[name].take(fold.chosen - 1, 0, mode="clip")
         return HeldOut(by_count, nested, folds)
 
-    def _learn(self, table: Table, reference: Reference, numbers: Array, least: int = 0) -> Learnt:
+    def _learn(
+        self, table: Table, reference: Reference, numbers: Array | None, least: int = 0
+    ) -> Learnt:
         wanted = 0 if isinstance(self.n_components, str) else self.n_components
         most = max(wanted, min(MOST_COMPONENTS, reference.known.sum() - 3), 1)
-        return self.learn(
-            table, reference, most, numbers if self.needs_inner_folds else None, least
-        )
+        if numbers is None or not self.needs_inner_folds:
+            return self.learn(table, reference, most, None, least)
+        if reference.known.sum() > MANY_SAMPLES:
+            numbers = pd.factorize(numbers, sort=True)[0] % FEW_INNER_FOLDS
+        return self.learn(table, reference, most, numbers, least)
 
     @property
     def needs_inner_folds(self) -> bool:
@@ -256,17 +291,18 @@ class Design(NamedTuple):
     whole: Table
 
 
-def _equal_references(reference: Reference, folds: int) -> Array:
-    """Number the samples with equal reference values, which are replicates if no set is large.
+def _with_equal_references(units: Array, reference: Reference, folds: int) -> Array:
+    """Join the specimens that have equal reference values, as replicates do.
 
-    A large set is a level of a design, or the blanks. Then all numbers are NaN.
+    A large set of them is left apart: it is a level of a design, or the blanks. The result is the
+    very ``units`` if nothing is joined, or if a specimen has several values, as over time.
     """
-    frame = pd.DataFrame(reference.values[reference.known])
-    sets = frame.groupby(list(frame), dropna=False).ngroup().to_numpy()
-    numbers = np.full(len(reference.values), np.nan)
-    small = np.bincount(sets)[sets] <= len(sets) / min(folds, 8)
-    numbers[reference.known] = np.where(small, sets, np.nan)
-    return numbers
+    values = np.nan_to_num(reference.values, nan=np.inf)
+    sets = np.unique(values, axis=0, return_inverse=True)[1]
+    small = reference.known & (np.bincount(sets)[sets] <= reference.known.sum() / min(folds, 8))
+    joined = np.where(small, sets, len(sets) + units)
+    pairs = len(set(zip(units, joined, strict=True)))
+    return joined if len(set(joined)) < len(set(units)) == pairs else units
 
 
 def _complete(table: Table, places: Array, columns: Array) -> tuple[Table, Array]:
