@@ -248,8 +248,8 @@ class Calibration(Validated):
         unexplained = np.maximum(squares - claimed, LEAST_MODEL_SHARE * squares)
         unexplained = unexplained / _mean(1 + nested["leverage"], known) + 1e-300
         variances = unexplained * (1 + nested["leverage"]) + stated
-        specimens = np.array([len(np.unique(state["units"][rows])) for rows in known.T])
-        factor = scipy.special.stdtrit(specimens, 0.975) * _rms(residuals / variances**0.5, known)
+        squared = (residuals**2 / variances).T
+        factor = np.array([_interval_factor(each, state["units"]) for each in squared])
         usual = np.nanmedian(np.where(known, reference.variances, np.nan), axis=0)
         tried, half = held_out.by_count["predicted"], factor * np.sqrt(variances)
         models = enumerate(state["all"][: len(tried)])
@@ -358,6 +358,18 @@ def _trust(reference: Reference) -> Array:
     typical = np.ma.median(np.ma.masked_array(variances, ~known | (variances == 0)), axis=0)
     typical = typical.filled(1.0)
     return (known * typical / (variances + typical)).T
+
+
+def _interval_factor(squares: Array, units: Array) -> float:
+    """Return Student's t at 95% times the root mean of the squared, standardised misses.
+
+    Replicates that miss alike count as one, and those that do not as several (Satterthwaite).
+    """
+    known = ~np.isnan(squares)
+    sets = np.unique(units[known], return_inverse=True)[1]
+    means, mean = np.bincount(sets, squares[known]) / np.bincount(sets), squares[known].mean()
+    dof = 2 * len(means) * means.mean() ** 2 / (means.var(ddof=1) + 1e-100)
+    return scipy.special.stdtrit(np.clip(dof, len(means), len(sets)), 0.975) * np.sqrt(mean)
 
 
 def _answers(model: State, placed: latent.Placed) -> Answers:
