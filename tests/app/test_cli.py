@@ -2,6 +2,7 @@ import inspect
 import subprocess
 import sys
 
+import pandas as pd
 import pytest
 
 import workbench as wb
@@ -27,6 +28,22 @@ def test_report_takes_reading_options_and_names_its_own_output(tmp_path, monkeyp
     assert "178 samples × 12 features" in (tmp_path / "wine-report.html").read_text("utf-8")
 
 
+def test_predict_takes_a_file_through_a_saved_model(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    wb.save(model := wb.pls(wb.snv(wb.examples.load("glucose")), "glucose"), "model.nc")
+    new = pd.read_csv(wb.examples.path("glucose")).drop(columns="glucose")
+    new.iloc[2, 100:120] += 0.2
+    new.to_csv("new.csv", index=False)
+    assert main(["predict", "model.nc", "new.csv", "-o", "out.xlsx"]) == 0
+    assert "1 of 21 samples are unlike the model's own" in capsys.readouterr().err
+    sheet = pd.read_excel("out.xlsx", engine="calamine")
+    assert sheet["unlike"].tolist() == [row == 2 for row in range(21)]
+    for name in "predicted", "predicted_low":
+        assert sheet[f"{name}, glucose"][3:].values == pytest.approx(model[name].values[3:, 0])
+    assert main(["predict", "model.nc", "new.csv", "-o", "new.csv"]) == 1
+    assert pd.read_csv("new.csv").shape == new.shape
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
@@ -37,6 +54,8 @@ def test_report_takes_reading_options_and_names_its_own_output(tmp_path, monkeyp
         (["report", "table.csv", "--rank", "9"], "largest possible"),
         (["report", "table.csv", "--rank", "many"], "--rank"),
         (["report", "table.csv", "--rnak", "2"], "--rnak"),
+        (["predict", "absent.nc", "table.csv"], "absent.nc"),
+        (["predict", "table.csv", "table.csv"], "table.csv"),
         (["reprot"], "report"),
         (["--folder", "table.csv"], "table.csv"),
     ],

@@ -78,8 +78,9 @@ def test_the_selection_links_and_the_code_opens_the_same_view(model):
 
 
 def test_a_report_holds_the_panel_and_the_steps(model, tmp_path):
-    text = wb.report(wb.panels.predictions(model, NEW), tmp_path / "r.html").read_text("utf-8")
-    assert 'data-panel="predictions"' in text and "wb.pls(" in text
+    for shown in model, wb.panels.predictions(model, NEW):
+        text = wb.report(shown, tmp_path / "r.html").read_text("utf-8")
+        assert 'data-panel="predictions"' in text and "wb.pls(" in text
 
 
 @pytest.mark.parametrize(

@@ -36,6 +36,7 @@ def test_plsda_of_noise_is_shown_held_out():
     assert figure.axes[0].get_xlabel() == "LV 1, held out"
     assert_close(points(figure), np.sort(model["scores_cv"].values, axis=0))
     assert_close(wb.panels.scores(model).data["view"]["scores"], model["scores_cv"])
+    assert_close(wb.flip(model, 1)["scores_cv"], model["scores_cv"] * [-1, 1])
     numbers = [int(text.get_text()) for text in wb.plot.confusion(model).axes[0].texts]
     assert numbers == model["confusion"].values.ravel().tolist()
 

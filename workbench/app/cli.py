@@ -21,7 +21,8 @@ EXAMPLES = """\
 examples:
   workbench                                            open the course
   workbench app                                        explore a file with no code
-  workbench report con.csv --sd unc.csv -o air.html    write a report"""
+  workbench report con.csv --sd unc.csv -o air.html    write a report
+  workbench predict model.nc new.csv -o out.xlsx       predict new samples"""
 JUPYTER_OPTIONS = "Options that are not listed here, such as --no-browser or --port, go to Jupyter."
 
 
@@ -61,9 +62,17 @@ def _parser() -> _Parser:
     report.add_argument("--rank", type=int, help="the rank of MLPCA (default: the suggested one)")
     report.add_argument("--title", help="the report's heading")
     report.add_argument("--no-profiles", action="store_true", help="leave out the measured values")
-    reading = report.add_argument_group("reading the file")
-    for name, option in KEYWORDS.items():
-        reading.add_argument(_flag(name), default=argparse.SUPPRESS, **option.metadata)
+    about = "Predict new samples with a saved model, and write the answers to a table."
+    predict = commands.add_parser("predict", help=about, description=about)
+    predict.add_argument("model", help="a calibration or class model, saved with wb.save")
+    predict.add_argument("file", help="the new samples, raw")
+    predict.add_argument(
+        "-o", "--output", type=Path, metavar="XLSX", help="or CSV; default: FILE-predicted.xlsx"
+    )
+    for command in report, predict:
+        reading = command.add_argument_group("reading the file")
+        for name, option in KEYWORDS.items():
+            reading.add_argument(_flag(name), default=argparse.SUPPRESS, **option.metadata)
     return parser
 
 
@@ -75,13 +84,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
     parser, given = _parser(), list(sys.argv[1:] if arguments is None else arguments)
     options, for_jupyter = parser.parse_known_args(_with_values_joined(given))
-    if options.command == "report" and for_jupyter:
+    writer = {"report": _report, "predict": _predict}.get(options.command)
+    if writer and for_jupyter:
         parser.error(f"unrecognized arguments: {' '.join(for_jupyter)}")
     try:
-        if options.command == "report":
+        if writer:
             with warnings.catch_warnings():
                 warnings.showwarning = lambda message, *_, **__: _warn(message)
-                _report(options)
+                output = writer(options)
+            # A console's encoding may lack letters that a file name has.
+            sys.stdout.buffer.write(b"Wrote " + os.fsencode(output) + os.linesep.encode())
         elif options.command == "app":
             serving.serve_app(for_jupyter)
         else:
@@ -99,7 +111,7 @@ def _with_values_joined(given: list[str]) -> list[str]:
     """Write ``--port 8890`` as ``--port=8890``, or argparse would take the value for a command."""
     joined: list[str] = []
     for place, word in enumerate(given):
-        if word in ("app", "report") and joined[-1:] != ["--folder"]:
+        if word in ("app", "report", "predict") and joined[-1:] != ["--folder"]:
             return joined + given[place:]
         if joined and re.fullmatch(r"--[^=]+", joined[-1]) and not word.startswith("-"):
             joined[-1] += f"={word}"
@@ -112,17 +124,41 @@ def _warn(message: object) -> None:
     print(f"workbench: warning: {_one_line(message)}", file=sys.stderr)
 
 
-def _report(options: argparse.Namespace) -> None:
-    import workbench as wb
+def _read(options: argparse.Namespace) -> Any:
     from workbench.app.explorer.first_view import as_table
+    from workbench.io.reading import read
+
+    reading = {name: value for name, value in vars(options).items() if name in KEYWORDS}
+    return as_table(read(options.file, **reading))
+
+
+def _predict(options: argparse.Namespace) -> Path:
+    import workbench as wb
+    from workbench.data.checks import quoted
+
+    output = options.output or Path(f"{Path(options.file).stem}-predicted.xlsx")
+    for given in options.file, getattr(options, "sd", options.file):
+        if output.exists() and Path(str(given)).exists() and output.samefile(str(given)):
+            raise ValueError(f'"{output}" holds the new samples. Choose another name with -o.')
+    found = wb.predict(wb.load(options.model), _read(options))
+    wb.export(found, output)
+    if "unlike" in found and len(names := found["sample"].values[found["unlike"].values]):
+        _warn(
+            f"{len(names):,} of {found.sizes['sample']:,} samples are unlike the model's own, so "
+            f"do not trust their predictions: {quoted(names)}."
+        )
+    return output
+
+
+def _report(options: argparse.Namespace) -> Path:
+    import workbench as wb
     from workbench.app.explorer.pipeline import Pipeline
     from workbench.app.report.document import checked_path
 
     source = Path(options.file)
     output = options.output or Path(f"{source.stem}-report.html")
     checked_path(output)  # now, and not after a long fit
-    reading = {name: value for name, value in vars(options).items() if name in KEYWORDS}
-    pipeline = Pipeline(as_table(wb.read(options.file, **reading)))
+    pipeline = Pipeline(_read(options))
     recipe, note = pipeline.first_recipe(**{} if options.rank is None else {"rank": options.rank})
     if note:
         _warn(note)
@@ -140,8 +176,7 @@ def _report(options: argparse.Namespace) -> None:
         notes=" ".join(filter(None, (note, analysis.advice, analysis.flagged))),
         profiles=not options.no_profiles,
     )
-    # A console's encoding may lack letters that a file name has.
-    sys.stdout.buffer.write(b"Wrote " + os.fsencode(output) + os.linesep.encode())
+    return output
 
 
 def _one_line(message: object) -> str:

@@ -53,7 +53,7 @@ def pls_axes(values: Matrix, targets: Matrix, shares: Matrix, count: int) -> Axe
     real = np.flatnonzero(scores[0, 1:].any(axis=1))
     weights, sizes = weights[real], sizes[real, None]
     loadings = loadings[real] / sizes
-    rotations = np.linalg.solve(np.tril(weights @ loadings.T), weights)
+    rotations = np.linalg.solve(np.tril(weights @ loadings.T), weights).astype(float)
     return Axes(weights.T, rotations.T, loadings.T, scores[:, 1 + real] * sizes)
 
 

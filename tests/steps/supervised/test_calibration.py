@@ -104,9 +104,8 @@ def test_equal_reference_values_share_a_fold_unless_they_are_levels_of_a_design(
 
 @pytest.mark.parametrize("noise", studies.NOISES)
 def test_intervals_cover_new_samples(noise):
-    coverage, flagged = studies.simulated_coverage(wb.pls, noise, 6)
-    # On wide noisy data the folds' models are clearly worse than the whole one.
-    assert 0.90 <= coverage <= (0.99 if noise == "wide" else 0.98) and flagged < 0.1
+    coverage, flagged = studies.simulated_coverage(wb.pls, noise, 16 if noise == "wide" else 6)
+    assert 0.90 <= coverage <= 0.98 and flagged < 0.1
 
 
 def test_mlpcr_regresses_on_the_scores_of_mlpca_and_beats_pcr():

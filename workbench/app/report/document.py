@@ -29,12 +29,14 @@ from workbench.panels.base import Panel
 from workbench.panels.compare_panel import ComparePanel
 from workbench.panels.components_panel import components
 from workbench.panels.points_panel import OWN_QUALITY
+from workbench.panels.predictions_panel import predictions
 from workbench.panels.scores_panel import scores
 
 View = xr.Dataset | Panel
 
 TEMPLATE = Path(__file__).with_name("report.html.jinja")
 PACKAGES = ("chemometrics-workbench", "numpy", "scipy", "pandas", "xarray", "scikit-learn")
+SUITED_PANELS: dict[str, Any] = {"components": components, "predictions": predictions}
 MOST_ATTACHED_BYTES = 20_000_000
 
 
@@ -51,7 +53,7 @@ def report(
     Parameters
     ----------
     views
-        A result, which gets a scores panel (from ``mcr`` or ICA, a components panel), or any panel,
+        A result, which gets the panel that suits its last model, or any panel,
         which keeps its present settings. Or several of them, as a list or as a dict by heading.
     path
         The file to write. An existing one is replaced only once the new one is whole.
@@ -134,7 +136,7 @@ def _panel(view: View, cleanup: ExitStack) -> Panel:
             f"A report shows results and panels, not this {type(view).__name__}. "
             'Write wb.report(view, "report.html").'
         )
-    panel = components(view) if _suited_panel(view) == "components" else scores(view)
+    panel: Panel = SUITED_PANELS.get(_suited_panel(view), scores)(view)
     cleanup.callback(panel.close)
     return panel
 

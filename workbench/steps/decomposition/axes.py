@@ -84,7 +84,7 @@ class AxisScaling(Edit):
             for dim in ("component", "component_")
         )
         factors: dict[str, Any] = {"scores": rows, "projection": rows, "scores_cov": rows * columns}
-        factors |= {"loadings": 1 / rows, "loadings_sd": 1 / abs(rows)}
+        factors |= {"scores_cv": rows, "loadings": 1 / rows, "loadings_sd": 1 / abs(rows)}
         found = {name: table.results[name] for name in factors if name in table.results}
         return table.with_results({n: v.copy(data=v * factors[n]) for n, v in found.items()})
 

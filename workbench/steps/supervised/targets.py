@@ -101,7 +101,9 @@ def memberships(table: Table, name: str) -> Reference:
     if len(names) > MOST_CLASSES:
         raise ValueError(f'"{name}" has {len(names):,} classes, and the limit is {MOST_CLASSES}.')
     members = np.where(codes[:, None] < 0, np.nan, codes[:, None] == np.arange(len(names)))
-    return Reference(members, np.array(np.asarray(names).tolist()), np.zeros_like(members))
+    listed = np.asarray(names).tolist()
+    plain = np.array(listed, None if len(set(map(type, listed))) == 1 else object)
+    return Reference(members, plain, np.zeros_like(members))
 
 
 def refuse_concentration(table: Table, name: str) -> None:
