@@ -36,7 +36,7 @@ def test_predict_takes_a_file_through_a_saved_model(tmp_path, monkeypatch, capsy
     new.to_csv("new.csv", index=False)
     assert main(["predict", "model.nc", "new.csv", "-o", "out.xlsx"]) == 0
     assert "1 of 21 samples are unlike the model's own" in capsys.readouterr().err
-    sheet = pd.read_excel("out.xlsx", engine="calamine")
+    sheet = pd.read_excel("out.xlsx", engine="openpyxl")
     assert sheet["unlike"].tolist() == [row == 2 for row in range(21)]
     for name in "predicted", "predicted_low":
         assert sheet[f"{name}, glucose"][3:].values == pytest.approx(model[name].values[3:, 0])

@@ -116,7 +116,7 @@ def null_distribution(result: xr.Dataset) -> Figure:
         figure = new_figure(5.6, 3.2)
         axes = figure.add_subplot()
         edges = _edges(np.append(null, result["statistic"]), BINS * 2 // 3)
-        label = f"{null.size:,} Gaussian clouds"
+        label = f"{null.size:,} {null.attrs.get('draws', 'Gaussian clouds')}"
         axes.stairs(*np.histogram(null, edges), fill=True, color=MUTED, alpha=0.6, label=label)
         axes.set_ylabel("Draws")
         number_ticks(axes.yaxis, null.size)

@@ -64,6 +64,7 @@ def test_the_permutation_test_repeats_the_selection(select_by_target):
     assert null["p_value"] > 0.05 and abs(null["null_statistic"].mean() - 0.5) < 0.08
     real = wb.permutation_test(wb.pls(wb.examples.load("glucose"), "glucose", 5, folds=3), draws=19)
     assert real["p_value"] == 0.05 and real["null_statistic"].mean() < 0
+    assert wb.plot.null_distribution(real).axes[0].patches[0].get_label() == "19 shuffles"
     with pytest.raises(ValueError, match=r"needs the result of wb\.pls"):
         wb.permutation_test(wb.pca(ds))
 

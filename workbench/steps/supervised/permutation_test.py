@@ -92,7 +92,7 @@ class PermutationTest(Diagnostic):
         return {
             "p_value": ((), state["p_value"], {"long_name": "against shuffled answers"}),
             "statistic": ((), state["statistic"], about),
-            "null_statistic": ("draw", state["null_statistic"], about),
+            "null_statistic": ("draw", state["null_statistic"], about | {"draws": "shuffles"}),
         }
 
 
