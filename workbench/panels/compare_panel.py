@@ -7,12 +7,13 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from workbench.panels import payload
-from workbench.panels.points_panel import OWN_QUALITY, PointsPanel
+from workbench.panels.points_panel import OWN_QUALITY, ScatterPanel
 from workbench.plot import score_plots
 from workbench.views import comparison
+from workbench.views.held_out import held_out_views
 
 
-class ComparePanel(PointsPanel):
+class ComparePanel(ScatterPanel):
     """Views of the same samples, which share one selection, hover, colour and transparency."""
 
     entry = "compare"
@@ -22,16 +23,7 @@ class ComparePanel(PointsPanel):
     def __init__(self, views: comparison.Views, **settings: Any) -> None:
         self.views = comparison.named_views(views)
         labels, planes = self._aligned = comparison.aligned(self.views)
-        first = next(iter(planes.values()))
-        cells = [
-            {
-                "name": name,
-                "view": payload.view_payload(plane),
-                "turned": payload.view_payload(comparison.turned(plane, first)),
-                "merits": list(comparison.merits(plane).items()),
-            }
-            for name, plane in planes.items()
-        ]
+        cells = _cells(planes)
         note, columns = comparison.p_value_notes(planes), comparison.views_per_row(len(cells))
         settings.setdefault("point_size", comparison.small_point_size(labels.sizes["sample"]))
         super().__init__(
@@ -56,7 +48,27 @@ class ComparePanel(PointsPanel):
         settings = self.figure_settings
         if self.quality == OWN_QUALITY:
             settings["quality"] = self.dataset[OWN_QUALITY]
-        return score_plots.draw_aligned(*self._aligned, match=self.match, **settings)
+        labels, planes = self._aligned
+        planes = self._moved if self.held_out else planes
+        return score_plots.draw_aligned(labels, planes, match=self.match, **settings)
+
+    def _cross_validate(self) -> payload.Payload:
+        self._moved = comparison.aligned(held_out_views(self.views))[1]
+        return {"cells": _cells(self._moved)}
+
+
+def _cells(planes: dict[str, xr.Dataset]) -> list[payload.Payload]:
+    """Each view as it is and as it is turned: ``Cell`` in ``compare.js``."""
+    first = next(iter(planes.values()))
+    return [
+        {
+            "name": name,
+            "view": payload.view_payload(plane),
+            "turned": payload.view_payload(comparison.turned(plane, first)),
+            "merits": list(comparison.merits(plane).items()),
+        }
+        for name, plane in planes.items()
+    ]
 
 
 def compare(views: comparison.Views | None = None, /, **settings: Any) -> ComparePanel:
@@ -69,7 +81,8 @@ def compare(views: comparison.Views | None = None, /, **settings: Any) -> Compar
         result gives a gallery of its best local optima.
     **settings
         ``match`` turns or mirrors each view to look like the first. The colour, marker,
-        transparency and selection settings are those of :func:`workbench.panels.scores`. Results
+        transparency, selection and ``held_out`` settings are those of
+        :func:`workbench.panels.scores`. Results
         may be named here too: ``compare(PCA=first, Pursuit=second)``.
 
     Returns

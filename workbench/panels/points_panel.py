@@ -10,7 +10,7 @@ import xarray as xr
 
 from workbench.data.components import component_index
 from workbench.panels import payload
-from workbench.panels.base import Bounded, Choice, Panel
+from workbench.panels.base import Bounded, Choice, Panel, encoded
 from workbench.plot import score_plots
 from workbench.plot.drawing import points
 from workbench.views import framing
@@ -88,12 +88,18 @@ class PointsPanel(Panel):
         look = self.color, self.marker, self.hidden, self.point_size, self.opacity
         return points.styling(self.dataset, *look)
 
+    @property
+    def _drawn(self) -> xr.Dataset:
+        """The dataset, with its scores where they are on screen."""
+        return self.dataset
+
     def _transparency_of(self, components: list[Any]) -> xr.DataArray:
         rule = {
             name: getattr(self, name) for name in ("quality", "transform", "mapping", "cutoffs")
         }
-        tau = fading.transparency(self.dataset, components=components, **rule)
-        placed = cloud_of(self.dataset, component_positions(self.dataset, components)).placed
+        view = self._drawn
+        tau = fading.transparency(view, components=components, **rule)
+        placed = cloud_of(view, component_positions(view, components)).placed
         return tau if self.fade else tau.copy(data=1.0 - placed)
 
     def answer_profiles(self, rows: list[int]) -> payload.Payload | None:
@@ -133,6 +139,34 @@ class PointsPanel(Panel):
         return None if proposal.value is None else list(fading.checked_cutoffs(proposal.value))
 
 
+class ScatterPanel(PointsPanel):
+    """A panel of scores, which can move each sample to its held-out position."""
+
+    held_out = traitlets.Bool(False).tag(sync=True)
+    # What the script needs to draw those positions; None until they are first asked for.
+    _held_out = traitlets.Any(None).tag(sync=True, to_json=encoded)
+
+    @property
+    def figure_settings(self) -> dict[str, Any]:
+        """The present look. The panel has its held-out positions, so no figure need refit."""
+        return {name: each for name, each in super().figure_settings.items() if name != "held_out"}
+
+    def _cross_validate(self) -> payload.Payload:
+        """Find the held-out positions, keep them for figures, and return them for the script."""
+        raise NotImplementedError
+
+    def answer_held_out(self, _time: float = 0) -> None:
+        """Send the held-out positions, unless the browser has them."""
+        if self._held_out is None:
+            self._held_out = self._cross_validate()
+
+    @traitlets.validate("held_out")
+    def _positions_known(self, proposal: Any) -> bool:
+        if proposal.value:
+            self.answer_held_out()
+        return proposal.value
+
+
 def _to_positions(components: list[Any], panel: PointsPanel) -> list[int]:
     return component_positions(panel.dataset, components)
 
@@ -141,7 +175,7 @@ def _to_components(positions: list[int], panel: PointsPanel) -> list[Any]:
     return component_index(panel.dataset)[positions].tolist()
 
 
-class ViewPanel(PointsPanel):
+class ViewPanel(ScatterPanel):
     """A panel whose ``dataset`` is a view, of which it shows one to three components."""
 
     components = traitlets.Any().tag(sync=True, to_json=_to_positions, from_json=_to_components)
@@ -163,9 +197,10 @@ class ViewPanel(PointsPanel):
     def _known_components(self, proposal: Any) -> list[Any]:
         return _to_components(framing.checked_axes(self.dataset, proposal.value), self)
 
-    @traitlets.observe("components")
-    def _reframe(self, change: Any) -> None:
-        if change.old is not None:
+    @traitlets.observe("components", "held_out")
+    def _reframe(self, _change: Any) -> None:
+        being_built = self.comm is None
+        if not being_built:
             self.limits = None
 
     @traitlets.validate("limits")

@@ -17,6 +17,7 @@ from workbench.plot.drawing.style import new_figure, styled
 from workbench.steps.pursuit import trace_views
 from workbench.steps.pursuit.traces import ridge_trace
 from workbench.views import traces
+from workbench.views.held_out import held_out_view
 
 MOST_TRACE_MEGABYTES = 200
 
@@ -84,10 +85,21 @@ class RidgePanel(ViewPanel):
         axes = figure.add_subplot(
             grid[:, 1], projection="3d" if len(self.components) == 3 else None
         )
-        score_plots.scores(self.dataset, ax=axes, **self.figure_settings)
+        score_plots.scores(self._drawn, ax=axes, **self.figure_settings)
         axes.set_title(f"γ = {', '.join(f'{each:g}' for each in np.atleast_1d(self.gamma))}")
         draw_legend(figure, axes, self._styling())
         return figure
+
+    @property
+    def _drawn(self) -> xr.Dataset:
+        if not self.held_out:
+            return self.dataset
+        scores = trace_views.shown_at(self._moved, self.gamma)["scores"].variable
+        return self.dataset.assign(scores=scores, scores_cv=scores)
+
+    def _cross_validate(self) -> payload.Payload:
+        self._moved = held_out_view(self.trace)
+        return {"scores": _scores(self._moved)}
 
     @traitlets.validate("gamma")
     def _on_the_grid(self, proposal: Any) -> Any:
@@ -96,6 +108,8 @@ class RidgePanel(ViewPanel):
     @traitlets.observe("gamma")
     def _move(self, change: Any) -> None:
         before, self.trace = self.trace, trace_views.following(self.trace, self.gamma)
+        if self.trace is not before:
+            self._held_out = self._cross_validate() if self.held_out else None
         if self.trace is not before or not self._trace:
             self._trace = _trace_payload(self.trace)
         if change.old is not None:
@@ -104,6 +118,10 @@ class RidgePanel(ViewPanel):
             }
             self.dataset = trace_views.shown_at(self.trace, self.gamma).assign(own)
             self.limits = None
+
+
+def _scores(trace: xr.Dataset) -> Any:
+    return payload.compact(trace["scores"].transpose("gamma", "sample", "component"))
 
 
 def _trace_payload(trace: xr.Dataset) -> payload.Payload:
@@ -119,7 +137,7 @@ def _trace_payload(trace: xr.Dataset) -> payload.Payload:
     }
     by_search = zip(*searches.values(), strict=True)
     return {
-        "scores": payload.compact(trace["scores"].transpose("gamma", "sample", "component")),
+        "scores": _scores(trace),
         "cov": None if cov is None else payload.compact(cov),
         "loadings": payload.compact(trace["loadings"].transpose("component", "feature", "gamma")),
         "explained": trace["explained"].transpose("gamma", "component").values,

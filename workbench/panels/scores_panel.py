@@ -1,5 +1,6 @@
 """The scores panel."""
 
+from functools import cached_property
 from typing import Any
 
 import traitlets
@@ -7,9 +8,13 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from workbench.panels import payload
-from workbench.panels.base import Choice
+from workbench.panels.base import Choice, encoded
 from workbench.panels.points_panel import ViewPanel
 from workbench.plot import component_plots, score_plots
+from workbench.steps.clusters.rank_features import Contrasts
+from workbench.views.differences import differences
+from workbench.views.held_out import held_out_view, is_held_out
+from workbench.views.points import sample_positions
 
 
 class ScoresPanel(ViewPanel):
@@ -17,21 +22,50 @@ class ScoresPanel(ViewPanel):
 
     entry = "scores"
 
-    detail = Choice("profiles", "loadings")
+    detail = Choice("profiles", "loadings", "differences")
     log_profiles = traitlets.Bool(False).tag(sync=True)
+    _differences = traitlets.Dict().tag(sync=True, to_json=encoded)
 
     def __init__(self, view: xr.Dataset, **settings: Any) -> None:
-        data = {"view": payload.view_payload(view), "loadings": _loadings(view)}
+        data: payload.Payload = {"view": payload.view_payload(view), "loadings": _loadings(view)}
+        data["always_held_out"] = is_held_out(view)
         settings.setdefault("detail", "profiles" if "value" in view else "loadings")
         super().__init__(view, data=data, **settings)
 
     def figure(self) -> Figure:
         """Draw the present view of the scores as a matplotlib figure."""
-        return score_plots.scores(self.dataset, **self.figure_settings)
+        return score_plots.scores(self._drawn, **self.figure_settings)
 
     def loadings_figure(self) -> Figure:
         """Draw the loadings of the components on show as a matplotlib figure."""
         return component_plots.loadings(self.dataset, components=self.components)
+
+    def snapshot(self, *, profiles: bool = True) -> dict[str, Any]:
+        """Return the state for a page with no kernel. Ratios of values count as profiles."""
+        return super().snapshot(profiles=profiles) | ({} if profiles else {"_differences": {}})
+
+    @property
+    def _drawn(self) -> xr.Dataset:
+        return self._moved if self.held_out else self.dataset
+
+    def _cross_validate(self) -> payload.Payload:
+        self._moved = held_out_view(self.dataset)
+        return payload.view_payload(self._moved)
+
+    @cached_property
+    def _contrasts(self) -> Contrasts:
+        return Contrasts.of(self.dataset)
+
+    @traitlets.observe("selection", "detail", "hidden", "color", "marker")
+    def _compare_selection(self, _change: Any) -> None:
+        if self.detail != "differences" or "value" not in self.dataset or not self.selection:
+            return
+        rows = sample_positions(self.dataset, self.selection)
+        try:
+            found = differences(self.dataset, self._contrasts, rows, self._styling().visible)
+            self._differences = {"rows": rows, "found": found}
+        except ValueError as error:
+            self._differences = {"rows": rows, "error": str(error)}
 
 
 def _loadings(view: xr.Dataset) -> payload.Payload | None:
@@ -56,7 +90,8 @@ def scores(view: xr.Dataset, **settings: Any) -> ScoresPanel:
     **settings
         Any option of :func:`workbench.plot.scores` but ``ax``; also ``tool`` (``"lasso"``,
         ``"pan"`` or ``"nearest"``), ``nearest`` (how many that tool picks), ``detail``
-        (``"profiles"`` or ``"loadings"``) and ``log_profiles``.
+        (``"profiles"``, ``"loadings"``, or the ``"differences"`` of the selection) and
+        ``log_profiles``.
 
     Returns
     -------

@@ -20,6 +20,7 @@ from workbench.plot.drawing.ticks import number_ticks
 from workbench.views import comparison, framing
 from workbench.views import transparency as fading
 from workbench.views.axes import feature_axis
+from workbench.views.held_out import held_out_view, held_out_views
 from workbench.views.labels import color_and_marker
 from workbench.views.points import (
     Cloud,
@@ -41,6 +42,7 @@ def scores(
     view: xr.Dataset,
     *,
     components: Sequence[Hashable] | None = None,
+    held_out: bool = False,
     color: str | None = "auto",
     marker: str | None = "auto",
     hidden: Mapping[str, Sequence[str]] | None = None,
@@ -66,6 +68,9 @@ def scores(
     components
         One, two or three components; the first two by default. One is plotted against the
         samples' order.
+    held_out
+        Place each sample with a fit that has not seen it, by :func:`workbench.cross_validate`.
+        Groups that were fitted to noise then fall apart.
     color, marker
         Names of labels, or None. By default both show the first label that holds a few classes;
         failing that, the colour shows the first that holds dates.
@@ -113,6 +118,7 @@ def scores(
     check_view(view)
     positions = framing.checked_axes(view, components)
     one_of("ellipses", ellipses, framing.ELLIPSES)
+    view = held_out_view(view) if held_out else view
     cloud = cloud_of(view, positions)
     style = points.styling(view, color, marker, hidden, point_size, opacity)
     selected = np.isin(np.arange(len(cloud.scores)), sample_positions(view, selection))
@@ -304,7 +310,9 @@ def compare(views: comparison.Views, *, match: bool = False, **settings: Any) ->
     >>> wine = wb.examples.load("wine")
     >>> figure = wb.plot.compare({"Raw": wb.pca(wine), "Autoscaled": wb.pca(wb.scale(wine))})
     """
-    return draw_aligned(*comparison.aligned(comparison.named_views(views)), match=match, **settings)
+    named = comparison.named_views(views)
+    named = held_out_views(named) if settings.pop("held_out", False) else named
+    return draw_aligned(*comparison.aligned(named), match=match, **settings)
 
 
 @styled

@@ -105,6 +105,8 @@ def _plane(view: xr.Dataset, samples: pd.Index) -> xr.Dataset:
     )
     if cloud.cov is not None:
         plane["scores_cov"] = (("sample", "component", "component_"), cloud.cov)
+    if "scores_cv" in view:
+        plane["scores_cv"] = plane["scores"]
     if "explained" in view and view["explained"].dims == ("component",):
         plane["explained"] = ("component", view["explained"].values[positions])
     plane["_kurtosis"] = _kurtosis(view, cloud.scores)
@@ -133,7 +135,8 @@ def turned(view: xr.Dataset, target: xr.Dataset) -> xr.Dataset:
     turn = procrustes(own / own_sd * shares[:, None], other) / own_sd[:, None]
     names = [f"Turned {name}" for name in component_names(view)]
     result = view.drop_vars("explained", errors="ignore").assign_coords(component=names)
-    result["scores"] = (view["scores"].dims, view["scores"].values @ turn)
+    for name in {"scores", "scores_cv"} & set(view):
+        result[name] = (view[name].dims, view[name].values @ turn)
     if "scores_cov" in view:
         result["scores_cov"] = (view["scores_cov"].dims, turn.T @ view["scores_cov"].values @ turn)
     return result

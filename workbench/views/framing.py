@@ -19,6 +19,7 @@ FRAME_REACH = 0.3
 FAINTEST_FRAMED = 0.75  # a transparency, under the default settings
 STRAY_SHARE = 0.02
 MOST_STRAYS = 30
+MOST_SORTED_BARS = 20
 
 
 def checked_axes(view: xr.Dataset, components: Sequence[Hashable] | None) -> list[int]:

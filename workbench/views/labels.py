@@ -86,7 +86,9 @@ def color_and_marker(
 
 
 def automatic_color(ds: xr.Dataset) -> str | None:
-    """Name the first coordinate that sorts the samples into a few classes, or else into time."""
+    """Name the clusters that were found, or the first label with a few classes, or with dates."""
+    if "verdict" in ds.coords and "cluster" in label_names(ds):
+        return "cluster"
     most = min(MOST_AUTOMATIC_CLASSES, ds.sizes["sample"] - 1)
     dated = None
     for label in (read_label(ds, name) for name in label_names(ds) if name in ds.coords):

@@ -52,13 +52,14 @@ def component_titles(view: xr.Dataset) -> list[str]:
 
 
 def p_value_note(view: xr.Dataset) -> str:
-    """Word the view's p-value and what it tests; empty if it has none."""
-    if "p_value" not in view:
-        return ""
-    p_value = view["p_value"]
+    """Word any verdict on clusters, then the view's p-value and what it tests."""
+    verdict = str(view["verdict"].item()) if "verdict" in view.coords else ""
+    p_value = view.get("p_value", view.get("cluster_p_value"))
+    if p_value is None:
+        return verdict
     note = f"p = {float(p_value):.2g}"
     if name := p_value.attrs.get("long_name"):
         note += f" ({name})"
-    if comment := p_value.attrs.get("comment"):
+    if (comment := p_value.attrs.get("comment")) and comment != verdict:
         note += f". {comment}"
-    return note
+    return f"{verdict} {note}".strip()

@@ -5,6 +5,6 @@
  * @type {Record<
  *   "OPAQUE_ERROR" | "TRANSPARENT_ERROR" | "ALWAYS_OPAQUE_SHARE" | "SIGMOID_STEEPNESS" | "EQUAL" |
  *   "INVISIBLE" | "FAINTEST_FRAMED" | "FRAME_MARGIN" | "FRAME_REACH" | "STRAY_SHARE" |
- *   "MOST_ELLIPSES" | "MOST_STRAYS" | "MOST_FISHER_CLASSES", number> & {ROTATION: Pair}}
+ *   "MOST_ELLIPSES" | "MOST_STRAYS" | "MOST_SORTED_BARS" | "MOST_FISHER_CLASSES", number> & {ROTATION: Pair}}
  */
 export const constants = /** @type {any} */ ({});

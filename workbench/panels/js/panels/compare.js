@@ -5,6 +5,8 @@ import { cloudOf } from "../scatter/cloud.js";
 import { checkbox } from "../core/controls.js";
 import { h } from "../core/dom.js";
 import { Fading } from "../scatter/fading/fading.js";
+import { glider } from "../scatter/glide.js";
+import { HELD_OUT, heldOutReader, heldOutSwitch } from "../scatter/held_out.js";
 import { legend } from "../scatter/points/legend.js";
 import { definePanel } from "../core/panel.js";
 import { pointControls, toolControls, transparencyControls } from "../scatter/point_controls.js";
@@ -46,12 +48,15 @@ export const render = definePanel((panel) => {
   /** @type {{cells: Cell[], note: string, columns: number}} */
   const { cells, note, columns } = panel.data;
   const styling = new Styling(panel);
-  /** @param {Cell} cell */
-  const cloud = (cell) => {
-    const view = panel.get("match") ? cell.turned : cell.view;
+  const heldOut = heldOutReader(panel);
+  /** @type {(at: number) => Cell} */
+  const cellAt = (at) => (heldOut()?.cells ?? cells)[at];
+  /** @param {number} at */
+  const cloud = (at) => {
+    const view = cellAt(at)[panel.get("match") ? "turned" : "view"];
     return cloudOf(view, [...view.names.keys()]);
   };
-  const fadings = cells.map((cell) => new LinkedFading(panel, cloud(cell)));
+  const fadings = cells.map((_, at) => new LinkedFading(panel, cloud(at)));
   const leading = Math.max(0, cells.findIndex(({ view }) => view.cov));
   for (const fading of fadings) fading.leader = fadings[leading];
   const height = columns < 3 ? 300 : 230;
@@ -59,19 +64,18 @@ export const render = definePanel((panel) => {
     const options = { styling, fading: fadings[i], limits: `limits${i}`, height, label: name };
     return new ScatterView(panel, options);
   });
+  const glides = scatters.map(glider);
+  panel.watch(HELD_OUT, () => glides.forEach((glide, at) => glide(cloud(at))));
   panel.watch(["match"], () => {
-    scatters.forEach((scatter, i) => {
-      scatter.fading.setCloud(cloud(cells[i]));
-      scatter.setCloud(scatter.fading.cloud);
-      scatter.setLimits(null);
-    });
+    glides.forEach((glide, at) => glide(cloud(at), { atOnce: true }));
+    for (const scatter of scatters) scatter.setLimits(null);
   });
 
   const grid = h("div", { class: "wb-compare" });
   grid.style.setProperty("--columns", String(columns));
   cells.forEach((cell, i) => {
     const title = h("strong", { title: cell.name }, cell.name);
-    const parts = [title, merits(panel, styling, cell, fadings[i]), scatters[i].el, census(scatters[i])];
+    const parts = [title, merits(panel, styling, () => cellAt(i), fadings[i]), scatters[i].el, census(scatters[i])];
     grid.append(h("div", { class: "wb-cell" }, ...parts));
   });
   const fade = transparencyControls(panel, fadings[leading]);
@@ -81,7 +85,7 @@ export const render = definePanel((panel) => {
   const match = checkbox(panel, "match", "Turn to match the first");
   panel.root.append(
     h("div", { class: "wb-toolbar" }, match, toolControls(panel, scatters)),
-    h("div", { class: "wb-plot" }, legend(panel, styling), grid, note && h("p", { class: "wb-note" }, note)),
+    h("div", { class: "wb-plot" }, legend(panel, styling), grid, note && h("p", { class: "wb-note" }, note), heldOutSwitch(panel)),
     h("div", { class: "wb-side wb-shelf" }, fade, pointControls(panel, { errors })),
   );
 });
@@ -89,13 +93,13 @@ export const render = definePanel((panel) => {
 /**
  * @param {Panel} panel
  * @param {Styling} styling
- * @param {Cell} cell
+ * @param {() => Cell} cell
  * @param {Fading} fading
  */
 function merits(panel, styling, cell, fading) {
   const el = h("div", { class: "wb-merits" });
   const show = () => {
-    const entries = [...cell.merits, ...separation(fading.cloud, fading.tau, styling.colorLabel)].map(([name, text]) =>
+    const entries = [...cell().merits, ...separation(fading.cloud, fading.tau, styling.colorLabel)].map(([name, text]) =>
       h("span", { title: MEANINGS[name] }, h("span", { class: "wb-muted" }, `${name} `), text),
     );
     el.replaceChildren(...entries);

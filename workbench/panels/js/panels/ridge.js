@@ -9,6 +9,7 @@ import { Fading } from "../scatter/fading/fading.js";
 import { extent, formatNumber } from "../core/format.js";
 import { glider } from "../scatter/glide.js";
 import { HeatMap } from "../charts/heat_map.js";
+import { HELD_OUT, heldOutSwitch } from "../scatter/held_out.js";
 import { legend, seriesKey } from "../scatter/points/legend.js";
 import { definePanel, memo } from "../core/panel.js";
 import { pointControls, toolControls, transparencyControls } from "../scatter/point_controls.js";
@@ -26,10 +27,11 @@ export const render = definePanel((panel) => {
   const fading = new Fading(panel, cloud());
   const scatter = new ScatterView(panel, { styling, fading, height: 330 });
   const glide = glider(scatter);
-  panel.watch(["gamma", "_trace", "components"], () => glide(cloud()));
+  panel.watch(["gamma", "_trace", "components", ...HELD_OUT], () => glide(cloud()));
   const status = h("span", { class: "wb-census wb-muted", role: "status" });
   ridge.follow(() => (status.textContent = ridge.summary));
   const scores = h("div", { class: "wb-plot" }, legend(panel, styling), scatter.el, status, census(scatter));
+  scores.append(heldOutSwitch(panel));
   panel.root.append(
     h("div", { class: "wb-toolbar" }, axisControls(panel, panel.data), toolControls(panel, [scatter])),
     h("div", { class: "wb-ridge" }, traces(panel, ridge), scores),

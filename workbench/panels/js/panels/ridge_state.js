@@ -2,6 +2,7 @@
 // one for a joint view, or one for each axis of a stepwise view.
 
 import { formatNumber } from "../core/format.js";
+import { heldOutReader } from "../scatter/held_out.js";
 import { decode, memo } from "../core/panel.js";
 
 /** @typedef {import("../core/panel.js").Panel} Panel */
@@ -26,11 +27,13 @@ import { decode, memo } from "../core/panel.js";
 /** The trace, and the place on it that is chosen. */
 export class Ridge {
   #panel;
+  #heldOut;
   #decoded = memo(decode);
 
   /** @param {Panel} panel */
   constructor(panel) {
     this.#panel = panel;
+    this.#heldOut = heldOutReader(panel);
   }
 
   /** @returns {Trace} */
@@ -92,8 +95,9 @@ export class Ridge {
     const { names, samples } = this.#panel.data;
     const [count, rank] = [samples.count, names.length];
     const level = names.map((_, axis) => this.levels[this.searchOf(axis)]);
+    const heldOut = this.#heldOut();
     const scores = new Float64Array(count * rank).map(
-      (_, i) => trace.scores[level[i % rank] * count * rank + i],
+      (_, i) => (heldOut ?? trace).scores[level[i % rank] * count * rank + i],
     );
     const stack = trace.cov;
     const cov =
@@ -104,8 +108,8 @@ export class Ridge {
         if (late !== early && this.searchOf(late) >= firstStale) return 0;
         return stack[((level[late] * count + row) * rank + late) * rank + early];
       });
-    const titles = names.map(
-      (name, axis) => `${name} (${(100 * trace.explained[level[axis] * rank + axis]).toFixed(1)}%)`,
+    const titles = names.map((name, axis) =>
+      heldOut ? `${name}, held out` : `${name} (${(100 * trace.explained[level[axis] * rank + axis]).toFixed(1)}%)`,
     );
     return { scores, cov, names, titles, note: "" };
   }

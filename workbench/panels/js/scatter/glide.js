@@ -8,20 +8,20 @@ const MILLISECONDS = 260;
  * Return a function that takes the view to a new cloud of the same samples. The scale may change
  * a hundredfold on the way, so it is each point's place in the frame that moves evenly.
  * @param {import("./scatter.js").ScatterView} view
- * @returns {(cloud: Cloud) => void}
+ * @returns {(cloud: Cloud, options?: {atOnce?: boolean}) => void}
  */
 export function glider(view) {
   let request = 0;
   view.panel.onClose(() => cancelAnimationFrame(request));
-  return (target) => {
+  return (target, { atOnce = false } = {}) => {
     cancelAnimationFrame(request);
     delete view.el.dataset.gliding;
     const [start, before] = [view.cloud, view.limits];
-    view.setLimits(null);
+    if (!atOnce) view.setLimits(null);
     view.fading.setCloud(target);
     view.setCloud(target);
     const [end, after] = [plottable(target), view.limits];
-    if (start.dims !== end.dims || matchMedia("(prefers-reduced-motion: reduce)").matches) return;
+    if (atOnce || start.dims !== end.dims || matchMedia("(prefers-reduced-motion: reduce)").matches) return;
 
     const began = performance.now();
     const step = () => {
