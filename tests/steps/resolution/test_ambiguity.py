@@ -97,3 +97,13 @@ def test_it_needs_a_resolution(overlapping):
 def test_the_bands_hold_after_mlpca():
     ds, *truth = mixtures("selective", 100)
     assert min(held_by_bands(wb.ambiguity(wb.mcr(wb.mlpca(ds, 3), 3)), *truth)) >= 0.95
+
+
+def test_empty_and_undetermined_rows_and_columns_have_no_band():
+    ds, _, profiles = mixtures("selective", 0)
+    values = ds["value"].values.copy()
+    values[:, 3] = values[5] = values[7, 1:] = values[2:, 9] = np.nan
+    gapped = wb.dataset(values, sd=ds["value_sd"].values)
+    result = wb.ambiguity(wb.mcr(gapped, 3, known=profiles.T[:1], absent={2: [1, 4]}))
+    assert np.flatnonzero(result["scores_low"][:, 0].isnull()).tolist() == [5, 7]
+    assert np.flatnonzero(result["loadings_low"][:, 1].isnull()).tolist() == [3, 9]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import xarray as xr
 
-from workbench.data.arrays import Array
+from workbench.data.arrays import ALL, Array
 from workbench.data.history.chain import Chain
 from workbench.data.history.record import State
 from workbench.data.history.runner import run
@@ -115,9 +115,10 @@ def _ranges(fitted: FittedResolution, view: Table) -> tuple[Ranges, Array, Array
     profiles = view.result("loadings", "feature", "component")
     rows, columns = (~np.isnan(each[:, 0]) for each in (scores, profiles))
     scores, profiles, places = scores[rows], profiles[columns], np.flatnonzero(rows)
-    table = replace(source.take(places, np.flatnonzero(columns)), whole=(source, places))
-    table, model = step.weighed(table, state), Subspace(**state["model"])
-    typical = model.typical_sd[~np.isnan(model.offset)]
+    used, model = fitted.entry.used_features, Subspace(**state["model"])
+    table = replace(source.take(places, ALL if used is None else used), whole=(source, places))
+    determined = np.flatnonzero(~np.isnan(model.offset))
+    table, typical = step.weighed(table, state).take(ALL, determined), model.typical_sd[determined]
     model = Subspace(profiles, 0 * typical, typical, model.floor)
     free = score(table.values, step.noise(table), ModelForm(step.n_components), model)
     weights = _weights(step.weakened(table, WEAK), step.n_components)
