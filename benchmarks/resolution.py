@@ -1,12 +1,13 @@
 """Curve resolution: speed beside ESAT and pyMCR, purity, and how often its ranges hold.
 
-    python benchmarks/resolution.py [speed] [purity] [bands] [intervals] [resampling]
+    python benchmarks/resolution.py [speed] [purity] [search] [bands] [intervals] [resampling]
 
 ``speed`` needs ``PEERS_PYTHON``, the interpreter of an environment with ``esat`` and ``pymcr``;
 ESAT takes several minutes. Baltimore, the emulsion, the carbohydrates and the metals need
 ``WORKBENCH_TEST_DATA``.
 """
 
+import itertools
 import json
 import os
 import subprocess
@@ -106,6 +107,15 @@ def purity() -> None:
     print("  Along the rotations, r runs from", alike.min(axis=0), "to", alike.max(axis=0))
 
 
+def search() -> None:
+    misses = []
+    for design, count, seed in itertools.product(DESIGNS, (3, 4, 5), SEEDS[:10]):
+        ds, amounts, profiles = mixtures(design, seed, 0.003, count=count)
+        truth = (((ds["value"] - amounts @ profiles.T) / ds["value_sd"]) ** 2).sum()
+        misses.append(bool(wb.mcr(ds, count)["chi2"] > truth))
+    print(f"Fits with a higher χ² than the truth: {sum(misses)} of {len(misses)}")
+
+
 def bands() -> None:
     print("True values inside the bands of ambiguity: mean (worst set) of", len(SEEDS))
     for design in DESIGNS:
@@ -140,9 +150,18 @@ def intervals() -> None:
                 ds, amounts, profiles = mixtures(design, seed, errors=errors, samples=100)
                 result = wb.mcr(ds.isel(sample=slice(40)), 3, known=profiles.T if known else None)
                 new = wb.project(result, ds.isel(sample=slice(40, None)))
-                held.append(inside(new, matched(new, amounts[40:], profiles)[0]))
+                exact = amounts[40:] @ profiles.T
+                errors_of = {"sd": ds["value_sd"].values[40:]}
+                if errors == "correlated":
+                    errors_of = {"cov": wb.covariance(ds).values[0]}
+                own = wb.project(result, wb.dataset(exact, **errors_of))["scores"].values
+                held.append(
+                    [inside(new, matched(new, amounts[40:], profiles)[0]), inside(new, own)]
+                )
+            true, fitted = np.mean(held, axis=0)
             print(
-                f"  {design}, {errors}{', spectra known' * known}: {np.mean(held):.1%}", flush=True
+                f"  {design}, {errors}{', spectra known' * known}: {true:.1%}; "
+                f"of the fitted profiles {fitted:.1%}"
             )
 
 
@@ -155,7 +174,8 @@ def resampling() -> None:
                 ds, *truth = mixtures(design, seed)
                 result = wb.bootstrap(wb.mcr(ds, 3), draws=60, block=block)
                 amounts, profiles = matched(result, *truth)
-                near = np.abs(result["loadings"] - profiles) <= 1.96 * result["loadings_sd"]
+                reach = 1.96 * result["loadings_sd"] + 1e-6 * profiles.max()  # a tail is never 0
+                near = np.abs(result["loadings"] - profiles) <= reach
                 held.append([float(near.mean()), inside(result, amounts)])
             loadings, scores = np.mean(held, axis=0)
             print(f"  {design}, block={block}: profiles {loadings:.1%}, contributions {scores:.1%}")
@@ -166,7 +186,9 @@ def resampling() -> None:
 
 
 if __name__ == "__main__":
-    studies = {study.__name__: study for study in (speed, purity, bands, intervals, resampling)}
+    studies = {
+        study.__name__: study for study in (speed, purity, search, bands, intervals, resampling)
+    }
     if "PEERS_PYTHON" not in os.environ:
         print("PEERS_PYTHON is unset, so the comparison of speed is left out.")
         del studies["speed"]

@@ -306,3 +306,8 @@ def test_a_block_bootstrap_says_which_components_come_back():
     assert (found["scores_cov"][:, 0, 0] >= result["scores_cov"][:, 0, 0]).all()
     with pytest.raises(ValueError, match="may be at most 20"):
         wb.bootstrap(result, block=21)
+
+
+def test_binary_mixtures_do_not_trap_the_search():
+    ds, *truth = mixtures("selective", 1001)  # half of all random starts end at 100 times the χ²
+    assert error_of(wb.mcr(ds, 3), *truth) < 0.02

@@ -69,7 +69,7 @@ def search(problem: Problem, plan: Plan, progress: Progress) -> Found:
     rounds: list[Ends] = []
     chi2 = np.empty(0)
     while len(chi2) < most and (
-        plan.starts or len(chi2) < fewest or not _settled(agreeing(chi2), len(chi2))
+        plan.starts or len(chi2) < fewest or not settled(agreeing(chi2), len(chi2))
     ):
         batch = int(np.clip(affordable / 3, fewest, 80 if rounds else 16))
         batch = min(batch, max(1, BATCH_CELLS // _cells_held(problem)))
@@ -116,7 +116,7 @@ def _agreeing(problem: Problem, agreement: float, chi2: Vector) -> int:
     return int((chi2 <= least + 10 * problem.resolution(least, agreement / 10)).sum())
 
 
-def _settled(agreed: int, starts: int) -> bool:
+def settled(agreed: int, starts: int) -> bool:
     """Say whether one optimum draws so many starts that a better one is unlikely."""
     return agreed == starts or (agreed >= 9 and agreed >= 0.7 * starts)
 

@@ -12,9 +12,9 @@ from workbench.kernels.mlpca import fitting as mlpca
 from workbench.kernels.mlpca.model import ModelForm, Subspace, padded
 from workbench.kernels.mlpca.noise import Noise
 from workbench.kernels.mlpca.scoring import score
-from workbench.kernels.mlpca.search import BATCH_CELLS, FINE, Plan, Progress, _settled
+from workbench.kernels.mlpca.search import BATCH_CELLS, FINE, Plan, Progress, settled
 from workbench.kernels.resolution.alternation import Ends, Mixture, alternate
-from workbench.kernels.resolution.constrained import Constraints
+from workbench.kernels.resolution.constrained import TINY, Constraints
 from workbench.kernels.resolution.objective import CorrelatedObjective, Objective, weigh
 
 # Shares of χ². Alternation has a long tail, so these are looser than those of MLPCA.
@@ -22,6 +22,7 @@ RACE, FINAL, ROUGH_FINAL = 4e-5, 3e-8, 2e-6
 AGREEMENT, TIE = 3e-3, 2e-5  # among the starts, and at the end
 RACE_STEPS, FINAL_STEPS = 400, 5000
 FIRST_STARTS, MORE_STARTS, MOST_STARTS = 4, 10, 24
+MISFIT = 2.0  # with more χ² than this for each degree of freedom, the first starts are not enough
 MOST_KEPT = 5  # distinct solutions
 
 
@@ -68,6 +69,7 @@ def fit(
     left_rules, right_rules = rules[0].take(rows), rules[1].take(columns)
     tick = partial(progress, 0)
     objective, frame, weights, trusted = weigh(values, noise, rank, tick)
+    dof = shape.dof(len(values), values.shape[1] - frame.idle, int(np.isnan(values).sum()))
     mixture = searched = Mixture(objective, left_rules, right_rules)
     table = values
     if isinstance(objective, CorrelatedObjective):
@@ -77,7 +79,8 @@ def fit(
     starts = _Starts(table, trusted, frame.columns, rank, searched, plan.seed)
     race = partial(_race, searched, tick, starts)
     if warm is None:
-        ends = _search(race, starts, plan, progress)
+        # Unequal weights make traps that can catch every one of a few starts.
+        ends = _search(race, starts, plan, progress, np.inf if frame.uniform else MISFIT * dof)
     else:
         right = starts.random(1)
         right[: warm.loadings.shape[1], 0] = np.nan_to_num(warm.loadings[columns].T)
@@ -101,7 +104,6 @@ def fit(
     ends.chi2[leaders[0]] = chi2[0]
     profiles, scales, order = _canonical(left, right, mixture, reorder=warm is None)
     model = Subspace(profiles[:, 0], 0 * frame.columns, 1 / frame.columns, frame.floor)
-    dof = shape.dof(len(values), values.shape[1] - frame.idle, int(np.isnan(values).sum()))
     return Resolution(
         model.spread(columns),
         padded((left[:, 0].T * scales)[:, order], rows),
@@ -146,21 +148,20 @@ class _Starts:
         draws = self.rng.random((count, self.rank, len(places)))[:, :, places]
         return self._fixed(draws.swapaxes(0, 1) ** 4 * self.levels)
 
-    def purest(self) -> Stack:
+    def purest_samples(self) -> Stack:
         """Return the samples that are least like the known profiles and each other."""
-        rest = self.table * self.scales
-        sizes = rest.sum(axis=1, keepdims=True)
-        rest /= sizes + 0.1 * sizes.mean() + 1e-300  # a faint sample looks pure by its noise
-        found = np.full((self.rank, len(self.scales)), np.nan)
-        if (fixed := self.mixture.right.fixed) is not None:
-            found[:] = fixed
-        for a in np.argsort(np.isnan(found).any(axis=1), kind="stable"):
-            if np.isnan(found[a]).any():
-                found[a] = self.table[np.argmax(np.vecdot(rest, rest))]
-            chosen = found[~np.isnan(found).any(axis=1)] * self.scales
-            axes = np.linalg.qr(chosen.T)[0]
-            rest -= rest @ axes @ axes.T
+        fixed = self.mixture.right.fixed
+        found = np.full((self.rank, len(self.scales)), np.nan) if fixed is None else fixed.copy()
+        open_ = np.isnan(found).any(axis=1)
+        chosen = _purest(self.table * self.scales, found[~open_] * self.scales, open_.sum())
+        found[open_] = self.table[chosen]
         return self._fixed(found[:, None])
+
+    def purest_features(self) -> Stack:
+        """Return the profiles that go with the features that are least like each other."""
+        columns = (self.table * self.scales).T
+        amounts = columns[_purest(columns, columns[:0], self.rank)]
+        return self._fixed((np.linalg.pinv(amounts.T) @ self.table).clip(0)[:, None])
 
     def _fixed(self, right: Stack) -> Stack:
         """Scale each profile to its known values, and put those in."""
@@ -176,6 +177,19 @@ class _Starts:
         return np.zeros((*right.shape[:2], len(self.table))), np.ascontiguousarray(right)
 
 
+def _purest(rows: Matrix, known: Matrix, count: int) -> list[int]:
+    """Choose rows by successive projections, each as far as it can be from those before."""
+    sizes = rows.sum(axis=1, keepdims=True)
+    rest = rows / (sizes + 0.1 * sizes.mean() + TINY)  # a faint row looks pure by its noise
+    chosen, taken = [], known
+    for _ in range(count):
+        axes = np.linalg.qr(taken.T)[0]
+        rest -= rest @ axes @ axes.T
+        chosen.append(int(np.argmax(np.vecdot(rest, rest))))
+        taken = rest[chosen[-1:]]
+    return chosen
+
+
 def _race(
     mixture: Mixture, tick: Callable[[], None], starts: _Starts, left: Stack, right: Stack
 ) -> Ends:
@@ -188,22 +202,25 @@ def _race(
     return ends
 
 
-def _search(race: partial[Ends], starts: _Starts, plan: Plan, progress: Progress) -> Ends:
-    """Run the planned starts, or rounds of them until they agree. The first is the purest."""
+def _search(
+    race: partial[Ends], starts: _Starts, plan: Plan, progress: Progress, doubtful: float
+) -> Ends:
+    """Run the planned starts, or rounds of them until they agree. The first two are the purest."""
     most = plan.starts or max(FIRST_STARTS, int(plan.effort * MOST_STARTS))
     room = max(1, BATCH_CELLS // (8 * max(starts.table.shape) * starts.rank**2))
     rounds: list[Ends] = []
     chi2 = np.empty(0)
     while len(chi2) < most and (
         plan.starts
-        or len(chi2) < FIRST_STARTS
-        or not _settled(len(_optima(starts.mixture, chi2)[0]), len(chi2))
+        or len(chi2) < FIRST_STARTS + MORE_STARTS * (chi2.min(initial=np.inf) > doubtful)
+        or not settled(len(_optima(starts.mixture, chi2)[0]), len(chi2))
     ):
         wanted = FIRST_STARTS - len(chi2) if len(chi2) < FIRST_STARTS else MORE_STARTS
         count = min(room, wanted, most - len(chi2))
         right = starts.random(count)
-        if not rounds:
-            right[:, :1] = starts.purest()
+        for at, purest in enumerate((starts.purest_samples, starts.purest_features)):
+            if 0 <= at - len(chi2) < count:
+                right[:, at - len(chi2)] = purest()[:, 0]
         rounds.append(race(*starts.held(right)))
         chi2 = np.concatenate([chi2, rounds[-1].chi2])
         progress(count / (most + 1))

@@ -141,7 +141,7 @@ class MaximumLikelihoodPCA(Estimate):
             warn_of_steering(weighed.table, weighed.found, state["model"]["typical_sd"], shape)
         if table.errors is not None:
             if weighed.table is not table:  # scoring has had the last word on the weights
-                state["chi2"] = float(np.nansum(_of_measured_cells(weighed)[0]))
+                state["chi2"] = float(np.nansum(chi2_of_measured_cells(weighed)[0]))
             scores, working = scored.coefficients[:, : self.rank], weighed.table
             state |= learn(
                 working, scored.basis, scores, scored.roots, state, intercept=shape.column
@@ -198,7 +198,7 @@ class MaximumLikelihoodPCA(Estimate):
         results = dict(weighed.results)
         if table.errors is not None:
             errors, covariances = estimate_errors(table, scored.basis, scores, scored.roots, state)
-            chi2, dof = _of_measured_cells(weighed)
+            chi2, dof = chi2_of_measured_cells(weighed)
             results["sample_chi2"] = ("sample", chi2, {"long_name": "χ² of the sample"})
             results["sample_dof"] = ("sample", dof)
         results |= view_results(self.prefix, scores, covariances, model.loadings)
@@ -218,7 +218,7 @@ class MaximumLikelihoodPCA(Estimate):
         return results
 
 
-def _of_measured_cells(weighed: Reweighted) -> tuple[Array, Array]:
+def chi2_of_measured_cells(weighed: Reweighted) -> tuple[Array, Array]:
     """Return each sample's χ² and degrees of freedom, without its cells below a limit."""
     table, scored = weighed.table, weighed.found.model
     if not weighed.censored.any():

@@ -184,7 +184,7 @@ def _check_positive(table: Table, noise: Noise) -> None:
         zero &= ~(uncertain.any(axis=0) & uncertain.any(axis=1, keepdims=True))
     if zero.any():
         raise ValueError(
-            f"The sd is 0 in {name_cells(table, zero)}. MLPCA needs a positive uncertainty: "
+            f"The sd is 0 in {name_cells(table, zero)}. Weighing needs a positive uncertainty: "
             "drop the feature, or give it one, as in "
             "wb.with_errors(ds, proportional=0.05, only_zeros=True)."
         )

@@ -31,7 +31,7 @@ from workbench.steps.decomposition.estimate_errors import (
     estimate_errors,
     learn,
 )
-from workbench.steps.decomposition.mlpca import _of_measured_cells, chi2_p_value
+from workbench.steps.decomposition.mlpca import chi2_of_measured_cells, chi2_p_value
 from workbench.steps.decomposition.mlpca_input import noise_of, plan_of, search_options
 from workbench.steps.decomposition.reweighting import Reweighted, fit_reweighted, score_reweighted
 from workbench.steps.resolution import mcr_input
@@ -289,7 +289,7 @@ class MCR(Estimate):
     def _chi2(self, scored: Reweighted) -> tuple[Array, Array]:
         if scored.table.errors is None:
             return scored.found.model.chi2, scored.found.model.dof
-        return _of_measured_cells(scored._replace(table=self.weakened(scored.table, BYSTANDER)))
+        return chi2_of_measured_cells(scored._replace(table=self.weakened(scored.table, BYSTANDER)))
 
     def weighed(self, table: Table, state: State) -> Table:
         """Return the cells as the fit takes them: outliers left out, and limits as measurements."""
