@@ -28,7 +28,7 @@ _VENDORS = (r"\d+", "spa|spg", "spc", "wdf", "sp", "hdr", "rds|rda|rdata")  # OP
 
 def files_in(folder: Path) -> list[Path]:
     """Return the files of a folder that hold its measurements."""
-    return _of_one_kind(path for path in folder.iterdir() if path.is_file())
+    return of_one_kind(path for path in folder.iterdir() if path.is_file())
 
 
 def stem(name: str) -> str:
@@ -37,7 +37,7 @@ def stem(name: str) -> str:
     return name.removesuffix(PurePath(name).suffix)
 
 
-def _of_one_kind(files: Iterable[Name]) -> list[Name]:
+def of_one_kind(files: Iterable[Name]) -> list[Name]:
     """The JCAMP-DX files, or else those of the commonest kind; scan2 before scan10."""
     files = [f for f in files if not f.name.lower().startswith((".", "~", "readme", "licen"))]
 
@@ -71,7 +71,7 @@ def unpacked(source: Source) -> list[Source]:
         members = {PurePath(m.filename): m for m in zipped.infolist() if not m.is_dir()}
         if members.keys() & {PurePath("[Content_Types].xml"), PurePath("content.xml")}:
             return [source]  # a workbook or another document
-        chosen = list(members) if len(members) == 1 else _of_one_kind(members)
+        chosen = list(members) if len(members) == 1 else of_one_kind(members)
         distinct = len({file.name for file in chosen}) == len(chosen)
         return [
             replace(source, name=f.name if distinct else f.as_posix(), data=zipped.read(members[f]))

@@ -158,6 +158,7 @@ def _summary(data: Table) -> Columns:
         places = itertools.product(*(_ticks(data, *axis) for axis in result.sizes.items()))
         titles = (", ".join(map(str, (name, *place))) for place in places)
         facts += zip(titles, result.values.ravel().tolist(), strict=True)
+    facts += [("note", note) for note in np.ravel(data.labels.attrs.get("notes", [])).tolist()]
     facts = [(name, fact) for name, fact in facts if fact not in (None, "")]
     return [("quantity", [name for name, _ in facts]), ("value", [fact for _, fact in facts])]
 
