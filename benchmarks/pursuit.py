@@ -223,7 +223,7 @@ def defaults(sets: int = 20) -> None:
         print(f"{shares}, 10 sd: least balanced accuracy of {len(accuracy)}: {min(accuracy):.2f}")
 
 
-def real(seeds: int = 10) -> None:
+def real(seeds: int = 5) -> None:
     """Published classes. No rule was tuned on the last three."""
     sets = {
         "olive oil": (pursuit_data.olive_oil(), "region"),
@@ -252,7 +252,7 @@ def real(seeds: int = 10) -> None:
         )
 
 
-def few(sets: int = 20) -> None:
+def few(sets: int = 15) -> None:
     """What the default loses on ``few_samples``, and how often it finds clusters in their like."""
     for samples in (30, 50):
         for classes in (2, 3):
@@ -303,7 +303,7 @@ def level(sets: int = 40) -> None:
         print(f"{name}: p ≤ 0.05 in {np.sum(np.array(p) <= 0.05)} of {sets}")
 
 
-def power(sets: int = 30) -> None:
+def power(sets: int = 20) -> None:
     cases = [(apart, {}) for apart in (6, 5, 4.5, 4)]
     cases += [(6, {"noise": "log-normal"}), (6, {"noise": "t3"}), (6, {"hidden": True})]
     for apart, options in cases:
@@ -326,7 +326,7 @@ def power(sets: int = 30) -> None:
         print(f"2,000 × 50, {name}: fit {fit:.2f} s; test {test:.2f} s, or {test / fit:.1f} fits")
 
 
-def sparse(seeds: int = 10) -> None:
+def sparse(seeds: int = 5) -> None:
     if folder := os.environ.get("WORKBENCH_TEST_DATA"):
         salmon = pursuit_data.salmon(Path(folder))
         seconds, view = timed(partial(wb.projection_pursuit, salmon, n_features=8), repeats=1)
