@@ -30,11 +30,12 @@ class Inputs:
         truth = (amounts + 2 * np.eye(3, RANK)[self.group]) @ self.pure
         self.sd = 0.004 * truth * np.exp(0.7 * rng.standard_normal(truth.shape))
         self.values, self.folder = rng.normal(truth, self.sd), folder
+        self.amount = amounts[:, -1]
         self.axis = np.arange(400, 400 + features)
 
     def build(self):
         labels = {"group": np.array(list("ABC"))[self.group], "pot": np.arange(len(self.sd)) // 2}
-        return wb.dataset(self.values, sd=self.sd, features=self.axis, **labels)
+        return wb.dataset(self.values, sd=self.sd, features=self.axis, amount=self.amount, **labels)
 
     def written(self, name: str, write) -> Path:
         write(self.folder / name)
@@ -123,6 +124,17 @@ CALLS = {
     "standardize_scores": lambda view: wb.standardize_scores(view),
     "convert_units": lambda ds: wb.convert_units(ds, 1000),
     "plot.scree": lambda view: drawn(wb.plot.scree(view)),
+    "cluster": lambda view: wb.cluster(view),
+    "rank_features": lambda ds: wb.rank_features(ds, "group"),
+    "filter_features": lambda ds: wb.filter_features(ds, qc=("group", "A"), rsd=1),
+    "correct_drift": lambda ds: wb.correct_drift(
+        ds.isel(sample=slice(150)), qc=("group", "A"), order="pot"
+    ),
+    "mcr": lambda ds: wb.mcr(ds, RANK),
+    "pls": lambda ds: wb.pls(ds, "amount"),
+    "pcr": lambda ds: wb.pcr(ds, "amount", RANK),
+    "plsda": lambda ds: wb.plsda(ds, "group"),
+    "simca": lambda ds: wb.simca(ds, "group"),
     "distances": lambda view: wb.distances(view),
     "transparency": lambda view: wb.transparency(view),
     "projection_pursuit": lambda fit: wb.projection_pursuit(fit),

@@ -125,7 +125,13 @@ class Bootstrap(Diagnostic):
             Chain(view.with_results(results), tuple(map(_square, edits))).run()
             for results in (found, {"scores_cov": (COVARIANCES, plain)})
         )
-        return {name: wide.results[name].values for name in found} | _widening(wide, narrow)
+        state = {name: wide.results[name].values for name in found}
+        before = narrow.result("scores_cov", *COVARIANCES)
+        if table.errors and not np.allclose(own := _own_covariances(table), before, 1e-6, 0, True):
+            # The view allows for the pull of each sample's noise, of which the draws see a part.
+            extra = square_root(np.nan_to_num(state["scores_cov"] - own), rescale=False)
+            state["scores_cov"], before = own + extra @ extra.mT, own
+        return state | _widening(wide, state["scores_cov"] - before)
 
     def _units(self, whole: Chain, chain: Chain, table: Table) -> "_Units | None":
         if table.errors and self.block is None:
@@ -177,14 +183,11 @@ class _Units(NamedTuple):
         return np.repeat(np.arange(len(self.numbers)), copies[self.numbers])
 
 
-def _widening(wide: Table, narrow: Table) -> State:
+def _widening(wide: Table, added: Array) -> State:
     """Return what the draws added to a typical covariance, and the spread of the scores."""
     scores, weights = wide.result("scores", *SCORES), weights_around_gaps(wide)
     rows = (weights > 0) & np.isfinite(scores).all(axis=1)
-    added = (wide.result("scores_cov", *COVARIANCES) - narrow.result("scores_cov", *COVARIANCES))[
-        rows
-    ]
-    root = square_root(np.average(added, axis=0, weights=weights[rows]), rescale=False)
+    root = square_root(np.average(added[rows], axis=0, weights=weights[rows]), rescale=False)
     centre = np.average(scores[rows], axis=0, weights=weights[rows])
     spread = np.average((scores[rows] - centre) ** 2, axis=0, weights=weights[rows])
     return {
@@ -200,12 +203,14 @@ def _widened(table: Table, state: State) -> Array:
         (table.result("scores", *SCORES) - state["centre"]) ** 2 / state["spread"], axis=1
     )
     added = (1 + distance[:, None, None]) / 2 * state["widening"]
-    if "scores_cov" not in table.results:
-        return added
-    own = pd.Index(table.results["component_"].values).get_indexer(
-        table.results["component"].values
-    )
-    return added + table.result("scores_cov", *COVARIANCES)[:, :, own]
+    return added + _own_covariances(table) if "scores_cov" in table.results else added
+
+
+def _own_covariances(table: Table) -> Array:
+    """Return the scores' covariances, square also after a selection of ``component`` alone."""
+    numbers = pd.Index(table.results["component_"].values)
+    places = numbers.get_indexer(table.results["component"].values)
+    return table.result("scores_cov", *COVARIANCES)[:, :, places]
 
 
 def _square(edit: Entry) -> Entry:
