@@ -1,5 +1,6 @@
 import numpy as np
 from sklearn.decomposition import PCA
+from sklearn.metrics import confusion_matrix
 from tables import measured
 from view_support import HOSTILE
 
@@ -24,3 +25,39 @@ def test_a_users_text_stays_text():
 
 def test_a_printout_shows_no_record():
     assert "record" not in repr(wb.pca(measured()))
+
+
+def test_the_tables_of_a_class_model_agree_with_its_held_out_answers():
+    model = wb.plsda(wb.scale(wb.examples.load("wine")), "cultivar", 1)
+    found, known, given = wb.summary(model), model["cultivar"], model["predicted_cv"]
+    counts = confusion_matrix(known, given.astype(int))
+    np.testing.assert_array_equal(found.tables["Confusion matrix, held out"], counts)
+    assert f"puts {np.trace(counts) / 178:.0%} of held-out samples" in str(found)
+
+
+def test_clusters_keep_their_stability_beside_that_of_the_features():
+    clusters = wb.cluster(wb.pca(wb.scale(wb.examples.load("wine")), 3))
+    ranked = wb.rank_features(clusters, "cluster")
+    for result in (clusters, ranked):
+        table = wb.summary(result).tables["Clusters"]
+        np.testing.assert_array_equal(table["Stability"], clusters["stability"])
+        np.testing.assert_array_equal(table["Samples"], np.bincount(clusters["cluster"])[1:])
+    top = wb.summary(ranked).tables["Top features"]
+    assert top.index.tolist() == ranked["effect"].to_series().nlargest(10).index.tolist()
+
+
+def test_noise_gets_no_hopeful_verdict():
+    random = np.random.default_rng(0)
+    noise = wb.dataset(random.normal(size=(60, 8)), kind=["a", "b"] * 30, dose=random.random(60))
+    assert "no better than guessing" in str(wb.summary(wb.pls(noise, "dose", 3)))
+    assert "No feature differs much" in str(wb.summary(wb.rank_features(noise, "kind")))
+
+
+def test_cells_that_a_robust_fit_left_out_are_named_after_later_steps():
+    random = np.random.default_rng(0)
+    values = random.normal(random.uniform(1, 2, (30, 2)) @ random.uniform(1, 2, (2, 6)), 0.01)
+    values[[4, 9], [1, 5]] += 5
+    fit = wb.mlpca(wb.dataset(values, sd=0.01, features=list("abcdef")), 2, robust=True)
+    for result, named in ((fit, {4: "b", 9: "f"}), (wb.pca(fit.drop_sel(sample=4)), {9: "f"})):
+        table = wb.summary(result).tables["Cells left out of the fit"]
+        assert table["Features"].to_dict() == named

@@ -1,57 +1,74 @@
-"""A result in a few lines of text and one table."""
+"""A result in a few lines of text and its key tables."""
 
 import html
 from dataclasses import dataclass
-from typing import Any
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 
-from workbench.data.components import component_names
 from workbench.data.history.record import is_recorded
 from workbench.data.layout import to_table
+from workbench.views.findings import COMPONENTS, Finding, findings
+from workbench.views.phrases import NAMES, column_in_words, counted, figure_in_words, plain_name
 
-NAMES = {
-    "chi2": "χ²",
-    "chi2_p_value": "p-value of χ²",
-    "dof": "degrees of freedom",
-    "gamma": "γ",
-    "p_value": "p-value",
-    "n_components": "number of components",
-    "r2": "R²",
-    "rmsec": "RMSEC",
-    "rmsecv": "RMSECV",
-}
-LONGEST_LIST = 8
+MOST_ROWS = 20
+# Results that a verdict states, or that only the model's own arithmetic needs.
+UNLISTED = {"verdict", "accuracy", "chance", "reduced_chi2", "t2_limit", "q_limit", "level"}
 
 
 @dataclass(frozen=True, repr=False)
 class Summary:
-    """The ``facts`` about a result, and the table of its ``components``."""
+    """The ``facts`` about a result, and its ``findings``: tables, some with a verdict."""
 
     facts: dict[str, str]
-    components: pd.DataFrame
+    findings: list[Finding]
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Each whole table, by its title."""
+        return {finding.title: finding.table for finding in self.findings}
+
+    @property
+    def components(self) -> pd.DataFrame:
+        """A row for each component."""
+        return self.tables.get(COMPONENTS, pd.DataFrame())
 
     def __repr__(self) -> str:
         width = max(map(len, self.facts))
-        lines = "\n".join(f"{name:{width}}  {fact}" for name, fact in self.facts.items())
-        return lines if self.components.empty else f"{lines}\n\n{self._in_words().to_string()}"
+        parts = ["\n".join(f"{name:{width}}  {fact}" for name, fact in self.facts.items())]
+        for finding in self.findings:
+            cells, rest = first_rows(finding.table)
+            lines = (finding.title, finding.verdict, cells.to_string() if len(cells) else "", rest)
+            parts.append("\n".join(filter(None, lines)))
+        return "\n\n".join(parts)
 
     def _repr_html_(self) -> str:
         rows = "".join(
             f"<tr><th>{html.escape(name)}</th><td>{html.escape(fact)}</td></tr>"
             for name, fact in self.facts.items()
         )
-        table = "" if self.components.empty else self._in_words().to_html(border=0)
-        return f'<div class="mathjax_ignore tex2jax_ignore"><table>{rows}</table>{table}</div>'
+        tables = "".join(
+            f"<p><b>{finding.title}.</b> {html.escape(finding.verdict)}</p>{as_html(finding)}"
+            for finding in self.findings
+        )
+        return f'<div class="mathjax_ignore tex2jax_ignore"><table>{rows}</table>{tables}</div>'
 
-    def _in_words(self) -> pd.DataFrame:
-        return self.components.map(in_words, digits=4)
+
+def first_rows(table: pd.DataFrame) -> tuple[pd.DataFrame, str]:
+    """Return the top of a table in words, and a sentence on the rest."""
+    rest = len(table) - MOST_ROWS
+    return table[:MOST_ROWS].apply(column_in_words), f"And {rest:,} more." * (rest > 0)
+
+
+def as_html(finding: Finding) -> str:
+    """Return a finding's table, and the key to it."""
+    cells, rest = first_rows(finding.table)
+    key = html.escape(f"{rest} {finding.key}".strip())
+    return f"{cells.to_html(border=0)}<p><small>{key}</small></p>" if len(cells) else ""
 
 
 def summary(result: xr.Dataset) -> Summary:
-    """Describe a dataset or a result in a short table: its size, its steps and its components.
+    """Describe a dataset or a result in brief: its size, its steps, its verdict and key tables.
 
     Parameters
     ----------
@@ -61,8 +78,10 @@ def summary(result: xr.Dataset) -> Summary:
     Returns
     -------
     Summary
-        Print it to get text that you can paste. ``facts`` is a dict of the lines at the top, and
-        ``components`` is a DataFrame with a row for each component.
+        Print it to get text that you can paste. ``facts`` is a dict of the lines at the top.
+        ``components`` is a DataFrame with a row for each component. ``tables`` has every table by
+        its title: also clusters, top features, errors of prediction, the confusion matrix and the
+        cells that a robust fit left out, where the result has them.
 
     See Also
     --------
@@ -77,72 +96,32 @@ def summary(result: xr.Dataset) -> Summary:
     Size    178 samples × 13 features, without uncertainties
     Steps   scale → pca
     <BLANKLINE>
+    Components
          Explained (%) Cumulative (%) Score sd
-    PC 1          36.2           36.2    2.169
-    PC 2         19.21          55.41     1.58
+    PC 1         36.20          36.20    2.169
+    PC 2         19.21          55.41    1.580
     """
     table = to_table(result)
     facts = {"Source": result.attrs.get("source", ""), "Size": size_with_errors(result)}
     if is_recorded(result):
         facts["Steps"] = " → ".join(entry.call for entry in table.record.entries)
-    columns: dict[str, Any] = {}
-    if (shares := table.results.get("explained")) is not None and shares.dims == ("component",):
-        columns = {
-            "Explained (%)": 100 * shares.values,
-            "Cumulative (%)": 100 * shares.values.cumsum(),
-        }
-    if "scores" in result and result["scores"].ndim == 2:
-        columns["Score sd"] = result["scores"].std("sample", ddof=1).values
-        if "scores_cov" in result:
-            places = pd.Index(result["component_"].values).get_indexer(result["component"].values)
-            cov = table.result("scores_cov", "sample", "component", "component_")[:, :, places]
-            columns["Median error"] = np.sqrt(np.nanmedian(np.einsum("iaa->ia", cov), axis=0))
-    for name, found in table.results.items():
-        title = plain_name(name)
+    figures = {name for name, found in table.results.items() if not found.ndim} - UNLISTED
+    for name in (*(name for name in NAMES if name in figures), *sorted(figures - set(NAMES))):
+        title = plain_name(name, table.results[name].attrs.get("long_name"))
         title = title[0].upper() + title[1:] if title[0].isascii() and title[1:2] != "-" else title
-        if not found.ndim:
-            facts[title] = in_words(found.values)
-        elif found.dims in (("target",), ("category",)) and found.dtype.kind == "f":
-            pairs = zip(result[found.dims[0]].values, found.values, strict=True)
-            listed = in_words([f"{key}: {in_words(value, 4)}" for key, value in pairs])
-            facts[found.attrs.get("long_name", title)] = listed
-        elif found.dims == ("component",) and name not in ("component", "explained"):
-            columns[title] = found.values
-    names = component_names(result) if columns else []
-    return Summary(
-        {name: str(fact) for name, fact in facts.items() if fact}, pd.DataFrame(columns, names)
-    )
-
-
-def plain_name(name: str) -> str:
-    """Return the words for a result's name."""
-    return NAMES.get(name, name.replace("_", " "))
+        facts[title] = figure_in_words(name, table.results[name].values)
+    facts = {name: str(fact) for name, fact in facts.items() if fact}
+    return Summary(facts, findings(result, table))
 
 
 def size_of(ds: xr.Dataset) -> str:
     """Say how many samples and features a dataset has, and how many cells it lacks."""
     dims = [dim for dim in ("sample", "feature") if dim in ds.dims]
-    size = " × ".join(f"{ds.sizes[dim]:,} {dim}{'s' * (ds.sizes[dim] != 1)}" for dim in dims)
+    size = " × ".join(counted(ds.sizes[dim], dim) for dim in dims)
     missing = int(ds["value"].isnull().sum()) if "value" in ds else 0
-    return size + f", {missing:,} cell{'s' * (missing > 1)} missing" * bool(missing)
+    return size + f", {counted(missing, 'cell')} missing" * bool(missing)
 
 
 def size_with_errors(ds: xr.Dataset) -> str:
     known = "value_sd" in ds or ("value" not in ds and "scores_cov" in ds)
     return f"{size_of(ds)}, {'with' if known else 'without'} uncertainties"
-
-
-def in_words(value: Any, digits: int = 7) -> str:
-    """Write a setting or a figure for a reader."""
-    if isinstance(value, np.ndarray | np.generic):
-        if value.size > LONGEST_LIST or value.ndim > 1:
-            return f"an array of {' × '.join(map(str, value.shape))}"
-        value = value.tolist()
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if isinstance(value, float):
-        return f"{value:.{digits}g}"
-    if isinstance(value, list | tuple):
-        more = f" and {len(value) - LONGEST_LIST} more" * (len(value) > LONGEST_LIST)
-        return ", ".join(map(in_words, value[:LONGEST_LIST])) + more
-    return str(value)

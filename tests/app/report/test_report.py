@@ -62,8 +62,13 @@ def test_st_louis_is_small_live_and_offline(browser, air, tmp_path):
         assert page.locator("[data-series='80']").is_visible()
         assert "color-scheme: dark" in driver.root.get_attribute("style")
         text = page.locator("body").inner_text()
-        for fact in ("contains the data", "rank 7", "χ² 2138.4", "norm length", np.__version__):
-            assert fact in text
+        assert all(fact in text for fact in ("file contains", "rank 7", "χ² 2138", "norm length"))
+        folded = ("SHA-256", "import workbench", np.__version__)
+        assert not any(fact in text for fact in folded)
+        for summary in page.locator(":is(main, footer) > details > summary").all():
+            summary.click()
+        text = page.locator("body").inner_text()
+        assert all(fact in text for fact in folded)
         assert re.search(r"SHA-256.*\s+[0-9a-f]{64}", text)
         assert not page.errors and page.requests == [path.as_uri()]
 
@@ -80,7 +85,7 @@ def test_hostile_text_stays_text(browser, tmp_path):
         for part in ("h1", "h2", ".prose", ".wb-legend", "pre"):
             assert HOSTILE in page.locator(part).first.text_content()
         assert page.title() == HOSTILE
-        assert page.locator("img").count() == 0 and not page.errors
+        assert page.locator("img:not(.still > *)").count() == 0 and not page.errors
 
 
 def test_the_code_and_attached_files_reproduce_each_view(tmp_path, monkeypatch):
@@ -145,7 +150,7 @@ def test_a_result_is_accounted_for_once_with_what_reading_made_of_it(tmp_path):
     panels = [view, wb.panels.compare([view, wb.pca(wb.scale(data))])]
     text = report(panels, tmp_path / "r.html").read_text("utf-8")
     assert text.count("Cells below a detection limit, set to half of it: 1.") == 2
-    assert text.count('href="#account-0"') == text.count('id="account-0"') == 1
+    assert re.search("<h3>“View 1” and “[^”]+” in “View 2”</h3>", text)
 
 
 def test_samples_that_were_excluded_before_the_first_step_are_accounted_for(tmp_path):

@@ -1,6 +1,7 @@
 """How a dataset was made, in words and tables, for the report."""
 
 import hashlib
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +12,10 @@ import xarray as xr
 from workbench.data.history.record import MASK, SELECT, Entry, is_recorded
 from workbench.data.history.registry import listing
 from workbench.data.layout import record_of
-from workbench.views.summary import in_words, plain_name, size_with_errors
+from workbench.views.phrases import figure_in_words, in_words, plain_name
+from workbench.views.summary import size_with_errors
+
+MARKUP = re.compile(r"(:\w+:)?`")  # of a docstring
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,7 @@ class Account:
     """A dataset's input and steps, if we know them."""
 
     facts: dict[str, str]
+    checksum: tuple[str, str]  # what was hashed, and the hash
     steps: list[StepAccount]
 
 
@@ -37,9 +42,7 @@ def account(ds: xr.Dataset) -> Account:
     """Describe where a dataset came from."""
     if not is_recorded(ds):
         facts = {"Source": "No record of steps: made elsewhere, or cut down to these results"}
-        return Account(
-            facts | {"Size": size_with_errors(ds), "SHA-256 of the numbers": _checksum(ds)}, []
-        )
+        return Account(facts | {"Size": size_with_errors(ds)}, ("numbers", _checksum(ds)), [])
     record = record_of(ds)
     source = record.source() if record.entries else ds
     facts = {"Source": _source(record.origin), "Size": size_with_errors(source)}
@@ -47,12 +50,10 @@ def account(ds: xr.Dataset) -> Account:
         facts["Size"] += ", after the first selection"
     if notes := reading_notes(ds):
         facts["Reading"] = " ".join(notes)
-    if checksum := record.origin.get("checksum"):
-        facts["SHA-256 of the input"] = checksum.removeprefix("sha256:")
-    else:
-        facts["SHA-256 of the numbers"] = _checksum(source)
+    of_files = (record.origin.get("checksum") or "").removeprefix("sha256:")
+    checksum = ("input", of_files) if of_files else ("numbers", _checksum(source))
     before = [Entry(SELECT, record.origin["selection"])] if "selection" in record.origin else []
-    return Account(facts, [_step(entry) for entry in (*before, *record.entries)])
+    return Account(facts, checksum, [_step(entry) for entry in (*before, *record.entries)])
 
 
 def reading_notes(ds: xr.Dataset) -> list[str]:
@@ -77,8 +78,10 @@ def _source(origin: dict[str, Any]) -> str:
     if not origin.get("call"):
         return str(origin.get("arguments", {}).get("path", "Data that was passed in from Python"))
     given = {name: value for name, value in origin["arguments"].items() if value is not None}
-    arguments = ", ".join(f"{name}: {in_words(value)}" for name, value in given.items())
-    return f"wb.{origin['call']} ({arguments})"
+    kind, name = ("The example ", "name") if origin["call"] == "examples.load" else ("", "path")
+    what = kind + in_words(given.pop(name)) if name in given else f"Made by wb.{origin['call']}"
+    options = "; ".join(f"{plain_name(key)}: {in_words(value)}" for key, value in given.items())
+    return what + f" ({options})" * bool(options)
 
 
 def _checksum(ds: xr.Dataset) -> str:
@@ -100,19 +103,19 @@ def _step(entry: Entry) -> StepAccount:
         return StepAccount(entry.call, summary, {}, {}, entry.warnings)
     try:
         found = listing(entry.call)
-        summary, options = found.help or found.title, found.options
+        summary, options = MARKUP.sub("", found.help or found.title), found.options
     except ValueError:  # a loaded result can hold a user's step whose code has not been run
         summary, options = "", entry.options
     if entry.borrowed:
         summary += " Fitted to other samples, and applied to these."
     settings = {
-        name: in_words(value)
+        plain_name(name): in_words(value)
         for name, value in entry.options.items()
         if name in options and value is not None
     }
     results = {
-        plain_name(name): in_words(value)
+        plain_name(name): figure_in_words(name, value)
         for name, value in entry.chosen.items()
-        if settings.get(name) != in_words(value)
+        if settings.get(plain_name(name)) != in_words(value)
     }
     return StepAccount(entry.call, summary, settings, results, entry.warnings)

@@ -4,7 +4,7 @@ import base64
 import os
 import platform
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from datetime import date
 from functools import partial
 from importlib.metadata import version
@@ -14,29 +14,18 @@ from typing import Any
 import jinja2
 import xarray as xr
 
-from workbench.app.report.account import account
+from workbench.app.report.account import Account, account
+from workbench.app.report.contents import VALUES, contents
 from workbench.app.report.in_memory import written
-from workbench.app.report.script import Script, script
-from workbench.data.history.privacy import shareable
-from workbench.data.history.record import is_recorded
-from workbench.data.history.registry import step_class
-from workbench.data.history.step import Model
-from workbench.data.layout import record_of
+from workbench.app.report.section import Files, Section, View, section
 from workbench.io.atomic import replacing
 from workbench.io.saving import save
 from workbench.panels import page
-from workbench.panels.base import Panel
-from workbench.panels.compare_panel import ComparePanel
-from workbench.panels.components_panel import components
-from workbench.panels.points_panel import OWN_QUALITY
-from workbench.panels.predictions_panel import predictions
-from workbench.panels.scores_panel import scores
-
-View = xr.Dataset | Panel
+from workbench.views.phrases import listed
+from workbench.views.summary import as_html
 
 TEMPLATE = Path(__file__).with_name("report.html.jinja")
 PACKAGES = ("chemometrics-workbench", "numpy", "scipy", "pandas", "xarray", "scikit-learn")
-SUITED_PANELS: dict[str, Any] = {"components": components, "predictions": predictions}
 MOST_ATTACHED_BYTES = 20_000_000
 
 
@@ -45,7 +34,7 @@ def report(
     path: str | os.PathLike[str],
     *,
     title: str = "Exploratory analysis",
-    notes: str = "",
+    notes: str | Mapping[str, str] = "",
     profiles: bool = True,
 ) -> Path:
     """Write views, and how they were made, to one HTML file that works offline.
@@ -53,14 +42,19 @@ def report(
     Parameters
     ----------
     views
-        A result, which gets the panel that suits its last model, or any panel,
-        which keeps its present settings. Or several of them, as a list or as a dict by heading.
+        A result, which gets the panel that suits it, with its verdict and key tables; any panel,
+        which keeps its present settings; or a matplotlib figure. Or several of them, as a list or
+        as a dict by heading.
     path
         The file to write. An existing one is replaced only once the new one is whole.
-    title, notes
-        The heading, and plain text to put under it.
+    title
+        The heading.
+    notes
+        Plain text to put under the title; or a dict of texts by heading, such as ``"Question"``
+        and ``"Conclusion"``.
     profiles
-        False leaves out the samples' measured values. Their scores and labels remain.
+        False leaves out the samples' measured values. Their scores and labels remain, and so do
+        the figures that you pass.
 
     Returns
     -------
@@ -79,16 +73,14 @@ def report(
     """
     target = checked_path(path)
     with ExitStack() as cleanup:
-        panels = {heading: _panel(view, cleanup) for heading, view in _by_heading(views).items()}
-        files: dict[str, xr.Dataset] = {}
-        sections = [_section(*named, files, profiles) for named in panels.items()]
+        files: Files = {}
+        sections = [section(*named, files, cleanup, profiles) for named in _by_heading(views)]
         attached = {
-            name: base64.b64encode(written(name, partial(save, ds))).decode("ascii")
-            for name, ds in files.items()
-            if profiles and ds.nbytes <= MOST_ATTACHED_BYTES
+            n: ds for n, ds in files.items() if profiles and ds.nbytes <= MOST_ATTACHED_BYTES
         }
-        shown = list(panels.values())
-        raw = (panel.data.get(key) is not None for panel in shown for key in panel.raw_data)
+        panels = [each.panel for each in sections if each.panel]
+        held = contents(sections, list(attached.values()))
+        notes = notes if isinstance(notes, Mapping) else {"": notes}
         template = jinja2.Template(
             TEMPLATE.read_text(encoding="utf-8"),
             autoescape=True,
@@ -97,14 +89,21 @@ def report(
         )
         html = template.render(
             title=title,
-            notes=notes,
+            notes={heading: text for heading, text in notes.items() if text},
             today=date.today().isoformat(),
             sections=sections,
-            attached=attached,
-            has_values=profiles and (any(raw) or bool(attached)),
+            accounts=_accounts(sections),
+            attached={
+                name: base64.b64encode(written(name, partial(save, ds))).decode("ascii")
+                for name, ds in attached.items()
+            },
+            contents=listed(held),
+            has_values=any(VALUES in kind for kind in held),
             versions={"Python": platform.python_version()} | {p: version(p) for p in PACKAGES},
-            stylesheet=page.stylesheet(shown),
-            script=page.script(shown),
+            panels=panels,
+            page=page,
+            as_html=as_html,
+            listed=listed,
         )
     with replacing(target) as scratch:
         scratch.write_text(html, encoding="utf-8")
@@ -118,71 +117,24 @@ def checked_path(path: str | os.PathLike[str]) -> Path:
     return Path(path).expanduser()
 
 
-def _by_heading(views: Any) -> dict[str, View]:
+def _by_heading(views: Any) -> list[tuple[str, View]]:
     if isinstance(views, list | tuple):
         views = {f"View {number}": view for number, view in enumerate(views, 1)}
     elif isinstance(views, xr.Dataset) or not isinstance(views, Mapping):
         views = {"": views}
     if not views:
         raise ValueError("A report needs at least one result or panel.")
-    return dict(views)
+    return list(views.items())
 
 
-def _panel(view: View, cleanup: ExitStack) -> Panel:
-    if isinstance(view, Panel):
-        return view
-    if not isinstance(view, xr.Dataset):
-        raise ValueError(
-            f"A report shows results and panels, not this {type(view).__name__}. "
-            'Write wb.report(view, "report.html").'
-        )
-    panel: Panel = SUITED_PANELS.get(_suited_panel(view), scores)(view)
-    cleanup.callback(panel.close)
-    return panel
-
-
-def _suited_panel(view: xr.Dataset) -> str:
-    """Name the panel that the last model asks for."""
-    if is_recorded(view) and "loadings" in view:
-        for entry in reversed(record_of(view).entries):
-            with suppress(ValueError):  # a user's step, whose code has not been run here
-                if issubclass(step := step_class(entry.call), Model):
-                    return step.panel
-    return "scores"
-
-
-def _section(
-    heading: str, panel: Panel, files: dict[str, xr.Dataset], profiles: bool
-) -> dict[str, Any]:
-    """Describe a panel for the template, and add to ``files`` those that its script loads."""
-    for ds in panel.sources.values():
-        shareable(ds)
-    printed = _script(panel, files)
-    files |= printed.files
-    return {
-        "heading": heading,
-        "panel": page.mount_point(panel, profiles=profiles),
-        # A picture of another kind of panel may show measured values.
-        "picture": panel.picture() if profiles or panel.entry == "scores" else "",
-        "accounts": {name: account(ds) for name, ds in panel.sources.items()},
-        "script": printed,
-    }
-
-
-def _script(panel: Panel, files: dict[str, xr.Dataset]) -> Script:
-    """Return the code that makes a panel's results, and then opens it as it is now."""
-    results = panel.sources
-    if not results or not all(map(is_recorded, results.values())):
-        return Script("", {})
-    compares = isinstance(panel, ComparePanel)
-    variables = {name: f"view{n}" if compares else "view" for n, name in enumerate(results, 1)}
-    if compares and OWN_QUALITY in panel.dataset:
-        own = panel.dataset[OWN_QUALITY].reset_coords(drop=True)
-        results = {name: ds.assign({OWN_QUALITY: own}) for name, ds in results.items()}
-    printed = script(
-        {variables[name]: ds for name, ds in results.items()},
-        taken=lambda name, ds: name in files and not files[name].identical(ds),
-    )
-    named = "".join(f"    {name!r}: {variable},\n" for name, variable in variables.items())
-    ending = f"\nviews = {{\n{named}}}\n{panel.code('views')}" if compares else panel.code("view")
-    return Script(printed.code + ending, printed.files)
+def _accounts(sections: Sequence[Section]) -> list[tuple[Account, list[str]]]:
+    """Return each different account once, with the names of all the views that it tells of."""
+    told: list[tuple[Account, list[str]]] = []
+    for each in sections:
+        for name, ds in each.sources.items():
+            made = account(ds)
+            if (names := next((names for other, names in told if other == made), None)) is None:
+                told.append((made, names := []))
+            places = [f"“{place}”" for place in (name, each.heading) if place]
+            names += [" in ".join(places)] * bool(places)
+    return told

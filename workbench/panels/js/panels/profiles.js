@@ -9,6 +9,7 @@ import { thinned } from "../scatter/picking.js";
 const MOST_PROFILES = 40;
 const ESTIMATE_DASH = [5, 4];
 const HINT = "Click or lasso some points to see their profiles.";
+const NOT_KEPT = "This page has only the profiles that were selected when the report was written.";
 
 /**
  * Some samples' values and sd: from the panel's data if they are embedded, or else from the kernel.
@@ -24,7 +25,8 @@ function profilesOf(panel, rows) {
     sd: value_sd?.subarray(at * size, (at + 1) * size),
     estimate: estimate?.subarray(at * size, (at + 1) * size),
   });
-  if (panel.data.profiles) return rows.map((row) => slice(panel.data.profiles, row));
+  const { profiles } = panel.data;
+  if (profiles) return rows.map((row) => slice(profiles, profiles.rows?.indexOf(row) ?? row));
   return panel.ask("profiles", { rows }).then((reply) => rows.map((_, i) => slice(reply, i)));
 }
 
@@ -41,14 +43,18 @@ export function showProfiles(panel, styling, plot, caption, hint = HINT) {
   if (!embedded && !panel.hasKernel) {
     return plot.show("The profiles are not in this page. Open the panel in Jupyter to see them.");
   }
+  // The report of a large table holds only the profiles that its author had selected.
+  const kept = embedded?.rows && new Set(embedded.rows);
+  /** @param {number | null} row */
+  const atHand = (row) => Boolean(embedded) && (!kept || kept.has(row));
   let latest = {};
   panel.follow(["selection", "color", "theme", "log_profiles", ...(embedded ? ["hover"] : [])], () => {
     const turn = (latest = {});
-    const [selection, hover] = [panel.get("selection"), embedded ? panel.get("hover") : null];
-    const chosen = thinned(selection, MOST_PROFILES);
+    const [selection, hover] = [panel.get("selection"), atHand(panel.get("hover")) ? panel.get("hover") : null];
+    const chosen = thinned(kept ? selection.filter(atHand) : selection, MOST_PROFILES);
     const rows = hover === null ? chosen : [...chosen.filter((row) => row !== hover), hover];
     caption.textContent = "";
-    if (!rows.length) return plot.show(hint);
+    if (!rows.length) return plot.show(kept ? NOT_KEPT : hint);
 
     /** @param {Profile[]} profiles */
     const show = (profiles) => {
