@@ -1,7 +1,6 @@
 """How a dataset was made, in words and tables, for the report."""
 
 import hashlib
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -14,8 +13,6 @@ from workbench.data.history.registry import listing
 from workbench.data.layout import record_of
 from workbench.views.phrases import figure_in_words, in_words, plain_name
 from workbench.views.summary import size_with_errors
-
-MARKUP = re.compile(r"(:\w+:)?`")  # of a docstring
 
 
 @dataclass(frozen=True)
@@ -103,7 +100,7 @@ def _step(entry: Entry) -> StepAccount:
         return StepAccount(entry.call, summary, {}, {}, entry.warnings)
     try:
         found = listing(entry.call)
-        summary, options = MARKUP.sub("", found.help or found.title), found.options
+        summary, options = found.help or found.title, found.options
     except ValueError:  # a loaded result can hold a user's step whose code has not been run
         summary, options = "", entry.options
     if entry.borrowed:

@@ -6,6 +6,7 @@ import dataclasses
 import importlib
 import inspect
 import pkgutil
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
@@ -78,7 +79,8 @@ def _listing(step: Any) -> Listing:
         parameters = {**inspect.signature(step).parameters, **parameters}
     names = (each.name for each in dataclasses.fields(step))
     options = {name: parameters[name].default for name in names if name in parameters}
-    return Listing(step, title, (text or "").partition("\n")[0].replace("``", ""), options)
+    first_line = (text or "").partition("\n")[0]
+    return Listing(step, title, re.sub(r"(:\w+:)?`", "", first_line), options)
 
 
 def listings() -> dict[str, Listing]:
