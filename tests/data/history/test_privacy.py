@@ -107,6 +107,42 @@ def test_names_that_reading_put_in_two_places(folder, path, early):
     WRITERS[path](view.rename(Name="id"), path)
 
 
+ANALYSES = {
+    "cluster": wb.cluster,
+    "rank_features": lambda ds: wb.rank_features(ds, "diagnosis"),
+    "mcr": lambda ds: wb.mcr(ds, 2, robust=True, starts=1),
+    "pls": lambda ds: wb.pls(ds, "dose", 1),
+    "plsda": lambda ds: wb.plsda(ds, "diagnosis", 1),
+    "simca": lambda ds: wb.simca(ds, "diagnosis", 1),
+    "mlpca": lambda ds: wb.pca(wb.mlpca(ds, 2, robust=True)),
+}
+
+
+def patients(illness):
+    rng = np.random.default_rng(0)
+    values = rng.normal(rng.uniform(1, 2, (12, 2)) @ rng.uniform(1, 2, (2, 5)), 0.01)
+    values[0, 0] += 5  # a robust fit names this cell
+    labels = {"diagnosis": [illness, "well"] * 6, "dose": values[:, 1], "doctor": NAMES}
+    return wb.dataset(pd.DataFrame(values, NAMES), sd=0.01, **labels)
+
+
+@pytest.mark.parametrize("call", ANALYSES)
+def test_the_tables_of_each_kind_of_result_use_the_new_names(folder, call):
+    result = ANALYSES[call](patients("ill"))
+    assert_private(result.drop_vars("doctor").assign_coords(sample=range(12)), "r.html")
+
+
+@pytest.mark.parametrize("call", ["rank_features", "plsda", "simca"])
+def test_a_result_that_holds_the_old_classes_is_refused(folder, call):
+    result = ANALYSES[call](patients("Smithitis"))
+    recoded = result.assign_coords(diagnosis=("sample", ["a", "well"] * 6))
+    for changed in (recoded, result.drop_vars("diagnosis")):
+        for path in ("bare.html", "r.nc", "r.xlsx"):
+            with pytest.raises(ValueError, match='"diagnosis" was dropped'):
+                WRITERS[path](changed, path)
+    wb.save(result.isel(sample=[5, 2, 1]), "r.nc")
+
+
 def test_repeated_names_and_dropped_samples(folder):
     view = wb.pca(read(folder, Name=np.repeat(NAMES[:6], 2)))
     with pytest.raises(ValueError, match='"name" holds it too'):

@@ -152,6 +152,14 @@ def shareable(ds: xr.Dataset) -> xr.Dataset:
                     f'"{name}" was dropped, but {entry.call} predicts it, so the result holds its '
                     "values. Keep the label, or replace its values by codes and fit again."
                 )
+    for result in set(stamp.results) & set(ds.variables):
+        held = ds.variables[result]  # such as a model's classes, which name their label
+        name = str(held.attrs.get("label"))
+        if name in gone and not set(held.values.flat) <= set(np.ravel(ds.get(name, []))):
+            raise ValueError(
+                f'"{name}" was dropped or replaced, but "{result}" holds its old values. Keep the '
+                "label, or replace its values by codes before the step that reads it."
+            )
     if not gone:
         return ds
     blank = {name: np.zeros_like(stamp.labels[name]) for name in gone}

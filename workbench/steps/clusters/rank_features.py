@@ -170,7 +170,7 @@ class RankFeatures(Diagnostic):
                 {"long_name": "share of resamples at the top"},
             ),
             "rank": ("feature", found.rank),
-            "highest_in": ("feature", names[found.highest]),
+            "highest_in": ("feature", names[found.highest], {"label": label}),
             "fold_change": ("feature", found.fold_change),
         } | ({} if isinstance(self.by, str) else {"selected": ("sample", SIDES[codes])})
 
