@@ -15,12 +15,12 @@ from pathlib import Path
 import numpy as np
 import scipy.stats
 import sklearn.datasets
+from dip import dip_p_value
 from threadpoolctl import threadpool_limits
 from timing import peak_megabytes, timed
 
 import workbench as wb
 from workbench.kernels.pursuit import modes
-from workbench.kernels.pursuit.dip import dip_p_value
 from workbench.metrics import fisher_ratio, neighbour_accuracy
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))

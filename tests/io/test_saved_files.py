@@ -10,6 +10,7 @@ import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
 
 import workbench as wb
+from workbench.app.report.script import script
 
 STEPS = {
     "pca": "with_errors mask mlpca select normalize pca bootstrap distances",
@@ -63,6 +64,10 @@ def test_the_record_replays(folder, name):
     # The errors of an estimate in format 1 lack those of the loadings.
     for key in ["value", "scores", "loadings"] + ["value_sd"] * ("mlpca" not in STEPS[name]):
         assert_allclose(again[key], result[key], atol=2e-3 * float(abs(result[key]).max()))
+
+
+def test_the_script_keeps_what_a_step_meant_then(folder):
+    assert 'null="gaussian"' in script(wb.load(folder / "pursuit.nc")).code
 
 
 @pytest.mark.parametrize("name", ["pca", "pursuit", "ica", "ppca"])

@@ -1,59 +1,15 @@
-"""Hartigan's dip, and the held-out test of more than one mode."""
+"""The held-out test of more than one mode."""
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from scipy.optimize import linprog
+from hypothesis import settings
 
-from workbench.kernels.pursuit.dip import dip, dip_p_value
 from workbench.kernels.pursuit.modes import combined_evidence, held_out_splits, unimodal_p_value
 from workbench.kernels.pursuit.valleys import discriminants
 from workbench.simulate import hidden_clusters
 
 
-def dip_by_definition(values):
-    """The nearest convex-then-concave function, by a linear programme for each mode."""
-    points, count = np.sort(values), len(values)
-    distances = []
-    for mode in range(count):
-        # The function may jump at its mode, which is therefore listed twice.
-        ranks = np.insert(np.arange(count), mode, mode)
-        unit, places = np.eye(count + 1), np.arange(count + 1)
-        arriving, leaving = places != mode + 1, places != mode
-        lower = np.where(leaving, ranks + 1, ranks) / count
-        upper = np.where(arriving, ranks, ranks + 1) / count
-        rises = np.diff(unit, axis=0)
-        slopes = rises / np.maximum(np.diff(points[ranks]), 1e-12)[:, None]
-        shape = np.vstack(
-            [-rises, -np.diff(slopes[:mode], axis=0), np.diff(slopes[mode + 1 :], axis=0)]
-        )
-        slack = np.r_[-np.ones(2 * count + 2), np.zeros(len(shape))]
-        rows = np.c_[np.vstack([unit, -unit, shape]), slack]
-        limits = np.r_[upper, -lower, np.zeros(len(shape))]
-        distances.append(linprog(np.eye(count + 2)[-1], rows, limits, bounds=(0, 1)).fun)
-    return max(min(distances), 1 / (2 * count))
-
-
 @settings(max_examples=15, deadline=None, derandomize=True)
-@given(st.integers(0, 10**6), st.integers(4, 14), st.floats(0, 8))
-def test_the_dip_is_the_distance_to_the_nearest_unimodal_distribution(seed, count, gap):
-    values = np.random.default_rng(seed).normal(size=count) + gap * (np.arange(count) % 2)
-    assert dip(values) == pytest.approx(dip_by_definition(values), abs=1e-7)
-
-
-def test_the_dip_of_tied_values():
-    assert dip(np.repeat([0.0, 1], 50)) == 0.25
-    assert dip(np.ones(10)) == 0.05
-
-
-def test_the_dips_p_value_is_uniform_for_uniform_values():
-    p = np.array([dip_p_value(row) for row in np.random.default_rng(1).random((300, 400))])
-    assert np.mean(p <= 0.1) == pytest.approx(0.1, abs=0.05)
-    assert p.mean() == pytest.approx(0.5, abs=0.06)
-    assert dip_p_value(two_classes(0, 6)[:, 0]) == 0.001
-
-
 def two_classes(seed, apart, shape=(100, 10)):
     values = np.random.default_rng(seed).normal(size=shape)
     values[::2, 0] += apart

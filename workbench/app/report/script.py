@@ -14,6 +14,7 @@ from workbench.data.history.chain import Chain, lacking_labels
 from workbench.data.history.privacy import LOCAL_PATHS
 from workbench.data.history.record import MASK, SELECT, Entry, Record
 from workbench.data.history.registry import listing
+from workbench.data.history.step import step_of
 from workbench.data.layout import CELLS, to_dataset, to_table
 
 LONGEST_LITERAL = 200  # numbers; a larger array goes in a file
@@ -136,7 +137,7 @@ class _Writer:
         defaults = found.options if found else {}
         written = {
             key: self._literal(value)
-            for key, value in entry.options.items()
+            for key, value in (step_of(entry).options if found else entry.options).items()
             if not found or key in defaults
         }
         changed = [
