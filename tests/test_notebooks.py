@@ -77,6 +77,9 @@ def test_binder_pins_every_dependency_and_installs_the_project():
     lines = (root / "binder/requirements.txt").read_text("utf-8").splitlines()
     pins = dict(line.split("==") for line in lines if "==" in line)
     project = tomllib.loads((root / "pyproject.toml").read_text("utf-8"))["project"]
-    assert "." in lines
-    for needed in map(Requirement, project["dependencies"]):
+    assert ".[all]" in lines
+    extras = project["optional-dependencies"]
+    (everything,) = map(Requirement, extras["all"])
+    optional = [line for extra in everything.extras for line in extras[extra]]
+    for needed in map(Requirement, project["dependencies"] + optional):
         assert needed.name in pins and pins[needed.name] in needed.specifier, needed
