@@ -61,3 +61,12 @@ def test_cells_that_a_robust_fit_left_out_are_named_after_later_steps():
     for result, named in ((fit, {4: "b", 9: "f"}), (wb.pca(fit.drop_sel(sample=4)), {9: "f"})):
         table = wb.summary(result).tables["Cells left out of the fit"]
         assert table["Features"].to_dict() == named
+
+
+def test_resolved_components_share_the_whole_signal():
+    resolved = wb.mcr(wb.simulate.mixtures(), 3, starts=1)
+    shares = wb.summary(resolved).components["Signal (%)"]
+    np.testing.assert_allclose(shares.sum(), 100)
+    np.testing.assert_allclose(
+        wb.summary(resolved.isel(component=[0])).components["Signal (%)"], shares[:1]
+    )

@@ -187,7 +187,8 @@ def _components(result: xr.Dataset, table: Table) -> Finding | None:
 
 def _resolved(result: xr.Dataset) -> dict[str, Any]:
     amounts = (result["scores"].mean("sample") * result["loadings"].sum("feature")).values
-    columns: dict[str, Any] = {"Signal (%)": 100 * amounts / (amounts.sum() or 1)}
+    total = float(result["value"].mean("sample").sum())  # of all components, shown or not
+    columns: dict[str, Any] = {"Signal (%)": 100 * amounts / (total or 1)}
     names = np.array(feature_names(result))
     if not has_species(result):
         return columns | {"Highest at": names[result["loadings"].argmax("feature").values]}

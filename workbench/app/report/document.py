@@ -89,7 +89,7 @@ def report(
         )
         html = template.render(
             title=title,
-            notes={heading: text for heading, text in notes.items() if text},
+            notes={heading: text.strip() for heading, text in notes.items() if text},
             today=date.today().isoformat(),
             sections=sections,
             accounts=_accounts(sections),

@@ -95,20 +95,19 @@ def _fading(panel: ViewPanel, placed: np.ndarray) -> str:
 
 def _components(view: xr.Dataset) -> list[str]:
     parts = counted(view.sizes["component"], "component")
-    described = f"The measurements of {counted(view.sizes['sample'], 'sample')} are split into"
+    found = f"The plots show {parts} found in {counted(view.sizes['sample'], 'sample')}"
     if not is_resolution(view):
         return [
-            f"{described} {parts}, and the plots show each one's pattern and how much of it is "
-            "in each sample.",
+            f"{found}: each one's pattern, and how much of it is in each sample.",
             f"{FAINT_BECAUSE}." * ("scores_cov" in view),
         ]
-    others = "bands cover other splits that fit equally well"
+    others = "bands cover other solutions that fit equally well"
     if "loadings_low" not in view:
-        others = "other splits may fit equally well"
+        others = "other solutions may fit equally well"
     faint = ", and faint points are uncertain amounts" * ("scores_cov" in view)
     return [
-        f"{described} {parts}, such as sources or pure substances, each with its profile and its "
-        "amount in each sample.",
+        f"{found}, such as sources or pure substances: each one's profile, and its amount in each "
+        "sample.",
         f"{others.capitalize()}{faint}.",
     ]
 
