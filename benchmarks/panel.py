@@ -49,7 +49,7 @@ def redraw_milliseconds(browser, count, scale):
     scores = np.array([[0, 0], [4, 0], [2, 3]])[group] + random.normal(size=(count, 2))
     view = view_of(scores, 10 ** random.uniform(-2, -0.1, count), group=group)
     (panel,) = open_panels(browser, [wb.panels.scores(view)], width=862, height=700, scale=scale)
-    assert "invisible" not in panel.root.locator(".wb-census").inner_text()
+    assert "too uncertain" not in panel.root.locator(".wb-census").inner_text()
     panel.page.add_style_tag(content=".wb-scatter { flex: none !important; height: 500px }")
     panel.settle()
     box = panel.root.get_by_role("slider", name="Opaque cut-off").bounding_box()

@@ -51,7 +51,9 @@ class Driver:
         self.settle()
 
     def choose(self, label, option):
-        self.root.get_by_label(label, exact=True).select_option(label=option)
+        menu = self.root.get_by_label(label, exact=True)
+        menu.evaluate("(menu) => menu.closest('details')?.setAttribute('open', '')")
+        menu.select_option(label=option)
         self.settle()
 
     def press(self, name):
@@ -92,6 +94,15 @@ class Driver:
     def lasso(self, corners, which=0):
         """Draw a lasso through corners given in the scores' units."""
         self.drag(self.pixels(corners, which))
+
+    def touch(self, *paths):
+        """Move a finger along each path of pixels, in a page opened with ``has_touch=True``."""
+        session = self.page.context.new_cdp_session(self.page)
+        for step, places in enumerate([*zip(*paths, strict=True), ()]):
+            kind = "touchEnd" if not places else "touchMove" if step else "touchStart"
+            fingers = [{"x": x, "y": y, "id": at} for at, (x, y) in enumerate(places)]
+            session.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})
+        self.settle()
 
     def drag_cutoff(self, name, pixels):
         """Drag the "Opaque" or the "Transparent" cut-off to the right."""

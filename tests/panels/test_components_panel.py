@@ -150,5 +150,5 @@ def test_settings_are_checked_and_reproduce_the_view(image):
 
 def test_the_proportions_count_the_samples_that_they_leave_out(show):
     panel = wb.panels.components(grid_view())
-    assert "1 invisible" in show(panel).root.locator(".wb-census").inner_text()
+    assert "1 too uncertain to show" in show(panel).root.locator(".wb-census").inner_text()
     assert "1 too uncertain" in panel.figure().axes[2].texts[0].get_text()

@@ -44,3 +44,46 @@ def test_drag_a_cutoff_lasso_and_read_the_selection(lab):
     lab.run("panel.close()")
     lab.page.locator(".wb-panel").first.wait_for(state="detached")
     assert not lab.page.errors
+
+
+def test_keys_refits_and_the_picture_after_a_restart(lab):
+    lab.command("notebook:select-all")
+    lab.command("notebook:delete-cell")
+    driver = lab.show(
+        "import workbench as wb\n"
+        "wine = wb.panels.scores(wb.pca(wb.scale(wb.examples.load('wine'))), point_size=5)\nwine"
+    )
+    page, notebook = lab.page, "jupyterapp.shell.currentWidget"
+    still = page.get_by_alt_text("Still picture")
+    assert still.count() == 1 and not still.is_visible()
+
+    driver.root.get_by_label("Held-out positions").click()
+    lab.wait_until("wine.held_out")
+    driver.press("What sets them apart")
+    driver.lasso([(1.5, -1), (3.5, -1), (3.5, 3), (1.5, 3)])
+    driver.root.get_by_text("in the selection:").wait_for()
+
+    cell = page.evaluate(f"{notebook}.content.activeCellIndex")
+    driver.root.get_by_label("Size", exact=True).focus()
+    for key in ("ArrowUp", "ArrowUp", "a", "ArrowUp"):
+        page.keyboard.press(key)
+    lab.wait_until("wine.point_size == 6.5")
+    driver.root.get_by_label("Marker", exact=True).focus()
+    for _ in range(2):
+        page.keyboard.press("ArrowDown")
+    lab.wait_until("wine.marker == 'cultivar'")
+    assert page.evaluate(f"{notebook}.content.activeCellIndex") == cell
+
+    driver.click([0, 0])
+    page.keyboard.press("Shift+Enter")
+    lab.wait_until("not wine.held_out")  # the cell ran again
+    page.locator(".wb-scatter[data-camera]").click()
+    assert page.evaluate(f"{notebook}.context.model.dirty")
+    page.keyboard.press("Control+s")
+    page.wait_for_function(f"!{notebook}.context.model.dirty")
+
+    page.evaluate(f"{notebook}.sessionContext.restartKernel()")
+    page.reload()
+    page.get_by_text("model not found").wait_for(state="attached", timeout=90_000)
+    assert not page.get_by_text("model not found").is_visible()
+    assert still.bounding_box()["width"] > 300

@@ -48,7 +48,7 @@ def test_legend_hides_a_class_which_then_cannot_be_selected(grid):
     np.testing.assert_allclose(grid.color_at([-1, -1]), ORANGE, atol=1)
     grid.press("low")
     np.testing.assert_allclose(grid.color_at([-1, -1]), WHITE)
-    assert census(grid) == "11 samples · 1 invisible · 1 undetermined · 3 hidden"
+    assert census(grid) == "11 samples · 1 too uncertain to show · 1 undetermined · 3 hidden"
     grid.lasso(LEFT_COLUMN)
     assert grid.get("selection") == [3, 6]
     grid.root.get_by_role("button", name="middle").dblclick()
@@ -134,6 +134,7 @@ def test_keyboard_alone(grid):
 
 
 def test_every_choice_can_be_made(grid):
+    grid.root.get_by_text("Fading rule").click()
     for menu in grid.root.locator(".wb-side select").all():
         for index in range(menu.locator("option").count()):
             menu.select_option(index=index)
@@ -146,7 +147,7 @@ def test_every_choice_can_be_made(grid):
     ("view", "expected"),
     [
         (foreign_view([[1.0]]), "1 sample"),
-        (foreign_view([[1], [2], [3]], [0.01, 0.01, 9]), "3 samples · 1 invisible"),
+        (foreign_view([[1], [2], [3]], [0.01, 0.01, 9]), "3 samples · 1 too uncertain to show"),
         (foreign_view([[np.nan, np.nan]], [np.nan]), "1 sample · 1 undetermined"),
         (grid_view().isel(feature=[0], sample=[0, 1]).transpose(..., "sample"), "2 samples"),
     ],

@@ -56,5 +56,5 @@ def test_both_languages_agree(show, name):
         driver.root.locator(".wb-census").inner_text(),
         "".join(t.get_text() for t in axes.texts),
     )
-    left_out = r"(\d+) (?:invisible|too uncertain|undetermined|out of view)|(exceed)"
+    left_out = r"(\d+) (?:too uncertain|undetermined|out of view)|(exceed)"
     assert re.findall(left_out, census) == re.findall(left_out, note)

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 
 from workbench.data.checks import one_of
 from workbench.panels import bundle, payload
+from workbench.panels.still import with_picture
 from workbench.plot.drawing.style import png
 from workbench.views import framing
 
@@ -154,4 +155,4 @@ class Panel(anywidget.AnyWidget):
     def _repr_mimebundle_(self, **options: Any) -> Any:
         """Add a picture, for viewers that run no widgets."""
         formats, metadata = super()._repr_mimebundle_(**options) or ({}, {})
-        return formats | {"image/png": self.picture()}, metadata
+        return with_picture(formats, self.picture()), metadata

@@ -140,8 +140,11 @@ class PointsPanel(Panel):
 
 
 class ScatterPanel(PointsPanel):
-    """A panel of scores, which can move each sample to its held-out position."""
+    """A panel of scores, with names, group ellipses and each sample's held-out position."""
 
+    names = traitlets.Bool(False).tag(sync=True)
+    class_ellipses = traitlets.Bool(False).tag(sync=True)
+    hotelling = traitlets.Bool(False).tag(sync=True)
     held_out = traitlets.Bool(False).tag(sync=True)
     # What the script needs to draw those positions; None until they are first asked for.
     _held_out = traitlets.Any(None).tag(sync=True, to_json=encoded)

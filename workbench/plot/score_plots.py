@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
@@ -15,7 +16,7 @@ from workbench.data.checks import one_of
 from workbench.plot.drawing import points
 from workbench.plot.drawing.legend import draw_legend
 from workbench.plot.drawing.marks import BAND, name_points
-from workbench.plot.drawing.style import INK, MUTED, RULE, new_figure, styled
+from workbench.plot.drawing.style import INK, MUTED, PALETTE, RULE, new_figure, styled
 from workbench.plot.drawing.ticks import number_ticks
 from workbench.views import comparison, framing
 from workbench.views import transparency as fading
@@ -29,6 +30,7 @@ from workbench.views.points import (
     component_positions,
     sample_positions,
 )
+from workbench.views.regions import Region, holding, regions_of
 from workbench.views.wording import brief, caption, component_titles, p_value_note, plain
 
 # The radius, in standard deviations, of the ellipse that holds 95% of a 2-D Gaussian.
@@ -54,6 +56,9 @@ def scores(
     cutoffs: Sequence[float] | None = None,
     fade: bool = True,
     ellipses: str = "selected",
+    names: bool = False,
+    class_ellipses: bool = False,
+    hotelling: bool = False,
     selection: Sequence[Hashable] = (),
     limits: Sequence[Sequence[float]] | None = None,
     rotation: Sequence[float] = framing.ROTATION,
@@ -83,9 +88,14 @@ def scores(
     fade
         False draws every point alike.
     ellipses
-        Which points get a 95% error ellipse: ``"none"``, ``"selected"`` or ``"all"``.
+        Which points get a 95% error ellipse: ``"none"``, ``"selected"`` (up to five) or ``"all"``.
+    names
+        Write the names of the selected samples, or else of all, as far as there is room.
+    class_ellipses, hotelling
+        Outline where 95% of new samples should fall: for each class of ``color`` that has five
+        samples or more, and for all samples together (Hotelling's T² ellipse).
     selection
-        Samples to ring.
+        Samples to bring out. The others are dimmed.
     limits
         ``(low, high)`` for each axis; by default they frame the reliable points.
     rotation
@@ -121,16 +131,19 @@ def scores(
     view = held_out_view(view) if held_out else view
     cloud = cloud_of(view, positions)
     style = points.styling(view, color, marker, hidden, point_size, opacity)
-    selected = np.isin(np.arange(len(cloud.scores)), sample_positions(view, selection))
+    selection_rows = sample_positions(view, selection)
+    selected = np.isin(np.arange(len(cloud.scores)), selection_rows)
 
     qualities, automatic, swamped = _assess(view, cloud, quality, fade)
     used = automatic if cutoffs is None else fading.checked_cutoffs(cutoffs)
     tau = fading.fade(qualities, transform, mapping, used)
     titles = [caption(component_titles(view)[position]) for position in positions]
+    classes = style.color if class_ellipses else None
+    regions = regions_of(cloud.scores, tau, style.visible, classes, hotelling=hotelling)
     if len(positions) == 1:
         cloud, titles = _against_order(cloud), ["Sample order", *titles]
     if limits is None:
-        limits = framing.reliable_frame(cloud.scores, qualities, automatic)
+        limits = holding(framing.reliable_frame(cloud.scores, qualities, automatic), regions)
     limits = framing.checked_limits(limits, len(titles))
     low, high = np.transpose(limits)
     inside = ((cloud.scores >= low) & (cloud.scores <= high)).all(axis=1)
@@ -145,10 +158,13 @@ def scores(
         points.draw_strays(axes, cloud.scores, style, tau, ~inside)
     if len(positions) == 1:
         number_ticks(axes.xaxis, cloud.scores[:, 0])
-    points.draw_points(axes, cloud.scores, style, (1 - tau) * placed)
-    selected &= placed & style.visible
-    if selected.any():
-        points.draw_rings(axes, cloud.scores[selected], style.size)
+    points.draw_points(axes, cloud.scores, style, (1 - tau) * placed, selection_rows)
+    _draw_regions(axes, regions, plane)
+    if names:
+        named = inside & style.visible & (tau <= fading.INVISIBLE) & (selected | ~selected.any())
+        points.draw_names(axes, cloud.scores[named], view.get_index("sample")[named], style.size)
+    selected &= placed & style.visible & (len(selection_rows) <= framing.MOST_MARKED)
+    points.draw_rings(axes, cloud.scores[selected], style.size)
     if cloud.cov is not None and ellipses in ("selected", "all"):
         strength = np.where(selected, 0.9 - 0.6 * tau, 0.4 * (1 - tau) * (ellipses == "all"))
         known = placed & style.visible & np.isfinite(cloud.cov).all(axis=(1, 2))
@@ -170,6 +186,15 @@ def scores(
 def _assess(view: xr.Dataset, cloud: Cloud, quality: Any, fade: bool) -> fading.Assessment:
     assessment = fading.assess(view, cloud, quality)
     return assessment if fade else fading.Assessment(np.where(cloud.placed, 0.0, np.nan))
+
+
+def _draw_regions(axes: Axes, regions: list[Region], plane: Array | None) -> None:
+    for code, centre, shape in regions:
+        color, dash = (MUTED, "--") if code is None else (PALETTE[code % len(PALETTE)], "-")
+        outline = Cloud(centre[np.newaxis], shape[np.newaxis])
+        points.draw_ellipses(
+            axes, outline, to_rgba_array(color), 1, plane, linewidths=1.0, linestyles=dash
+        )
 
 
 def _against_order(cloud: Cloud) -> Cloud:

@@ -20,6 +20,10 @@ FAINTEST_FRAMED = 0.75  # a transparency, under the default settings
 STRAY_SHARE = 0.02
 MOST_STRAYS = 30
 MOST_SORTED_BARS = 20
+MOST_NAMES = 300
+FEWEST_FOR_ELLIPSE = 5  # samples; the ellipse of four is ten standard deviations wide
+MOST_MARKED = 5  # selected samples get rings and error ellipses; more would bury one another
+UNSELECTED = 0.25  # how much of its colour a point keeps while others are selected
 
 
 def checked_axes(view: xr.Dataset, components: Sequence[Hashable] | None) -> list[int]:

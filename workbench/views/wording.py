@@ -8,6 +8,22 @@ from workbench.data.components import component_names
 
 LONGEST_NAME = 24
 TITLE_WIDTH = 40
+# Results that have no long name of their own.
+TITLES = {
+    "sample": "Sample",
+    "feature": "Feature",
+    "value": "Value",
+    "fold": "Cross-validation fold",
+    "predicted": "Predicted",
+    "predicted_cv": "Predicted while held out",
+    "row_offset": "Offset of the sample",
+    "sample_chi2": "Misfit (χ²)",
+    "sample_chi2_limit": "Limit of the misfit (χ²)",
+    "sample_dof": "Degrees of freedom",
+    "sample_p_value": "p-value of the misfit",
+    "t2_limit": "Limit of T²",
+    "q_limit": "Limit of Q",
+}
 
 
 def plain(text: object) -> str:
@@ -33,8 +49,7 @@ def _shortened(text: str, most: int) -> str:
 
 def axis_title(array: xr.DataArray) -> str:
     """Name a variable by its long name and units, as in ``Wavenumber (cm⁻¹)``."""
-    name = str(array.attrs.get("long_name") or array.name)
-    name = name.capitalize() if name in ("sample", "feature", "value") else name
+    name = str(array.attrs.get("long_name") or TITLES.get(str(array.name), array.name))
     units = array.attrs.get("units")
     return f"{name} ({units})" if units else name
 

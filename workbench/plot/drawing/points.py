@@ -12,6 +12,8 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import Normalize, to_rgba, to_rgba_array
 from matplotlib.markers import CARETDOWN, CARETLEFT, CARETRIGHT, CARETUP, MarkerStyle
 from matplotlib.path import Path
+from matplotlib.text import Text
+from matplotlib.transforms import IdentityTransform
 from mpl_toolkits.mplot3d.art3d import Line3DCollection
 from mpl_toolkits.mplot3d.proj3d import proj_transform
 from numpy.typing import NDArray
@@ -22,6 +24,7 @@ from workbench.views import framing
 from workbench.views.labels import MISSING_CLASS, Label, checked_hidden, color_and_marker
 from workbench.views.points import Cloud
 from workbench.views.transparency import INVISIBLE
+from workbench.views.wording import brief
 
 POINTS_PER_PIXEL = 0.72
 CARETS = (CARETLEFT, CARETDOWN, CARETRIGHT, CARETUP)
@@ -83,13 +86,22 @@ def color_scale(values: Array) -> Normalize:
     return Normalize(known.min(), known.max()) if known.size else Normalize(0, 1)
 
 
-def draw_points(axes: Any, scores: Array, style: Styling, strength: Array) -> None:
-    """Draw scores (n, 2 or 3), the faintest first; ``strength`` is 1 − τ."""
+def draw_points(
+    axes: Any, scores: Array, style: Styling, strength: Array, selection: Sequence[int] = ()
+) -> None:
+    """Draw scores (n, 2 or 3), the faintest first; ``strength`` is 1 − τ.
+
+    The points at the positions in ``selection`` lie on top, and the rest are dimmed.
+    """
+    selected = np.isin(np.arange(len(scores)), selection)
+    tints = style.colors[:, :3]
+    if selected.any():
+        tints = np.where(selected[:, np.newaxis], tints, 1 - framing.UNSELECTED * (1 - tints))
     alpha, diameter = style.opacity * strength, style.size * POINTS_PER_PIXEL
     # Equally faint points are shuffled, or the last class would bury the others.
-    order = np.lexsort([np.random.default_rng(0).random(len(alpha)), alpha])
+    order = np.lexsort([np.random.default_rng(0).random(len(alpha)), alpha, selected])
     order = order[(style.visible & (alpha > 0))[order]]
-    colors = np.column_stack([style.colors[order, :3], alpha[order]])
+    colors = np.column_stack([tints[order], alpha[order]])
     if len(order) > MOST_VECTOR_POINTS or 0 < alpha.max() < FAINTEST_VECTOR_POINT:
         axes.add_artist(BlendedPoints(scores[order], colors, style.shapes[order], diameter))
         if scores.shape[1] == 2:
@@ -111,10 +123,17 @@ def draw_points(axes: Any, scores: Array, style: Styling, strength: Array) -> No
 
 
 def draw_rings(axes: Axes, scores: Array, size: float) -> None:
-    """Ring the selected points."""
+    """Ring the selected points, if they are few."""
+    if not 0 < len(scores) <= framing.MOST_MARKED:
+        return
     options: dict[str, Any] = {"depthshade": False} if scores.shape[1] == 3 else {}
     options |= {"s": ((size + 5) * POINTS_PER_PIXEL) ** 2, "linewidths": 0.7}
-    axes.scatter(*scores.T, facecolors="none", edgecolors=INK, **options)
+    axes.scatter(*scores.T, facecolors="none", edgecolors=MUTED, **options)
+
+
+def draw_names(axes: Axes, scores: Array, names: Sequence[object], size: float) -> None:
+    """Write names beside points (n, 2 or 3), as many as fit."""
+    axes.add_artist(PointNames(scores, names, (size / 2 + 3) * POINTS_PER_PIXEL))
 
 
 def draw_strays(axes: Axes, scores: Array, style: Styling, tau: Array, outside: Any) -> None:
@@ -131,9 +150,9 @@ def draw_strays(axes: Axes, scores: Array, style: Styling, tau: Array, outside: 
 
 
 def draw_ellipses(
-    axes: Axes, cloud: Cloud, colors: Array, radius: float, plane: Array | None
+    axes: Axes, cloud: Cloud, colors: Array, radius: float, plane: Array | None, **look: Any
 ) -> None:
-    """Outline error ellipses; in 3-D, as seen on the screen that ``plane`` (2, 3) spans."""
+    """Outline ellipses; in 3-D, as seen on the screen that ``plane`` (2, 3) spans."""
     if cloud.cov is None or not len(cloud.scores):
         return
     seen = np.eye(2) if plane is None else plane
@@ -143,7 +162,9 @@ def draw_ellipses(
     flat = (directions * np.sqrt(np.maximum(variances, 0))[:, np.newaxis]) @ circle
     outlines = cloud.scores[:, np.newaxis] + (np.linalg.pinv(seen) @ flat).swapaxes(1, 2)
     lines = LineCollection if plane is None else Line3DCollection
-    axes.add_collection(lines(list(outlines), colors=colors, linewidths=0.6), autolim=False)
+    axes.add_collection(
+        lines(list(outlines), colors=colors, **{"linewidths": 0.6} | look), autolim=False
+    )
 
 
 def note_absentees(
@@ -198,11 +219,8 @@ class BlendedPoints(Artist):
         from scipy.signal import fftconvolve  # slow to import, and few figures need it
 
         axes: Any = self.axes
-        flat = self.scores
-        if flat.shape[1] == 3:
-            flat = np.column_stack(proj_transform(*flat.T, axes.M)[:2])
         left, bottom, width, height = np.round(axes.bbox.bounds).astype(int)
-        x, y = np.floor(axes.transData.transform(flat) - (left, bottom)).T
+        x, y = np.floor(_pixels(axes, self.scores) - (left, bottom)).T
         inside = (x >= 0) & (x < width) & (y >= 0) & (y < height)
         depth = -np.log1p(-np.minimum(self.colors[:, 3], 0.999))
         channels = np.vstack([self.colors[:, :3].T * depth, depth])
@@ -219,6 +237,37 @@ class BlendedPoints(Artist):
         context = renderer.new_gc()
         renderer.draw_image(context, left, bottom, np.round(255 * image).astype(np.uint8))
         context.restore()
+
+
+class PointNames(Artist):
+    """Names beside points, the outermost first. Only at drawing is it known how many fit."""
+
+    def __init__(self, scores: Array, names: Sequence[object], gap: float):
+        super().__init__()
+        self.scores, self.names, self.gap = scores, names, gap
+        self.set(zorder=4, in_layout=False)
+
+    def draw(self, renderer: Any) -> None:
+        axes: Any = self.axes
+        pixels, gap = _pixels(axes, self.scores), renderer.points_to_pixels(self.gap)
+        distances = np.hypot(*(pixels - axes.bbox.get_points().mean(axis=0)).T)
+        taken: list[Any] = []
+        for row in np.argsort(-distances)[: framing.MOST_NAMES]:
+            x, y = pixels[row]
+            text = Text(x + gap, y, brief(self.names[row]), size=7, color=INK, va="center")
+            text.set(figure=axes.figure, transform=IdentityTransform())
+            if text.get_window_extent(renderer).x1 > axes.bbox.x1:
+                text.set(x=x - gap, ha="right")
+            box = text.get_window_extent(renderer)
+            if not box.count_overlaps(taken):
+                taken.append(box)
+                text.draw(renderer)
+
+
+def _pixels(axes: Any, scores: Array) -> Array:
+    if scores.shape[1] == 3:
+        scores = np.column_stack(proj_transform(*scores.T, axes.M)[:2])
+    return axes.transData.transform(scores)
 
 
 def _coverage(shape: int, diameter: float) -> Array:

@@ -1,6 +1,6 @@
 // A canvas that follows its element's size, the screen's density and the theme.
 
-import { h, pointerIn } from "../core/dom.js";
+import { h, onPointing } from "../core/dom.js";
 import { clamp } from "../core/format.js";
 
 /** @typedef {import("../core/panel.js").Panel} Panel */
@@ -56,10 +56,8 @@ export class Chart {
     panel.watch(["theme"], this.redraw);
     this.redraw();
     if (!tip) return;
-    this.el.addEventListener("pointerleave", () => this.hideTip());
-    this.el.addEventListener("pointermove", (event) => {
-      const point = pointerIn(event, this.el);
-      const words = !this.#message && tip(point);
+    onPointing(this.el, (point) => {
+      const words = point && !this.#message && tip(point);
       if (words) this.showTip(point, ...words);
       else this.hideTip();
     });

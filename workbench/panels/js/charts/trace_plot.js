@@ -2,7 +2,7 @@
 
 import { drawAxes } from "./axes.js";
 import { Chart, stroke } from "./chart.js";
-import { h, pointerIn } from "../core/dom.js";
+import { h, onPointing, onScrubbing } from "../core/dom.js";
 import { extent, formatNumber, padded } from "../core/format.js";
 import { memo } from "../core/panel.js";
 
@@ -31,15 +31,8 @@ export class TracePlot {
     this.chart = new Chart(panel, { label, height, draw: (context) => this.#draw(context) });
     this.el = this.chart.el;
     this.el.classList.add("wb-trace");
-    /** @param {PointerEvent} event */
-    const point = (event) => {
-      const at = pointerIn(event, this.el);
-      if (event.buttons === 1) onpick(this.#levelAt(at[0]));
-      this.#describe(event.buttons ? null : at);
-    };
-    this.el.addEventListener("pointerdown", point);
-    this.el.addEventListener("pointermove", point);
-    this.el.addEventListener("pointerleave", () => this.#describe(null));
+    onScrubbing(this.el, ([x]) => onpick(this.#levelAt(x)));
+    onPointing(this.el, (point) => this.#describe(point));
     panel.watch(["feature"], this.chart.redraw);
   }
 

@@ -1,6 +1,7 @@
 // Form controls, each bound to a setting of the panel.
 
 import { h, icon } from "./dom.js";
+import { meaningOf } from "./terms.js";
 
 /** @typedef {import("./panel.js").Panel} Panel */
 /** @typedef {[value: any, text: string, outline?: string][]} Options */
@@ -12,7 +13,7 @@ import { h, icon } from "./dom.js";
  */
 export function field(text, control, after) {
   control.setAttribute("aria-label", text);
-  return h("label", { class: "wb-field" }, h("span", {}, text), control, after);
+  return h("label", { class: "wb-field", title: meaningOf(text) }, h("span", {}, text), control, after);
 }
 
 /**
@@ -27,7 +28,7 @@ export function select(panel, name, text, options, binding = {}) {
   const { read = () => panel.get(name), write = (value) => panel.set({ [name]: value }) } = binding;
   const onchange = () => write(options[list.selectedIndex][0]);
   const list = h("select", { onchange });
-  for (const [, words] of options) list.append(h("option", {}, words));
+  for (const [, words] of options) list.append(h("option", { title: meaningOf(words) }, words));
   panel.follow([name], () => {
     list.selectedIndex = options.findIndex(([value]) => value === read());
   });
@@ -65,7 +66,7 @@ export function checkbox(panel, name, text) {
   const onchange = () => panel.set({ [name]: input.checked });
   const input = h("input", { type: "checkbox", onchange });
   panel.follow([name], () => (input.checked = panel.get(name)));
-  return h("label", { class: "wb-check" }, input, text);
+  return h("label", { class: "wb-check", title: meaningOf(text) }, input, text);
 }
 
 /**
@@ -79,7 +80,7 @@ export function segmented(panel, name, text, options) {
   const buttons = options.map(([value, words, outline]) =>
     h(
       "button",
-      { type: "button", onclick: () => panel.set({ [name]: value }) },
+      { type: "button", title: meaningOf(words), onclick: () => panel.set({ [name]: value }) },
       outline && icon(outline),
       h("span", {}, words),
     ),

@@ -39,11 +39,46 @@ export function icon(outline, fill) {
 
 /**
  * Where a pointer is, in an element's own CSS pixels.
- * @param {MouseEvent} event
+ * @param {MouseEvent | Touch} event
  * @param {Element} element
  * @returns {Pair}
  */
 export function pointerIn(event, element) {
   const { left, top } = element.getBoundingClientRect();
   return [event.clientX - left, event.clientY - top];
+}
+
+/**
+ * Follow what a pointer points at. A finger points by a tap, which lasts until the next.
+ * @param {HTMLElement} element
+ * @param {(point: Pair | null) => void} listener
+ */
+export function onPointing(element, listener) {
+  element.addEventListener("pointermove", (event) => {
+    if (event.pointerType !== "touch") listener(event.buttons ? null : pointerIn(event, element));
+  });
+  element.addEventListener("pointerleave", (event) => event.pointerType === "touch" || listener(null));
+  element.addEventListener("pointercancel", () => listener(null));
+  // A tap ends in a click, which a swipe does not. Its pointer may be reported as a mouse.
+  let touched = false;
+  element.addEventListener("pointerdown", (event) => (touched = event.pointerType === "touch"));
+  element.addEventListener("click", (event) => touched && listener(pointerIn(event, element)));
+}
+
+/**
+ * Follow a press or a sideways drag. A finger that only scrolls past changes nothing.
+ * @param {HTMLElement} element
+ * @param {(point: Pair) => void} listener
+ */
+export function onScrubbing(element, listener) {
+  let start = 0;
+  element.addEventListener("pointerdown", (event) => {
+    start = event.clientX;
+    if (event.pointerType !== "touch" && event.buttons === 1) listener(pointerIn(event, element));
+  });
+  element.addEventListener("pointermove", (event) => {
+    const meant = event.pointerType !== "touch" || Math.abs(event.clientX - start) > 10;
+    if (meant && event.buttons === 1) listener(pointerIn(event, element));
+  });
+  element.addEventListener("click", (event) => listener(pointerIn(event, element)));
 }

@@ -2,6 +2,7 @@
 
 import { constants } from "./constants.js";
 import { h } from "./dom.js";
+import { glossary } from "./terms.js";
 import { readTheme } from "./theme.js";
 
 /** @type {Record<string, any>} */
@@ -48,6 +49,17 @@ export function memo(compute) {
   };
 }
 
+/**
+ * A notebook takes arrows and letters for its own commands, and pulls the focus back to the cell on
+ * any key. So it hears only its shortcuts, such as Ctrl+S and Shift+Enter.
+ * @param {KeyboardEvent} event
+ */
+function keepFromNotebook(event) {
+  const { key, ctrlKey, metaKey, altKey, shiftKey } = event;
+  const shortcut = ctrlKey || metaKey || altKey || (shiftKey && key === "Enter");
+  if (!shortcut || ["Control", "Meta", "Alt"].includes(key)) event.stopPropagation();
+}
+
 export class Panel {
   #model;
   #closing = new AbortController();
@@ -64,7 +76,7 @@ export class Panel {
   constructor(model) {
     this.#model = model;
     Object.assign(constants, model.get("_constants"));
-    this.root = h("div", { class: "wb-panel", "data-lm-suppress-shortcuts": "true" });
+    this.root = h("div", { class: "wb-panel", onkeydown: keepFromNotebook });
     this.data = decode(model.get("data"));
     /** @type {{palette: string[], missing: string, ramp: string[], lifted: string[], diverging: string[]}} */
     this.colors = model.get("_colors");
@@ -215,6 +227,7 @@ export function definePanel(build) {
       panel = new Panel(model);
       el.append(panel.root);
       build(panel);
+      panel.root.append(glossary(panel.root));
     };
     model.on("change:data", open);
     open();

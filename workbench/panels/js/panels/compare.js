@@ -4,26 +4,21 @@ import { census } from "../scatter/census.js";
 import { cloudOf } from "../scatter/cloud.js";
 import { checkbox } from "../core/controls.js";
 import { h } from "../core/dom.js";
+import { transparencyControls } from "../scatter/fading/fade_controls.js";
 import { Fading } from "../scatter/fading/fading.js";
 import { glider } from "../scatter/glide.js";
 import { HELD_OUT, heldOutReader, heldOutSwitch } from "../scatter/held_out.js";
 import { legend } from "../scatter/points/legend.js";
 import { definePanel } from "../core/panel.js";
-import { pointControls, toolControls, transparencyControls } from "../scatter/point_controls.js";
+import { pointControls, toolControls } from "../scatter/point_controls.js";
 import { ScatterView } from "../scatter/scatter.js";
 import { separation } from "./separation.js";
 import { Styling } from "../scatter/points/styling.js";
+import { meaningOf } from "../core/terms.js";
 
 /** @typedef {import("../core/panel.js").Panel} Panel */
 /** @typedef {[name: string, text: string][]} Merits */
 /** @typedef {{name: string, view: View, turned: View, merits: Merits}} Cell */
-
-/** @type {Record<string, string>} */
-const MEANINGS = {
-  Variance: "The share of the total variance on these axes",
-  Kurtosis: "8 for a Gaussian cloud in a plane, 3 on a line; lower for clusters, higher for outliers",
-  "Fisher ratio": "The spread between the coloured classes over the spread within them, without the invisible points",
-};
 
 /** Views differ in their units, so each takes the leader's cut-offs in proportion to its own. */
 class LinkedFading extends Fading {
@@ -86,7 +81,7 @@ export const render = definePanel((panel) => {
   panel.root.append(
     h("div", { class: "wb-toolbar" }, match, toolControls(panel, scatters)),
     h("div", { class: "wb-plot" }, legend(panel, styling), grid, note && h("p", { class: "wb-note" }, note), heldOutSwitch(panel)),
-    h("div", { class: "wb-side wb-shelf" }, fade, pointControls(panel, { errors })),
+    h("div", { class: "wb-side wb-shelf" }, fade, pointControls(panel, { errors, scores: true })),
   );
 });
 
@@ -100,7 +95,7 @@ function merits(panel, styling, cell, fading) {
   const el = h("div", { class: "wb-merits" });
   const show = () => {
     const entries = [...cell().merits, ...separation(fading.cloud, fading.tau, styling.colorLabel)].map(([name, text]) =>
-      h("span", { title: MEANINGS[name] }, h("span", { class: "wb-muted" }, `${name} `), text),
+      h("span", { title: meaningOf(name.replace("Weighted k", "K")) }, h("span", { class: "wb-muted" }, `${name} `), text),
     );
     el.replaceChildren(...entries);
   };

@@ -5,6 +5,7 @@ import { census } from "../scatter/census.js";
 import { cloudOf } from "../scatter/cloud.js";
 import { button, section, slider } from "../core/controls.js";
 import { h } from "../core/dom.js";
+import { transparencyControls } from "../scatter/fading/fade_controls.js";
 import { Fading } from "../scatter/fading/fading.js";
 import { extent, formatNumber } from "../core/format.js";
 import { glider } from "../scatter/glide.js";
@@ -12,7 +13,7 @@ import { HeatMap } from "../charts/heat_map.js";
 import { HELD_OUT, heldOutSwitch } from "../scatter/held_out.js";
 import { legend, seriesKey } from "../scatter/points/legend.js";
 import { definePanel, memo } from "../core/panel.js";
-import { pointControls, toolControls, transparencyControls } from "../scatter/point_controls.js";
+import { pointControls, toolControls } from "../scatter/point_controls.js";
 import { Ridge } from "./ridge_state.js";
 import { ScatterView } from "../scatter/scatter.js";
 import { Styling } from "../scatter/points/styling.js";
@@ -40,7 +41,7 @@ export const render = definePanel((panel) => {
       { class: "wb-side wb-shelf" },
       stability(panel, ridge),
       transparencyControls(panel, fading),
-      pointControls(panel, { errors: Boolean(ridge.trace.cov) }),
+      pointControls(panel, { errors: Boolean(ridge.trace.cov), scores: true }),
     ),
   );
 });

@@ -4,12 +4,13 @@ import { axisControls } from "../scatter/axis_controls.js";
 import { census } from "../scatter/census.js";
 import { cloudOf } from "../scatter/cloud.js";
 import { h } from "../core/dom.js";
+import { transparencyControls } from "../scatter/fading/fade_controls.js";
 import { Fading } from "../scatter/fading/fading.js";
 import { glider } from "../scatter/glide.js";
 import { HELD_OUT, heldOutReader, heldOutSwitch } from "../scatter/held_out.js";
 import { legend } from "../scatter/points/legend.js";
 import { definePanel } from "../core/panel.js";
-import { pointControls, toolControls, transparencyControls } from "../scatter/point_controls.js";
+import { pointControls, toolControls } from "../scatter/point_controls.js";
 import { ScatterView } from "../scatter/scatter.js";
 import { details } from "./score_details.js";
 import { Styling } from "../scatter/points/styling.js";
@@ -38,7 +39,7 @@ export const render = definePanel((panel) => {
     "div",
     { class: "wb-side" },
     transparencyControls(panel, fading),
-    pointControls(panel, { errors: Boolean(view.cov) }),
+    pointControls(panel, { errors: Boolean(view.cov), scores: true }),
   );
   panel.root.append(
     h("div", { class: "wb-toolbar" }, axisControls(panel, view), toolControls(panel, [scatter])),

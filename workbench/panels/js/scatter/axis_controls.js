@@ -25,7 +25,7 @@ export function axisControls(panel, { names }) {
       if (choice !== undefined) components[axis] = choice;
       const tool = components.length === 3 ? "pan" : "lasso";
       const resized = components.length !== before.length;
-      panel.set({ components, limits: null, ...(resized && { cutoffs: null, tool }) });
+      panel.set({ components, limits: null, ...(resized && { tool }) });
     };
     /** @type {Options} */
     const choices = axis ? [...options, [undefined, "None"]] : options;
@@ -35,5 +35,6 @@ export function axisControls(panel, { names }) {
   panel.follow(["components"], () =>
     lists.forEach((list, axis) => (list.hidden = axis > panel.get("components").length)),
   );
-  return h("div", { class: "wb-row" }, ...lists);
+  const hint = names.length === 2 && h("span", { class: "wb-muted" }, "For 3-D, fit three components.");
+  return h("div", { class: "wb-row" }, ...lists, hint);
 }

@@ -21,7 +21,7 @@ export function census(view) {
       else if (tau[row] > 0.02) faded++;
     }
     const selected = view.panel.get("selection").length;
-    const counts = { faded, invisible, undetermined, hidden, "out of view": outside, selected };
+    const counts = { faded, "too uncertain to show": invisible, undetermined, hidden, "out of view": outside, selected };
     const parts = Object.entries(counts)
       .filter(([, count]) => count)
       .map(([state, count]) => `${count.toLocaleString("en")} ${state}`);

@@ -2,6 +2,7 @@
 
 import { h } from "../core/dom.js";
 import { decode, memo } from "../core/panel.js";
+import { meaningOf } from "../core/terms.js";
 
 /** @typedef {import("../core/panel.js").Panel} Panel */
 
@@ -50,5 +51,7 @@ export function heldOutSwitch(panel, always = false) {
         ? "Off: this needs Python, and was not computed before the page was saved."
         : "";
   });
-  return h("div", { class: "wb-row wb-held-out" }, h("label", { class: "wb-check" }, input, "Held-out positions"), status);
+  const text = "Held-out positions";
+  const label = h("label", { class: "wb-check", title: meaningOf(text) }, input, text);
+  return h("div", { class: "wb-row wb-held-out" }, label, status);
 }

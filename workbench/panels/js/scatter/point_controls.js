@@ -2,12 +2,9 @@
 
 import { button, checkbox, field, section, segmented, select, slider } from "../core/controls.js";
 import { h } from "../core/dom.js";
-import { fadeInset } from "./fading/fade_inset.js";
-import { MEASURES } from "./fading/fading.js";
-import { clamp, extent } from "../core/format.js";
+import { clamp } from "../core/format.js";
 
 /** @typedef {import("../core/controls.js").Options} Options */
-/** @typedef {import("./fading/fading.js").Fading} Fading */
 /** @typedef {import("../core/panel.js").Panel} Panel */
 /** @typedef {import("./scatter.js").ScatterView} ScatterView */
 
@@ -37,7 +34,7 @@ export function toolControls(panel, views) {
     panel.set({ nearest: input.valueAsNumber });
   };
   const input = h("input", { type: "number", min: 1, max: most, onchange });
-  const count = field("k", input);
+  const count = field("How many", input);
   panel.follow(["tool", "nearest"], () => {
     count.hidden = panel.get("tool") !== "nearest";
     input.value = panel.get("nearest");
@@ -47,7 +44,7 @@ export function toolControls(panel, views) {
     { class: "wb-segmented" },
     button("Zoom in", () => views.forEach((view) => view.zoom(0.7)), ICONS.zoomIn),
     button("Zoom out", () => views.forEach((view) => view.zoom(1 / 0.7)), ICONS.zoomOut),
-    button("Reset the view", () => views.forEach((view) => view.setLimits(null)), ICONS.home),
+    button("Reset the view", () => views.forEach((view) => view.reset()), ICONS.home),
   );
   return h("div", { class: "wb-row" }, count, tools, zoom);
 }
@@ -55,9 +52,10 @@ export function toolControls(panel, views) {
 /**
  * Colour, marker, size, opacity and ellipses.
  * @param {Panel} panel
- * @param {{errors: boolean, samples?: Samples}} options
+ * @param {{errors: boolean, scores?: boolean, samples?: Samples}} options
+ *   a plot of `scores` can also have names, and ellipses around groups
  */
-export function pointControls(panel, { errors, samples = panel.data.samples }) {
+export function pointControls(panel, { errors, scores = false, samples = panel.data.samples }) {
   /** @type {Options} */
   const labels = samples.labels.map(({ name, title }) => [name, title]);
   return section(
@@ -67,64 +65,25 @@ export function pointControls(panel, { errors, samples = panel.data.samples }) {
     slider(panel, "point_size", "Size", { min: 1, max: 16, step: 0.5 }),
     slider(panel, "opacity", "Opacity", { min: 0.001, max: 1, step: 0.025, log: true }),
     errors &&
-      select(panel, "ellipses", "Ellipses", [
+      select(panel, "ellipses", "Error ellipses", [
         ["none", "None"],
         ["hovered", "95%, hovered"],
         ["selected", "95%, selected"],
         ["all", "95%, all points"],
       ]),
+    ...(scores ? marks(panel) : []),
   );
 }
 
-/**
- * The inset with its cut-offs, and the choice of Q, f and g.
- * @param {Panel} panel
- * @param {Fading} fading the one whose histogram is shown
- */
-export function transparencyControls(panel, fading) {
-  /** @type {Options} */
-  const own = fading.samples.labels
-    .filter(({ name, kind, values }) => {
-      if (MEASURES.some(([measure]) => measure === name)) return false;
-      if (name === panel.get("quality")) return true;
-      return name !== "sample" && kind === "number" && values && extent(values)[0] >= 0;
-    })
-    .map(({ name, title }) => [name, title]);
-  /** @type {Options} */
-  const measures = fading.cloud.cov ? MEASURES : [[MEASURES[0][0], "None"]];
-  const quality = select(panel, "quality", "Quality", [...measures, ...own], {
-    write: (value) => panel.set({ quality: value, cutoffs: null }),
+/** @param {Panel} panel */
+function marks(panel) {
+  const classes = checkbox(panel, "class_ellipses", "Class ellipses");
+  const hotelling = checkbox(panel, "hotelling", "Hotelling's ellipse");
+  panel.follow(["color", "components"], () => {
+    /** @type {Label | undefined} */
+    const color = panel.data.samples.labels.find((/** @type {Label} */ { name }) => name === panel.get("color"));
+    hotelling.inert = panel.get("components")?.length === 1;
+    classes.inert = hotelling.inert || color?.kind !== "class";
   });
-  const inset = fadeInset(panel, fading);
-  const shaping = [
-    select(panel, "transform", "Transform", [
-      ["log", "Logarithm"],
-      ["identity", "Identity"],
-      ["square", "Square"],
-      ["sqrt", "Square root"],
-      ["rank", "Rank"],
-    ]),
-    select(panel, "mapping", "Mapping", [
-      ["ramp", "Ramp"],
-      ["linear", "Linear"],
-      ["sigmoid", "Sigmoid"],
-      ["step", "Step"],
-    ]),
-  ];
-  const reset = button("Reset", () => panel.set({ cutoffs: null }));
-  reset.title = "Go back to the default cut-offs";
-  const toggle = checkbox(panel, "fade", "Transparency");
-  const absent = h("p", { class: "wb-muted" }, "These scores have no uncertainties to fade by.");
-  const body = h("div", { class: "wb-section" }, inset, absent, quality, ...shaping);
-  const update = () => {
-    for (const each of [inset, reset, ...shaping]) each.hidden = !fading.available;
-    absent.hidden = fading.available;
-    toggle.toggleAttribute("inert", !fading.available);
-    quality.hidden = !fading.available && !own.length;
-    reset.disabled = panel.get("cutoffs") === null;
-    body.inert = fading.available && !panel.get("fade");
-  };
-  fading.watch(() => panel.later(update));
-  update();
-  return section([toggle, reset], body);
+  return [checkbox(panel, "names", "Sample names"), classes, hotelling];
 }

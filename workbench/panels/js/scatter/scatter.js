@@ -5,18 +5,19 @@ import { drawAxes, layOutAxes } from "../charts/axes.js";
 import { cameraOf, chevron, drawCube, moved, project } from "./camera.js";
 import { Chart, clip, stroke } from "../charts/chart.js";
 import { plottable } from "./cloud.js";
-import { traceEllipse } from "./ellipse.js";
+import { traceEllipse, traceShape } from "./ellipse.js";
 import { formatNumber, labelText, sampleName } from "../core/format.js";
 import { reliableFrame } from "./fading/frame.js";
 import { listenToGestures } from "./gestures.js";
+import { drawNames } from "./points/names.js";
 import { memo } from "../core/panel.js";
 import { thinned } from "./picking.js";
 import { PointLayer } from "./points/point_layer.js";
+import { holding, regionsOf } from "./regions.js";
 
 /** @typedef {import("./fading/fading.js").Fading} Fading */
 /** @typedef {import("./points/styling.js").Styling} Styling */
 
-const MOST_SELECTED_ELLIPSES = 100;
 const MOST_TIP_LABELS = 6;
 const KEYS = "Arrows move, + and - zoom, N and P step through the points, Space selects.";
 
@@ -29,6 +30,8 @@ export class ScatterView {
   /** @type {Box} */
   #box = { left: 0, top: 0, right: 1, bottom: 1 };
   #home = memo(reliableFrame);
+  #regions = memo(regionsOf);
+  #widened = memo(holding);
   #camera = memo(cameraOf);
   #pixels = memo(project);
   #points;
@@ -52,7 +55,7 @@ export class ScatterView {
     this.el.classList.add("wb-scatter");
     Object.assign(this.el, { tabIndex: 0, role: "application", ariaLabel: `${label}. ${KEYS}` });
     const settings = ["point_size", "opacity", "ellipses", "selection", "hover", "rotation"];
-    panel.watch([limits, ...settings], this.chart.redraw);
+    panel.watch([limits, ...settings, "names", "class_ellipses", "hotelling"], this.chart.redraw);
     panel.follow(["tool"], () => (this.el.dataset.tool = panel.get("tool")));
     styling.watch(this.chart.redraw);
     fading.watch(this.chart.redraw);
@@ -80,7 +83,20 @@ export class ScatterView {
     const chosen = this.panel.get(this.#limitsName);
     if (chosen?.length === this.cloud.dims) return chosen;
     const assessment = this.panel.get("fade") ? this.fading.assessment : null;
-    return this.#fixedHome ?? this.#home(this.cloud, assessment);
+    return this.#fixedHome ?? this.#widened(this.#home(this.cloud, assessment), this.regions);
+  }
+
+  /** The ellipses around the classes and around all samples, as far as they are asked for. */
+  get regions() {
+    const { panel, fading, styling } = this;
+    const classes = panel.get("class_ellipses") && styling.colorLabel;
+    return this.#regions(fading.cloud, fading.tau, styling.visible, classes, panel.get("hotelling"));
+  }
+
+  /** Go back to the first view. */
+  reset() {
+    this.setLimits(null);
+    if (this.cloud.dims === 3) this.panel.set({ rotation: constants.ROTATION });
   }
 
   /** @param {Pair[] | null} limits null goes back to the first view */
@@ -141,7 +157,7 @@ export class ScatterView {
       const error = variance ? ` ± ${formatNumber(Math.sqrt(variance), 2)}` : "";
       rows.push([title, formatNumber(scores[row * dims + axis]) + error]);
     });
-    if (this.fading.available) rows.push(["Transparency", this.fading.tau[row].toFixed(2)]);
+    if (this.fading.available) rows.push(["Faded by", `${Math.round(100 * this.fading.tau[row])}%`]);
     this.chart.showTip(this.pixelOf(row), sampleName(samples, row), rows);
   }
 
@@ -164,7 +180,9 @@ export class ScatterView {
     else drawCube(context, this.camera, this.rotation, this.cloud.titles, panel.theme);
     if (flat) this.#drawStrays(context);
     clip(context, box);
+    this.#drawRegions(context);
     this.#drawEllipses(context);
+    this.el.dataset.names = JSON.stringify(panel.get("names") ? drawNames(context, this) : []);
     this.#drawPointer(context);
     this.el.dataset.camera = JSON.stringify(this.camera);
     for (const listener of this.#listeners) listener();
@@ -191,6 +209,32 @@ export class ScatterView {
   }
 
   /** @param {CanvasRenderingContext2D} context */
+  #drawRegions(context) {
+    const { camera, styling, panel } = this;
+    const regions = this.#fixedHome ? [] : this.regions; // not while the points glide
+    context.save();
+    context.lineWidth = 1.4;
+    for (const { code, centre, shape } of regions) {
+      const pixel = [camera.across, camera.down].map((direction, i) =>
+        centre.reduce((sum, score, axis) => sum + (score - camera.middle[axis]) * direction[axis], camera.origin[i]),
+      );
+      traceShape(context, shape, 1, camera, pixel);
+      context.setLineDash(code === null ? [6, 4] : []);
+      context.strokeStyle = code === null ? panel.theme.muted : styling.classColor(code);
+      context.stroke();
+    }
+    context.restore();
+    this.el.dataset.regions = String(regions.length);
+  }
+
+  /** The selected samples, if they are few enough to be marked one by one. */
+  get #marked() {
+    /** @type {number[]} */
+    const selection = this.panel.get("selection");
+    return selection.length > constants.MOST_MARKED ? [] : selection;
+  }
+
+  /** @param {CanvasRenderingContext2D} context */
   #drawEllipses(context) {
     const { panel, cloud, camera, pixels } = this;
     const mode = cloud.cov ? panel.get("ellipses") : "none";
@@ -211,10 +255,7 @@ export class ScatterView {
       }
     };
     if (mode === "all") outline([...tau.keys()], (row) => 0.4 * (1 - tau[row]));
-    if (mode === "all" || mode === "selected") {
-      const selection = thinned(panel.get("selection"), MOST_SELECTED_ELLIPSES);
-      outline(selection, (row) => (selection.length > 10 ? 0.55 : 1) * (0.9 - 0.6 * tau[row]));
-    }
+    if (mode === "all" || mode === "selected") outline(this.#marked, (row) => 0.9 - 0.6 * tau[row]);
     if (mode !== "none" && panel.get("hover") !== null) outline([panel.get("hover")], () => 1, 0.12);
     context.globalAlpha = 1;
     this.el.dataset.ellipses = String(drawn);
@@ -225,10 +266,10 @@ export class ScatterView {
     const { theme } = this.panel;
     const hover = this.panel.get("hover");
     context.lineWidth = 1.5;
-    if (hover !== null) {
+    for (const row of hover === null ? this.#marked : [...this.#marked, hover]) {
       context.beginPath();
-      context.arc(...this.pixelOf(hover), this.panel.get("point_size") / 2 + 3, 0, 2 * Math.PI);
-      context.strokeStyle = theme.ink;
+      context.arc(...this.pixelOf(row), this.panel.get("point_size") / 2 + 3, 0, 2 * Math.PI);
+      context.strokeStyle = row === hover ? theme.ink : this.styling.colorOf(row);
       context.stroke();
     }
     if (!this.#lasso.length) return;

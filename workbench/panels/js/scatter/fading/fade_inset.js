@@ -12,6 +12,7 @@ const BINS = 36;
 const HEIGHT = 128;
 const [LEFT, RIGHT, TOP, BOTTOM] = [17, 8, 16, HEIGHT - 33];
 const KEY_STEPS = 50;
+const HANDLE_WIDTH = 12;
 const TAIL = 2;
 /** @type {Record<string, string>} */
 const TITLES = { log: "log₁₀ Q", identity: "Q", square: "Q²", sqrt: "√Q", rank: "Rank of Q" };
@@ -21,7 +22,7 @@ const TITLES = { log: "log₁₀ Q", identity: "Q", square: "Q²", sqrt: "√Q",
  * @param {import("./fading.js").Fading} fading
  */
 export function fadeInset(panel, fading) {
-  const label = "Histogram of the samples' quality, and the transparency that it maps to";
+  const label = "Histogram of the samples' errors, and how much each fades";
   const chart = new Chart(panel, { label, height: HEIGHT, draw });
   const cached = memo(histogramOf);
   const histogram = () => cached(fading.assessment, fading.scale, panel.get("transform"));
@@ -53,6 +54,7 @@ export function fadeInset(panel, fading) {
     panel.set({ cutoffs });
   }
 
+  /** @type {HTMLElement[]} */
   const handles = ["Opaque cut-off", "Transparent cut-off"].map((name, which) => {
     const handle = h("div", {
       class: "wb-handle",
@@ -62,9 +64,19 @@ export function fadeInset(panel, fading) {
       "aria-label": name,
     });
     handle.style.height = `${BOTTOM - 4}px`;
-    handle.addEventListener("pointerdown", (event) => handle.setPointerCapture(event.pointerId));
+    /** @type {number | null} The cut-off in hand. Where the two meet, the way of the drag decides. */
+    let held = which;
+    let start = 0;
+    handle.addEventListener("pointerdown", (event) => {
+      const [opaque, transparent] = fading.cutoffs.map((each) => pixelOf(fading.scale.f(each)));
+      held = transparent - opaque < HANDLE_WIDTH && !handles[0].hidden ? null : which;
+      start = event.clientX;
+      handle.setPointerCapture(event.pointerId);
+    });
     handle.addEventListener("pointermove", (event) => {
-      if (handle.hasPointerCapture(event.pointerId)) move(which, pointerIn(event, chart.el)[0]);
+      if (!handle.hasPointerCapture(event.pointerId) || (held === null && event.clientX === start)) return;
+      held ??= Number(event.clientX > start);
+      move(held, pointerIn(event, chart.el)[0]);
     });
     handle.addEventListener("keydown", (event) => {
       const sign = { ArrowLeft: -1, ArrowDown: -1, ArrowRight: 1, ArrowUp: 1 }[event.key];
@@ -98,17 +110,24 @@ export function fadeInset(panel, fading) {
     context.globalAlpha = 1;
     stroke(context, rule, [LEFT, TOP + 0.5], [end, TOP + 0.5]);
     stroke(context, muted, [LEFT, BOTTOM + 0.5], [end, BOTTOM + 0.5]);
-    for (const { value, text } of ticks(domain, 3.5)) {
-      const at = Math.round(pixelOf(value)) + 0.5;
-      const half = context.measureText(text).width / 2;
-      stroke(context, muted, [at, BOTTOM], [at, BOTTOM + 3]);
-      write(context, text, [Math.min(at, chart.width - half), BOTTOM + 11], { color: muted });
+    if (panel.get("rule_open")) {
+      for (const { value, text } of ticks(domain, 3.5)) {
+        const at = Math.round(pixelOf(value)) + 0.5;
+        const half = context.measureText(text).width / 2;
+        stroke(context, muted, [at, BOTTOM], [at, BOTTOM + 3]);
+        write(context, text, [Math.min(at, chart.width - half), BOTTOM + 11], { color: muted });
+      }
+      const title = TITLES[panel.get("transform")] + (cut ? " (last bar: all the rest)" : "");
+      write(context, title, [(LEFT + end) / 2, HEIGHT - 7], { color: muted });
+      write(context, "1", [5, TOP], { color: muted });
+      write(context, "τ", [5, (TOP + BOTTOM) / 2], { color: ink });
+      write(context, "0", [5, BOTTOM], { color: muted });
+    } else {
+      write(context, "small error", [LEFT, BOTTOM + 11], { color: muted, align: "left" });
+      write(context, "large error", [end, BOTTOM + 11], { color: muted, align: "right" });
+      write(context, "Bars count the samples", [(LEFT + end) / 2, HEIGHT - 7], { color: muted });
+      write(context, "fainter →", [6, (TOP + BOTTOM) / 2], { color: muted, angle: -Math.PI / 2 });
     }
-    const title = TITLES[panel.get("transform")] + (cut ? " (last bar: all the rest)" : "");
-    write(context, title, [(LEFT + end) / 2, HEIGHT - 7], { color: muted });
-    write(context, "1", [5, TOP], { color: muted });
-    write(context, "τ", [5, (TOP + BOTTOM) / 2], { color: ink });
-    write(context, "0", [5, BOTTOM], { color: muted });
     context.lineWidth = 1.6;
     const pixels = Array.from({ length: length() + 1 }, (_, i) => LEFT + i);
     stroke(context, ink, ...pixels.map((x) => [x, BOTTOM - tauAt(x) * (BOTTOM - TOP)]));
@@ -125,6 +144,7 @@ export function fadeInset(panel, fading) {
   }
 
   fading.watch(chart.redraw);
+  panel.watch(["rule_open"], chart.redraw);
   return chart.el;
 }
 

@@ -1,7 +1,7 @@
 // The key to colours and markers. A click hides or shows a class; a double click shows it alone.
 
 import { h, icon } from "../../core/dom.js";
-import { distinctive, extent, formatDate, formatNumber } from "../../core/format.js";
+import { distinctive, extent, formatDate, formatNumber, ticks } from "../../core/format.js";
 import { SHAPES } from "./markers.js";
 import { MISSING_CLASS } from "./styling.js";
 
@@ -96,11 +96,17 @@ function colorBar(styling, label, values) {
   const missing = h("span", {}, icon(SHAPES[0], styling.classColor(-1)), MISSING_CLASS);
   const [low, high] = extent(values);
   if (low > high) return key(label, missing);
-  const digits = 3 + Math.max(0, Math.floor(Math.log10(Math.abs(high) / (high - low || 1))));
-  /** @param {number} value */
-  const end = (value) =>
-    h("span", {}, label.kind === "date" ? formatDate(value) : formatNumber(value, digits));
+  const marks =
+    label.kind === "date" || low === high
+      ? [...new Set([low, high])].map((value) => ({ value, text: (label.kind === "date" ? formatDate : formatNumber)(value) }))
+      : ticks([low, high], 4);
   const bar = h("span", { class: "wb-ramp" });
   bar.style.background = `linear-gradient(to right, ${styling.ramp})`;
-  return key(label, end(low), bar, end(high), label.codes.includes(-1) && missing);
+  const longest = Math.max(...marks.map(({ text }) => text.length));
+  bar.style.width = `max(150px, ${(longest + 2) * marks.length}ch)`;
+  bar.style.marginInline = `${longest / 2}ch`;
+  for (const { value, text } of marks) {
+    bar.append(h("span", { class: "wb-tick", style: `left: ${(100 * (value - low)) / (high - low || 1)}%` }, text));
+  }
+  return key(label, bar, label.codes.includes(-1) && missing);
 }

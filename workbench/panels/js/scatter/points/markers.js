@@ -30,18 +30,6 @@ export function markerSprite(shape, diameter) {
 }
 
 /**
- * @param {number} diameter in device pixels
- * @param {number} width of the line
- */
-export function ringSprite(diameter, width) {
-  return sprite(diameter, (context) => {
-    context.lineWidth = width;
-    context.arc(0, 0, diameter / 2, 0, 2 * Math.PI);
-    context.stroke();
-  });
-}
-
-/**
  * @param {number} diameter
  * @param {(context: OffscreenCanvasRenderingContext2D) => void} draw about the origin
  * @returns {Sprite}

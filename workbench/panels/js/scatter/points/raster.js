@@ -1,7 +1,8 @@
 // Blends points in floating point. A canvas rounds to 8 bits after every point, which gives a
 // stack of faint points the wrong colour, or none.
 
-import { SHAPES, markerSprite, ringSprite } from "./markers.js";
+import { constants } from "../../core/constants.js";
+import { SHAPES, markerSprite } from "./markers.js";
 import { memo } from "../../core/panel.js";
 
 /** @typedef {import("./markers.js").Sprite} Sprite */
@@ -15,8 +16,6 @@ import { memo } from "../../core/panel.js";
  * @property {Uint8Array} shapes
  */
 
-const RING_GAP = 5;
-
 export class Raster {
   #ratio;
   #margin;
@@ -24,7 +23,6 @@ export class Raster {
   #levels;
   #image;
   #stamps;
-  #ring;
   #queue = memo(this.#enqueue.bind(this));
 
   /**
@@ -36,12 +34,11 @@ export class Raster {
   constructor(width, height, ratio, size) {
     this.#ratio = ratio;
     // With a margin as wide as any stamp, the inner loop needs no check of bounds.
-    this.#margin = Math.ceil((size + RING_GAP) * ratio);
+    this.#margin = Math.ceil(size * ratio) + 1;
     this.#stride = width + 2 * this.#margin;
     this.#levels = new Float32Array(3 * this.#stride * (height + 2 * this.#margin));
     this.#image = new ImageData(width, height);
     this.#stamps = SHAPES.map((shape) => this.#stamp(markerSprite(shape, size * ratio)));
-    this.#ring = this.#stamp(ringSprite((size + RING_GAP) * ratio, ratio));
   }
 
   /**
@@ -57,20 +54,19 @@ export class Raster {
     const [red, green, blue] = theme.backgroundRgb;
     const queue = this.#queue(pixels, order, colors, shapes);
     const stamps = this.#stamps;
-    for (let at = 0; at < queue.length; at += 3) {
-      const alpha = opacity * (1 - tau[queue[at]]);
-      if (alpha <= 0) continue;
-      const look = queue[at + 2];
-      const r = ((look >> 16) & 255) - red;
-      const g = ((look >> 8) & 255) - green;
-      blend(levels, queue[at + 1], stamps[look >> 24], alpha, r, g, (look & 255) - blue);
-    }
-    const [r, g, b] = theme.inkRgb;
-    // The rings of a large selection are fainter, so that they shade it without burying it.
-    const strength = Math.min(0.7, 200 / selection.length + 0.01);
-    for (const row of selection) {
-      if (Number.isNaN(pixels[2 * row])) continue;
-      blend(levels, this.#cell(pixels, row), this.#ring, strength, r - red, g - green, b - blue);
+    const selected = new Uint8Array(tau.length);
+    for (const row of selection) selected[row] = 1;
+    // The selection is painted last, over the rest, whose colours are drawn towards the page's.
+    for (const layer of selection.length ? [0, 1] : [0]) {
+      const kept = selection.length && !layer ? constants.UNSELECTED : 1;
+      for (let at = 0; at < queue.length; at += 3) {
+        const alpha = opacity * (1 - tau[queue[at]]);
+        if (alpha <= 0 || selected[queue[at]] !== layer) continue;
+        const look = queue[at + 2];
+        const r = kept * (((look >> 16) & 255) - red);
+        const g = kept * (((look >> 8) & 255) - green);
+        blend(levels, queue[at + 1], stamps[look >> 24], alpha, r, g, kept * ((look & 255) - blue));
+      }
     }
     return this.#develop(red + 0.5, green + 0.5, blue + 0.5);
   }
