@@ -73,7 +73,7 @@ def test_the_slider_moves_the_points_with_no_kernel(show, trace):
     driver = show(wb.panels.ridge(trace, fade=False), width=716)
     slide(driver, "γ", 16)
     assert driver.get("gamma") == [16] and driver.get("request") == ""
-    assert_shows(driver, trace.sel(gamma=0.8))
+    assert_shows(driver, wb.panels.ridge(trace, gamma=0.8).view)
     driver.press(f"Suggested: {trace['suggested_gamma'].item():g}")
     assert driver.get("gamma") == [round(20 * trace["suggested_gamma"].item())]
 

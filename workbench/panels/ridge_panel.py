@@ -94,12 +94,13 @@ class RidgePanel(ViewPanel):
     def _drawn(self) -> xr.Dataset:
         if not self.held_out:
             return self.dataset
-        scores = trace_views.shown_at(self._moved, self.gamma)["scores"].variable
-        return self.dataset.assign(scores=scores, scores_cv=scores)
+        shown = trace_views.shown_at(self._moved, self.gamma)
+        moved = {name: shown[name].variable for name in ("scores", "scores_cov") if name in shown}
+        return self.dataset.assign(moved | {"scores_cv": moved["scores"]})
 
     def _cross_validate(self) -> payload.Payload:
         self._moved = held_out_view(self.trace)
-        return {"scores": _scores(self._moved)}
+        return _positions(self._moved)
 
     @traitlets.validate("gamma")
     def _on_the_grid(self, proposal: Any) -> Any:
@@ -120,13 +121,16 @@ class RidgePanel(ViewPanel):
             self.limits = None
 
 
-def _scores(trace: xr.Dataset) -> Any:
-    return payload.compact(trace["scores"].transpose("gamma", "sample", "component"))
+def _positions(trace: xr.Dataset) -> payload.Payload:
+    cov = trace_views.covariances(trace)
+    return {
+        "scores": payload.compact(trace["scores"].transpose("gamma", "sample", "component")),
+        "cov": None if cov is None else payload.compact(cov),
+    }
 
 
 def _trace_payload(trace: xr.Dataset) -> payload.Payload:
     """What the browser needs at every γ: ``Trace`` in ``ridge_state.js``."""
-    cov = trace_views.covariances(trace)
     searches = {
         "kurtosis": np.atleast_2d(trace["kurtosis"].transpose(..., "gamma")),
         "optima": np.atleast_2d(trace["optima"].transpose(..., "gamma")).astype(float),
@@ -136,9 +140,7 @@ def _trace_payload(trace: xr.Dataset) -> payload.Payload:
         "settled": np.atleast_1d(trace["settled"]),
     }
     by_search = zip(*searches.values(), strict=True)
-    return {
-        "scores": _scores(trace),
-        "cov": None if cov is None else payload.compact(cov),
+    return _positions(trace) | {
         "loadings": payload.compact(trace["loadings"].transpose("component", "feature", "gamma")),
         "explained": trace["explained"].transpose("gamma", "component").values,
         "searches": [dict(zip(searches, each, strict=True)) for each in by_search],

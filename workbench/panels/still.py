@@ -7,10 +7,11 @@ from IPython.display import publish_display_data
 
 # JupyterLab prefers a saved widget to its picture even when the widget is gone, and then writes
 # "model not found". This output comes just before the widget's, and shows only in its place.
-GONE = "+ .jp-OutputArea-child > .jp-OutputArea-output:not(.lm-mod-hidden, :has(*))"
+WIDGET = "+ .jp-OutputArea-child > .jp-OutputArea-output"
 OWN = ".jp-OutputArea-child:has(.wb-still)"
 STYLE = f"""<style>
-{OWN}:not(:has({GONE})), {OWN} {GONE} {{ display: none; }}
+{OWN}:has({WIDGET} > *, {WIDGET}.lm-mod-hidden) {{ display: none; }}
+{OWN} {WIDGET}:not(:has(*)) {{ display: none; }}
 {OWN} .wb-still {{ display: block !important; }}
 {OWN} .wb-still::after {{
   content: "A still picture. Run the cell to use the controls."; display: block; opacity: 0.7;

@@ -27,6 +27,8 @@ def differences(ds: xr.Dataset, contrasts: Contrasts, rows: list[int], shown: Ar
     found = contrasts.selected(np.array(rows, dtype=int), shown)
     effect = np.where(found.highest == 0, found.effect, -found.effect)
     order, names = np.argsort(found.rank), feature_names(ds)
+    if ds["feature"].dtype.kind in "iuf" and not ds["feature"].attrs.get("units"):
+        names = [f"feature {name}" for name in names]
     # The runners-up in a spectrum would only be the best one's neighbours.
     most = MOST_NAMED if feature_axis(ds).names else 1
     sentences = []

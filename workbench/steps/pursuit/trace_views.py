@@ -9,6 +9,7 @@ from workbench.data.arrays import Array
 from workbench.data.checks import quoted
 from workbench.data.history.runner import run
 from workbench.data.layout import to_table
+from workbench.data.uncertainty.noise_pull import noise_pull, widened
 from workbench.steps.pursuit.options import PursuitOptions, searched_table
 from workbench.steps.pursuit.projection_pursuit import Pursuit
 from workbench.steps.pursuit.traces import RidgeTrace
@@ -58,42 +59,50 @@ def _rerun(step: type[PursuitOptions], trace: xr.Dataset, gamma: Any) -> xr.Data
 def shown_at(trace: xr.Dataset, gamma: Any) -> xr.Dataset:
     """Return the scores at ``gamma`` with the samples' labels, at once: all that a plot needs."""
     levels = np.broadcast_to(levels_of(trace, gamma), trace.sizes["component"])
-    picked = trace[["scores", "explained", "projection"]].isel(
-        gamma=xr.Variable("component", levels)
-    )
+    picked = trace[["scores", "explained"]].isel(gamma=xr.Variable("component", levels))
     view = to_table(trace).labels.drop_dims("feature")
     view["scores"] = picked["scores"].variable.transpose("sample", "component")
     view = view.assign_coords(
         component=trace["component"].variable, explained=picked["explained"].variable
     )
     if "scores_cov" in trace:
-        projection = picked["projection"].transpose("feature", "component").values
-        view["scores_cov"] = (
-            ("sample", "component", "component_"),
-            _project(trace, [projection])[0],
-        )
+        cov = _covariances_at(trace, [levels])[0]
+        view["scores_cov"] = (("sample", "component", "component_"), cov)
     return view
 
 
 def covariances(trace: xr.Dataset) -> Array | None:
     """Return (γ, n, q, q): row j, up to its diagonal, holds for axis j at that γ.
 
-    The earlier axes of a stepwise trace stay at their chosen γ.
+    The other axes of a stepwise trace stay at their chosen γ.
     """
     if "scores_cov" not in trace:
         return None
+    grid, count = range(trace.sizes["gamma"]), trace.sizes["component"]
     if not trace["chosen_gamma"].ndim:
-        return trace["scores_cov"].transpose("gamma", "sample", "component", "component_").values
-    projections = trace["projection"].transpose("gamma", "feature", "component").values
-    count = projections.shape[2]
-    chosen = projections[levels_of(trace, trace["chosen_gamma"].values), :, range(count)].T
-    both = np.array(_project(trace, [np.hstack([each, chosen]) for each in projections]))
-    return np.where(np.eye(count, dtype=bool), both[..., :count, :count], both[..., :count, count:])
+        return _covariances_at(trace, [[level] * count for level in grid])
+    chosen, axes = levels_of(trace, trace["chosen_gamma"].values), np.arange(count)
+    moved = ([np.where(axes == axis, level, chosen) for level in grid] for axis in axes)
+    return np.stack([_covariances_at(trace, each)[:, :, j] for j, each in enumerate(moved)], 2)
 
 
-def _project(trace: xr.Dataset, projections: list[Array]) -> list[Array]:
+def _covariances_at(trace: xr.Dataset, choices: list[Any]) -> Array:
+    """Return the covariances that a pursuit has with its axes at each choice of levels."""
     table = to_table(trace)
     assert table.errors is not None
-    used = np.flatnonzero(np.isfinite(projections[0]).all(axis=1))  # not the empty features
-    errors = table.errors.take(slice(None), used)
-    return [errors.project(projection[used]) for projection in projections]
+    projections = trace["projection"].transpose("gamma", "component", "feature").values
+    scores = trace["scores"].transpose("gamma", "component", "sample").values
+    used = np.flatnonzero(np.isfinite(projections[0]).all(axis=0))  # not the empty features
+    errors, axes = table.errors.take(slice(None), used), np.arange(scores.shape[1])
+    found = []
+    for levels in choices:
+        projection = projections[levels, axes].T
+        cov = errors.project(projection[used])
+        if "scores_cv" not in trace:  # a held-out sample's noise has not pulled the axes
+            linear = {
+                "projection": (("feature", "component"), np.nan_to_num(projection)),
+                "scores": (("sample", "component"), np.nan_to_num(scores[levels, axes].T)),
+            }
+            cov = widened(cov, noise_pull(table.with_results(linear)))
+        found.append(cov)
+    return np.array(found)

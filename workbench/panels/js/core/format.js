@@ -79,6 +79,7 @@ export function ticks(domain, about) {
   const step = decade * ([1, 2, 5].find((factor) => factor * 1.45 * decade >= rough) ?? 10);
   const first = Math.ceil(low / step);
   const count = Math.floor(high / step) - first + 1;
+  if (count < 2 && about < 6) return ticks(domain, 6); // one tick gives no scale
   const values = Array.from({ length: count }, (_, i) => (first + i) * step);
   return values.map((value) => ({ value, text: formatNumber(value, 14) }));
 }

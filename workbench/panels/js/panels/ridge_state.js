@@ -99,7 +99,7 @@ export class Ridge {
     const scores = new Float64Array(count * rank).map(
       (_, i) => (heldOut ?? trace).scores[level[i % rank] * count * rank + i],
     );
-    const stack = trace.cov;
+    const stack = (heldOut ?? trace).cov;
     const cov =
       stack &&
       new Float64Array(count * rank * rank).map((_, i) => {

@@ -99,7 +99,7 @@ function colorBar(styling, label, values) {
   const marks =
     label.kind === "date" || low === high
       ? [...new Set([low, high])].map((value) => ({ value, text: (label.kind === "date" ? formatDate : formatNumber)(value) }))
-      : ticks([low, high], 4);
+      : ticks([low, high], 5);
   const bar = h("span", { class: "wb-ramp" });
   bar.style.background = `linear-gradient(to right, ${styling.ramp})`;
   const longest = Math.max(...marks.map(({ text }) => text.length));
