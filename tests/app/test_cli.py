@@ -1,4 +1,6 @@
 import inspect
+import re
+import shlex
 import subprocess
 import sys
 
@@ -68,6 +70,21 @@ def test_errors_are_one_line_and_a_failure(arguments, words, tmp_path, monkeypat
         sys.exit(main(arguments))
     (line,) = capsys.readouterr().err.splitlines()
     assert stop.value.code and line.startswith("workbench: ") and words in line
+
+
+def test_a_flag_in_a_message_works_as_printed(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "t.csv").write_text("Fe,Cu\n1.5,2\n2.5,oh no\n4.5,1\n3,7\n", encoding="utf-8")
+    assert main(["report", "t.csv"]) == 1
+    printed = re.search(r"--missing [^,]+", capsys.readouterr().err).group()
+    assert main(["report", "t.csv", *shlex.split(printed)]) == 0
+
+
+def test_report_unfolds_a_cube(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    wb.examples.load("indian_pines")[:6, :6].rename("radiance").to_netcdf("c.nc", engine="h5netcdf")
+    assert main(["report", "c.nc"]) == 0
+    assert "36 samples" in (tmp_path / "c-report.html").read_text("utf-8")
 
 
 def test_copying_the_course_never_replaces_an_edit(tmp_path):

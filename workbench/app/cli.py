@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from workbench.app import serving
+from workbench.app.wording import at_the_shell, flag
 from workbench.io.options import KEYWORDS
 
 DESCRIPTION = """\
@@ -72,12 +73,8 @@ def _parser() -> _Parser:
     for command in report, predict:
         reading = command.add_argument_group("reading the file")
         for name, option in KEYWORDS.items():
-            reading.add_argument(_flag(name), default=argparse.SUPPRESS, **option.metadata)
+            reading.add_argument(flag(name), default=argparse.SUPPRESS, **option.metadata)
     return parser
-
-
-def _flag(keyword: str) -> str:
-    return "--" + keyword.replace("_", "-")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -99,7 +96,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         else:
             serving.open_course(options.folder, for_jupyter)
     except (ValueError, OSError, MemoryError) as error:
-        print(f"workbench: {_one_line(error) or 'There is not enough memory.'}", file=sys.stderr)
+        print(
+            f"workbench: {at_the_shell(str(error)) or 'There is not enough memory.'}",
+            file=sys.stderr,
+        )
         return 1
     except KeyboardInterrupt:
         print("workbench: Interrupted.", file=sys.stderr)
@@ -121,7 +121,7 @@ def _with_values_joined(given: list[str]) -> list[str]:
 
 
 def _warn(message: object) -> None:
-    print(f"workbench: warning: {_one_line(message)}", file=sys.stderr)
+    print(f"workbench: warning: {at_the_shell(str(message))}", file=sys.stderr)
 
 
 def _read(options: argparse.Namespace) -> Any:
@@ -177,11 +177,3 @@ def _report(options: argparse.Namespace) -> Path:
         profiles=not options.no_profiles,
     )
     return output
-
-
-def _one_line(message: object) -> str:
-    """Return a message on one line, with ``read``'s keywords spelt as this command's options."""
-    text = " ".join(str(message).split())
-    for name in KEYWORDS:
-        text = re.sub(rf"(?<![(,] |.\()\b{name}=", f"{_flag(name)}=", text)
-    return text

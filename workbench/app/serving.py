@@ -3,6 +3,7 @@
 import shutil
 import tempfile
 from pathlib import Path
+from typing import Any
 
 from workbench.io.atomic import replacing
 
@@ -13,7 +14,12 @@ NOTEBOOKS = (
 )
 QUICK_START = "00-quick-start.ipynb"
 # The kernel starts in a temporary folder, and files saved for "Copy as code" must outlive that.
-APP = "import os\nimport workbench as wb\nos.chdir({folder!r})\nwb.explore()"
+APP = """\
+import os
+from pathlib import Path
+from workbench.app.explorer.widget import Explorer
+os.chdir({folder!r})
+Explorer(None, {{}}, journal=Path({journal!r}))"""
 # Voila's page links icon fonts on a CDN. We use none, and the page would wait for them.
 LOCAL_ONLY = "style-src 'self' 'unsafe-inline' blob: data:; frame-ancestors 'self'"
 
@@ -42,15 +48,23 @@ def open_course(folder: Path, jupyter_options: list[str]) -> None:
 def serve_app(jupyter_options: list[str]) -> None:
     """Serve the explorer on loopback, behind a token, until the user stops it."""
     import nbformat
+    from traitlets.config import Config
     from voila.app import Voila
 
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
-    cell = nbformat.v4.new_code_cell(APP.format(folder=str(Path.cwd())))
-    notebook = nbformat.v4.new_notebook(cells=[cell], metadata={"kernelspec": kernel})
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as journal:
+        cell = nbformat.v4.new_code_cell(APP.format(folder=str(Path.cwd()), journal=journal))
         path = Path(folder, "workbench.ipynb")
-        nbformat.write(notebook, path)
+        nbformat.write(
+            nbformat.v4.new_notebook(cells=[cell], metadata={"kernelspec": kernel}), path
+        )
         Voila.launch_instance(
             [str(path), "--Voila.ip=127.0.0.1", "--token", *jupyter_options],
             tornado_settings={"headers": {"Content-Security-Policy": LOCAL_ONLY}},
+            config=Config(VoilaConfiguration=Config(prelaunch_hook=_set_xsrf_cookie)),
         )
+
+
+def _set_xsrf_cookie(request: Any, notebook: Any, cwd: str) -> None:
+    """A page needs this cookie to stop its kernel when it closes, and Voila never sets it."""
+    request.xsrf_token  # noqa: B018

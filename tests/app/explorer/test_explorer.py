@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from explorer_support import control, explore, fetch, pick, upload
 from tables import assert_close, measured
 
 import workbench as wb
@@ -15,41 +16,7 @@ from workbench.app.explorer.downloads import DOWNLOADS
 from workbench.data.checks import warn
 from workbench.data.repeats import progress
 
-
-@pytest.fixture
-def explore(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    opened = []
-
-    def explore(*arguments, **choices):
-        opened.append(wb.explore(*arguments, **choices))
-        assert not opened[-1].error
-        return opened[-1]
-
-    yield explore
-    for app in opened:
-        app.close()
-
-
-def control(app, name):
-    """Find a widget by its caption, as a user would."""
-    boxes = [app]
-    for box in boxes:
-        boxes.extend(getattr(box, "children", ()))
-    captions = ("description", "label", "placeholder")
-    return next(w for w in boxes if any(getattr(w, key, None) == name for key in captions))
-
-
-def fetch(app, label):
-    button, parcels = control(app, label), []
-    button.observe(lambda change: parcels.append(change.new), "parcel")
-    button.requests += 1
-    return parcels[0]
-
-
-def upload(app, label, name, content):
-    piece = {"name": name, "size": len(content), "start": 0, "bytes": content, "serial": 0.5}
-    control(app, label).piece = piece
+__all__ = ["explore"]
 
 
 def with_gaps(ds):
@@ -158,6 +125,7 @@ def test_errors_appear_in_the_panel_and_keep_the_view(explore):
     before = app.result
     control(app, "Rank").value = 40
     assert "largest possible" in app.error and app.result is before
+    assert control(app, "Rank").value == 3 and "wb-x-stale" not in app._dom_classes
     control(app, "Rank").value = 4
     assert not app.error and app.result is not before
 
@@ -171,6 +139,7 @@ def test_exclude_name_pin_and_undo(explore):
     control(app, "Pin view").click()
     app.panel.selection = ["s2", "s7"]
     control(app, "Exclude selected").click()
+    assert app.result["value"].shape == (18, 15)
     control(app, "Features").value = (0, 2)
     control(app, "Exclude").click()
     assert app.result["value"].shape == (18, 12) and app.panel.color == "class"
@@ -178,10 +147,13 @@ def test_exclude_name_pin_and_undo(explore):
     names = {}
     exec(app.code(), names)
     xr.testing.assert_allclose(names["view"]["scores"], app.result["scores"])
-    for shape in [(18, 15), (20, 15), (20, 15)]:
+    for shape in [(18, 15), (20, 15), (20, 15), (20, 15)]:
         control(app, "Undo").click()
         assert app.result["value"].shape == shape
-    assert "class" not in app.result.coords and not app.error
+    assert "class" not in app.result.coords and not app.pinned and not app.error
+    for _ in range(4):
+        app.redo()
+    assert app.result["value"].shape == (18, 12) and app.pinned and "class" in app.result.coords
 
 
 @pytest.mark.parametrize(
@@ -236,9 +208,7 @@ def test_examples_uploads_and_reading_options(explore):
     upload(app, "Upload data", "empty.csv", b"")
     assert "empty.csv" in app.error and app.result.sizes["sample"] == 178
     upload(app, "Upload data", "con.csv", b"id,Fe,Cu,pH\na,1,2,7\nb,2,5,6\nc,4,1,7\n")
-    control(app, "Read with").value = "labels=print(1)"
-    assert "Cannot understand" in app.error
-    control(app, "Read with").value = 'labels="pH"'
+    pick(app, "pH", "label")
     upload(app, "Add sd file", "unc.csv", b"id,Fe,Cu\na,1,1\nb,1,1\nc,1,3\n")
     assert app.result["value_sd"].sel(sample="c", feature="Cu") == 3
 
@@ -271,8 +241,7 @@ def test_first_choices_shape_the_first_view_and_wait_for_data(explore):
 def test_the_buttons_name_the_panel_on_show(explore, slow_snv):
     app = explore(measured("none"))
     kinds = app._stage.kinds
-    kinds.value = "Errors"
-    assert "uncertainties" in app.error and kinds.value == "Scores"
+    assert kinds.options == ("Scores", "Components")
     app.update(normalisation="snv", projection="ica")
     app.cancel()
     assert (kinds.value, app.panel.entry) == ("Scores", "scores")
@@ -281,7 +250,7 @@ def test_the_buttons_name_the_panel_on_show(explore, slow_snv):
     kinds.value = "Errors"
     assert app.panel.entry == "errors"
     app.update(noise="given")
-    assert (app.error, app.panel.entry, kinds.value) == ("", "scores", "Scores")
+    assert (app.error, app.panel.entry, kinds.value) == ("", "components", "Components")
 
 
 def test_pinning_and_naming_keep_the_zoom_and_a_refit_keeps_the_selection(explore):
@@ -308,8 +277,8 @@ def test_a_pinned_view_is_named_in_the_order_of_its_steps(explore):
 def test_replicates_are_sought_in_a_label_that_repeats(explore):
     labels = {"vial": ("sample", range(12)), "pot": ("sample", np.arange(12) // 2)}
     app = explore(measured("none").assign_coords(labels))
-    assert [name for name, _ in control(app, "Same in").options] == ["pot", "batch"]
     control(app, "Errors").value = "replicates"
+    assert [name for name, _ in control(app, "Same in").options] == ["pot", "batch"]
     assert not app.error and app.result["value_sd"].notnull().all()
 
 
@@ -318,7 +287,7 @@ def test_it_says_what_reading_made_of_a_file(explore, monkeypatch):
     monkeypatch.setattr(wb, "read", lambda *a, **k: warn("Units differ.") or read(*a, **k))
     upload(app, "Upload data", "con.csv", b"id,Fe,Cu\na,1.5,<2\nb,2.5,5\nc,4.5,3\n")
     assert not app.error and app._notices.reading.text == "Units differ."
-    assert "below a detection limit" in app._opener.widgets[-1].text
+    assert "below a detection limit" in app._opener.about.text
 
 
 def test_the_zip_holds_data_that_was_read_from_a_file(explore, tmp_path):

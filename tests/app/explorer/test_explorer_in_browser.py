@@ -1,4 +1,5 @@
 import contextlib
+import io
 import os
 import re
 import socket
@@ -7,6 +8,7 @@ import sys
 import time
 
 import numpy as np
+import pandas as pd
 import psutil
 import pytest
 from browser_support import Driver, browser, jupyterlab, new_page
@@ -79,38 +81,29 @@ def test_a_whole_analysis_in_jupyterlab(browser, tmp_path):
     subprocess.run([sys.executable, "-c", check], cwd=tmp_path, check=True, timeout=120)
 
 
-@pytest.fixture
-def served(tmp_path):
-    """``served(*arguments)`` starts the command, and returns the address that it prints."""
-    servers, log = [], tmp_path / ".log"
+@contextlib.contextmanager
+def served(folder, *arguments):
+    """Run the command, and yield its process and the address that it prints."""
+    log = folder / ".log"
     private = {
-        f"JUPYTER_{kind}_DIR": str(tmp_path / f".{kind}") for kind in ("CONFIG", "DATA", "RUNTIME")
+        f"JUPYTER_{kind}_DIR": str(folder / f".{kind}") for kind in ("CONFIG", "DATA", "RUNTIME")
     }
-    private["JUPYTERLAB_WORKSPACES_DIR"] = str(tmp_path / ".workspaces")
-
-    def start(*arguments):
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            port = str(free.getsockname()[1])
-        command = [sys.executable, "-m", "workbench", *arguments, "--no-browser", "--port", port]
-        with log.open("wb") as output:
-            options = {
-                "cwd": tmp_path,
-                "env": os.environ | private,
-                "stdin": subprocess.DEVNULL,
-                "stdout": output,
-                "stderr": output,
-            }
-            servers.append(subprocess.Popen(command, **options))
+    private["JUPYTERLAB_WORKSPACES_DIR"] = str(folder / ".workspaces")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = str(free.getsockname()[1])
+    command = [sys.executable, "-m", "workbench", *arguments, "--no-browser", "--port", port]
+    with log.open("wb") as output:
+        streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
+        server = subprocess.Popen(command, cwd=folder, env=os.environ | private, **streams)
+    try:
         deadline = time.monotonic() + 120
         while not (found := re.search(r"http://\S+token=\w{9,}", log.read_text("utf-8"))):
-            assert servers[0].poll() is None and time.monotonic() < deadline, log.read_text("utf-8")
+            assert server.poll() is None and time.monotonic() < deadline, log.read_text("utf-8")
             time.sleep(0.1)
-        return found.group()
-
-    yield start
-    for server in servers:
+        yield server, found.group()
+    finally:
         end(server)
-    print(log.read_text("utf-8"))  # shown if the test failed
+        print(log.read_text("utf-8"))  # shown if a test failed
 
 
 def end(server):
@@ -124,35 +117,203 @@ def end(server):
         server.wait(10)
 
 
-def test_the_app_under_voila_takes_a_file_too_large_for_one_message(browser, served, tmp_path):
-    address = served("app")
-    assert re.match(r"http://(127\.0\.0\.1|localhost):", address)
-    np.savetxt(
-        tmp_path / "large.csv", np.random.default_rng(0).normal(size=(5000, 90)), delimiter=","
-    )
-    assert (tmp_path / "large.csv").stat().st_size > 11e6
-    with new_page(browser, width=1300) as page:
+def test_the_plain_command_opens_the_quick_start(browser, tmp_path):
+    offline = ["--LabApp.news_url=None", "--LabApp.extension_manager=readonly"]
+    offline.append("--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate")
+    with served(tmp_path, "--allow-root", *offline) as (_, address), new_page(browser) as page:
+        page.goto(address)
+        expect(page.locator(".jp-Notebook")).to_contain_text("wb.mlpca")
+    assert (tmp_path / "workbench-course" / "00-quick-start.ipynb").is_file()
+
+
+class App:
+    """The page of ``workbench app``."""
+
+    def __init__(self, page, server):
+        self.page, self.server = page, server
+        self.error, self.pins = page.locator(".wb-x-message"), page.locator(".wb-x-pin")
+
+    def sees(self, text):
+        expect(self.page.get_by_text(text).locator("visible=true").first).to_be_visible()
+        expect(self.page.locator(".wb-x-stale")).to_have_count(0)
+
+    def press(self, name):
+        self.page.get_by_role("button", name=name, exact=True).first.click()
+
+    def field(self, label):
+        return self.page.get_by_label(label, exact=True)
+
+    def choose(self, label, option):
+        self.field(label).select_option(label=option)
+
+    def upload(self, label, name, content):
+        content = content.encode() if isinstance(content, str) else content
+        self.field(label).set_input_files({"name": name, "mimeType": "", "buffer": content})
+
+    def download(self, title):
+        self.choose("File", title)
+        with self.page.expect_download() as download:
+            self.press("Download")
+        return download.value.path().read_bytes()
+
+    def lasso_the_left(self):
+        panel = Driver(self.page, self.page.locator(".wb-panel").first)
+        panel.scatter().scroll_into_view_if_needed()
+        x, y, width, height = panel.scatter().bounding_box().values()
+        corners = np.array([(0.02, 0.03), (0.35, 0.03), (0.35, 0.97), (0.02, 0.97)])
+        panel.drag(corners[[1, 2, 3, 0]] * (width, height) + (x, y))
+
+    def kernels(self):
+        children = psutil.Process(self.server.pid).children()
+        return [child for child in children if child.status() != psutil.STATUS_ZOMBIE]
+
+
+@pytest.fixture(scope="module")
+def app(browser, tmp_path_factory):
+    """One server and one page for the tests below, which each open their own data."""
+    with (
+        served(tmp_path_factory.mktemp("app"), "app") as (server, address),
+        new_page(browser, width=1300, height=1000) as page,
+    ):
+        assert re.match(r"http://(127\.0\.0\.1|localhost):", address)
         elsewhere = []
         page.route(
             lambda url: not url.startswith((address.partition("?")[0], "blob:")),
             lambda route: (elsewhere.append(route.request.url), route.abort()),
         )
         assert page.goto(address).ok
-        page.get_by_label("Example").select_option(value="Olive Oil", timeout=120_000)
-        expect(page.locator(".wb-panel[data-painted]")).to_contain_text("Sardinia")
-        page.get_by_role("button", name="Errors").click()
-        expect(page.locator(".wb-x-error")).to_contain_text("uncertainties")
-        expect(page.locator(".widget-toggle-button.mod-active")).to_contain_text("Scores")
-        page.get_by_label("Upload data").set_input_files(tmp_path / "large.csv")
-        expect(page.get_by_text("5,000 samples × 90 features")).to_be_visible()
+        page.get_by_label("Upload data").wait_for(state="attached", timeout=120_000)
+        yield App(page, server)
     assert not elsewhere
 
 
-def test_the_plain_command_opens_the_quick_start(browser, served, tmp_path):
-    offline = ["--LabApp.news_url=None", "--LabApp.extension_manager=readonly"]
-    offline.append("--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate")
-    address = served("--allow-root", *offline)
-    with new_page(browser) as page:
-        page.goto(address)
-        expect(page.locator(".jp-Notebook")).to_contain_text("wb.mlpca")
-    assert (tmp_path / "workbench-course" / "00-quick-start.ipynb").is_file()
+def soil(sd=False):
+    rng = np.random.default_rng(0)
+    truth = rng.uniform(1, 3, (30, 2)) @ rng.uniform(1, 3, (2, 5))
+    cells = 0.02 * truth if sd else rng.normal(truth, 0.02 * truth)
+    names = pd.Index([f"plot {n}" for n in range(30)], name="Sample")
+    return pd.DataFrame(cells, names, ["Fe", "Cu", "Zn", "Pb", "Mn"]).to_csv()
+
+
+def test_the_start_page_takes_dropped_files_and_offers_examples(app):
+    app.sees("What a file should look like")
+    app.upload("Choose files", "one.csv", "Fe,Cu\n1.5,2\n")
+    expect(app.error).to_contain_text("only one sample")
+    app.press("Dismiss")
+    dropped = app.page.evaluate_handle(
+        """(files) => {
+          const transfer = new DataTransfer();
+          for (const [name, text] of files) transfer.items.add(new File([text], name));
+          return transfer;
+        }""",
+        [["soil_unc.csv", soil(sd=True)], ["soil.csv", soil()]],
+    )
+    app.page.locator(".wb-x-zone").dispatch_event("drop", {"dataTransfer": dropped})
+    app.sees("Errors: soil_unc.csv")
+    expect(app.page.locator(".wb-x-card")).to_have_count(len(wb.examples.names()))
+    app.choose("Example", "Olive Oil")
+    app.sees("Sardinia")
+
+
+def test_the_work_outlives_new_errors_a_broken_file_and_a_reload(app):
+    app.upload("Upload data", "soil.csv", soil())
+    app.sees("soil.csv as it was read")
+    app.press("Done")
+    app.lasso_the_left()
+    app.press("Exclude selected")
+    app.sees("Excluded samples: plot")
+    excluded = app.page.locator(".wb-x-excluded").inner_text()
+    app.lasso_the_left()
+    app.page.get_by_placeholder("Class name").fill("sandy")
+    app.press("Name selected")
+    app.sees("sandy")
+    app.press("Pin view")
+    app.sees("1. PCA")
+
+    app.upload("Upload data", "broken.xlsx", b"PK\x03\x04 cut short")
+    expect(app.error).to_contain_text("broken.xlsx")
+    app.press("Dismiss")
+    expect(app.error).to_be_hidden()
+    app.upload("Add sd file", "unc.csv", soil(sd=True))
+    app.sees("A scan suggests MLPCA of rank 2")
+    assert excluded.encode() in app.download("Report (HTML)")
+    (kernel,) = app.kernels()
+    app.page.reload()
+    for text in ("A scan suggests MLPCA of rank 2", excluded, "sandy", "1. PCA"):
+        app.sees(text)
+    assert not psutil.wait_procs([kernel], timeout=20)[1] and len(app.kernels()) == 1
+
+
+def test_a_click_in_the_preview_corrects_the_reading(app):
+    app.upload("Upload data", "odd.csv", soil() + "plot 30,oops,8.5,7.5,9.5,8.5\n")
+    expect(app.error).to_contain_text("“Missing marks”")
+    app.press("Treat “oops” as missing")
+    app.sees("31 samples × 5 features")
+    app.upload("Upload data", "soil.csv", soil())
+    app.sees("30 samples × 5 features")
+    app.choose("Role of Mn", "Label")
+    app.sees("30 samples × 4 features")
+    app.press("Undo")
+    app.sees("30 samples × 5 features")
+    app.press("Transpose")
+    app.sees("5 samples × 30 features")
+
+
+def test_ticks_pins_and_a_result_that_reopens(app):
+    app.choose("Example", "Wine")
+    app.page.get_by_text("Features: 13 of 13").click()
+    app.field("proline").uncheck()
+    app.sees("Excluded features: proline")
+    app.press("Pin view")
+    app.sees("1. Autoscale → PCA")
+    app.choose("Method", "Pursuit: clusters")
+    app.sees("Held-out samples chose")
+    app.press("Pin view")
+    expect(app.pins).to_have_count(2)
+    app.press("Test significance")
+    expect(app.pins.last).to_contain_text(re.compile(r"p [<=] 0\.\d+ \(\d+ held-out splits\)"))
+    expect(app.pins.last).to_be_in_viewport()
+    app.press("Remove")
+    expect(app.pins).to_have_count(1)
+    expect(app.pins).to_contain_text("Pursuit")
+    app.choose("Method", "PCA")
+    app.choose("Scale", "Pareto")
+    app.choose("Compare", "Features by cultivar")
+    app.sees("Fold change")
+    result = app.download("Result (NetCDF)")
+    app.choose("Example", "Olive Oil")
+    app.sees("Sardinia")
+    app.upload("Upload data", "result.nc", result)
+    app.sees("178 samples × 12 features")
+    expect(app.field("Scale").locator("option:checked")).to_have_text("Pareto")
+    app.sees("Fold change")
+
+
+def test_a_calibration_takes_new_samples(app):
+    app.upload("Upload data", "soil.csv", soil())
+    app.sees("30 samples × 5 features")
+    app.choose("Role of Mn", "Label")
+    app.sees("30 samples × 4 features")
+    app.choose("Method", "PLS")
+    app.sees("Chosen by cross-validation")
+    app.upload("Upload new samples", "new.csv", soil().replace("plot", "field"))
+    table = io.BytesIO(app.download("New predictions (Excel)"))
+    found = pd.read_excel(table, engine="openpyxl")
+    np.testing.assert_allclose(found["predicted, Mn"], found["Mn"], rtol=0.1)
+
+
+def test_a_file_too_large_for_one_message(app, tmp_path):
+    values = np.random.default_rng(0).normal(size=(5000, 90))
+    np.savetxt(tmp_path / "large.csv", values, delimiter=",")
+    assert (tmp_path / "large.csv").stat().st_size > 11e6
+    app.field("Upload data").set_input_files(tmp_path / "large.csv")
+    app.sees("5,000 samples × 90 features")
+
+
+def test_the_page_says_when_python_is_gone(app):
+    app.choose("Example", "Wine")
+    app.sees("178 samples × 13 features")
+    expect(app.page.locator(".wb-x-gone")).to_be_hidden()
+    end(app.server)
+    app.choose("Scale", "Range")
+    expect(app.page.locator(".wb-x-gone")).to_contain_text("Python is not answering")

@@ -2,6 +2,7 @@
 
 import zipfile
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,12 +11,15 @@ import ipywidgets as widgets
 import xarray as xr
 
 import workbench as wb
-from workbench.app.explorer.editing import Editor
-from workbench.app.explorer.parts import Text, row
-from workbench.app.explorer.stage import Stage
+from workbench.app.explorer.editing import exclusions
+from workbench.app.explorer.parts import Text, offer, row
+from workbench.app.explorer.ranking import ranking_table
+from workbench.app.explorer.scripting import script_of
+from workbench.app.explorer.settings import with_look
+from workbench.app.explorer.stage import LASTING, LASTING_WITH_ERRORS, Stage
 from workbench.app.explorer.transfer import Fetch
 from workbench.app.report.in_memory import written
-from workbench.app.report.script import script
+from workbench.app.report.script import Script
 from workbench.data.history.privacy import shareable
 
 DOWNLOADS = {
@@ -28,13 +32,16 @@ DOWNLOADS = {
     "Result (NetCDF)": "result.nc",
     "Script and data (zip)": "analysis.zip",
 }
+OF_A_RANKING = {"Ranked features (CSV)": "ranked-features.csv"}
+OF_NEW_SAMPLES = {"New predictions (Excel)": "predictions.xlsx"}
+MOST_IN_NOTES = 10  # ranked features
 
 
 class Downloads:
     """The buttons that copy and download. ``attempt`` runs an action and shows any error."""
 
-    def __init__(self, stage: Stage, editor: Editor, attempt: Callable[..., Any]) -> None:
-        self._stage, self._editor = stage, editor
+    def __init__(self, stage: Stage, attempt: Callable[..., Any]) -> None:
+        self._stage = stage
         self.code = Text(kind="code")
         self._saved: list[Path] = []  # for the last script
         self._file = widgets.Dropdown(options=list(DOWNLOADS.items()), description="File")
@@ -43,21 +50,25 @@ class Downloads:
             row(self._file, Fetch("Download", lambda: attempt(self._download) or {})),
         ]
 
+    def show(self) -> None:
+        """Offer the files that the view on show has."""
+        self.code.text, analysis = "", self._stage.current()[1]
+        files = DOWNLOADS | (OF_A_RANKING if analysis.is_ranked else {})
+        files |= {} if analysis.new is None else OF_NEW_SAMPLES
+        chosen = self._file.value if self._file.value in files.values() else "report.html"
+        offer(self._file, {name: title for title, name in files.items()}, chosen)
+
     def script(self) -> str:
         """Return a script for the view, and save in the working folder any data that it loads."""
-        printed = script(self._view(), taken=_holds_something_else, inputs="by path")
+        printed = self._script(taken=_holds_something_else, inputs="by path")
         self._saved = [Path(name).resolve() for name in printed.files]
         for name, ds in printed.files.items():
             if not Path(name).exists():
                 wb.save(ds, name)
-        return printed.code + self._ending()
+        return printed.code
 
-    def _view(self) -> xr.Dataset:
-        return self._editor.labelled(self._stage.current().view)
-
-    def _ending(self) -> str:
-        panel = self._stage.panel
-        return "" if panel.entry == "errors" else panel.code("view")
+    def _script(self, **options: Any) -> Script:
+        return script_of(*self._stage.current(), self._stage.panel, **options)
 
     def _copy(self) -> dict[str, Any]:
         code = self.script()
@@ -65,28 +76,49 @@ class Downloads:
         return {"text": code}
 
     def _download(self) -> dict[str, Any]:
-        name, view = self._file.value, shareable(self._view())
+        name, (state, analysis) = self._file.value, self._stage.current()
+        view = shareable(analysis.view)
+        # Only what leaves here names the excluded samples. A result must not: see ``settings``.
+        notes = [f"Excluded {k[:-1]}: {n}" for k, names in exclusions(state).items() for n in names]
+        noted = view.assign_attrs(notes=notes)
+        drawn = {*LASTING, *LASTING_WITH_ERRORS} - {"hidden"}
+        look = {key: value for key, value in self._stage.look.items() if key in drawn}
         writers: dict[str, Callable[[Path], object]] = {
             "report": self._write_report,
             "figure": lambda path: self._stage.panel.figure().savefig(path, dpi=300),
-            "tables": partial(wb.export, view),
+            "tables": partial(wb.export, noted),
             "scores": partial(wb.export, view),
-            "result": partial(wb.save, view),
+            "ranked-features": lambda path: wb.export(view.sortby("rank"), path, table="loadings"),
+            "predictions": lambda path: wb.export(analysis.new, path),  # type: ignore[arg-type]
+            "result": partial(wb.save, with_look(view, look)),
             "analysis": self._write_archive,
         }
         return {"name": name, "bytes": written(name, writers[Path(name).stem])}
 
     def _write_report(self, path: Path) -> None:
-        stage, analysis = self._stage, self._stage.current()
-        heading = "Errors" if stage.panel.entry == "errors" else analysis.title
-        panels = {heading: stage.panel, "Side by side": stage.comparison}
-        title = {"title": analysis.view.attrs["source"]} if "source" in analysis.view.attrs else {}
-        wb.report({name: panel for name, panel in panels.items() if panel}, path, **title)
+        stage, (state, analysis) = self._stage, self._stage.current()
+        view, panel = analysis.view, stage.panel
+        notes = [*analysis.findings, analysis.flagged]
+        if analysis.is_ranked:
+            best = ranking_table(view, MOST_IN_NOTES)
+            listed = (f"{f} (highest in {g})" for f, g in best[["Feature", "Highest in"]].values)
+            by = analysis.recipe.rank_by
+            notes.append(f"The features that differ most by {by}: {'; '.join(listed)}.")
+        notes += [f"Excluded {k}: {', '.join(names)}." for k, names in exclusions(state).items()]
+        with ExitStack() as cleanup:
+            if panel.entry == "ranking":
+                panel = wb.panels.scores(view, color=analysis.recipe.rank_by)
+                cleanup.callback(panel.close)
+            heading = "Errors" if panel.entry == "errors" else analysis.caption
+            panels = {heading: panel, "Side by side": stage.comparison}
+            title = {"title": view.attrs["source"]} if "source" in view.attrs else {}
+            shown = {name: panel for name, panel in panels.items() if panel}
+            wb.report(shown, path, notes="\n\n".join(filter(None, notes)), **title)
 
     def _write_archive(self, path: Path) -> None:
-        printed = script(self._view(), inputs="copy")
+        printed = self._script(inputs="copy")
         with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
-            archive.writestr("analysis.py", printed.code + self._ending())
+            archive.writestr("analysis.py", printed.code)
             for name, ds in printed.files.items():
                 archive.writestr(name, written(name, partial(wb.save, ds)))
 

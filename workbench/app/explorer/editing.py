@@ -1,123 +1,111 @@
-"""Exclude samples or features, name classes, and undo either."""
+"""Exclude samples or features, and name classes."""
 
+import itertools
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
+import anywidget
 import ipywidgets as widgets
 import pandas as pd
-import xarray as xr
+import traitlets
 
-from workbench.app.explorer.parts import Text, button, row
-from workbench.data.labels import free_name
+from workbench.app.explorer.parts import Text, button, reveal, row
+from workbench.app.explorer.recipe import Recipe
+from workbench.app.explorer.state import State
+from workbench.views.phrases import in_words
 
-UNNAMED = "other"
 
+class Ticks(anywidget.AnyWidget):
+    """A list of names, of which some are not ticked."""
 
-@dataclass(frozen=True)
-class Edits:
-    """What the user has excluded and named, by ``sample`` and ``feature`` values."""
-
-    samples: tuple[Any, ...] = ()
-    features: tuple[Any, ...] = ()
-    classes: dict[Any, str] = field(default_factory=dict)  # of each named sample
+    _esm = Path(__file__).with_name("ticks.js").read_text(encoding="utf-8")
+    names = traitlets.Any([]).tag(sync=True)
+    off = traitlets.Any([]).tag(sync=True)  # positions
 
 
 class Editor:
-    """The controls for edits. It calls ``changed()`` after each, and after each undo."""
+    """The controls for edits. It calls ``change(name=value)`` for each."""
 
-    def __init__(self, changed: Callable[[], None], complain: Callable[[str], None]) -> None:
-        self._changed, self._complain = changed, complain
-        self._history, self._selection = [Edits()], list[Any]()
+    def __init__(self, change: Callable[..., object], complain: Callable[[str], None]) -> None:
+        self._change, self._complain, self._showing = change, complain, False
+        self._recipe, self._selection = Recipe(), list[Any]()
         self._features: pd.Index[Any] = pd.Index([])
-        self.label = "class"
+        self._ticks = Ticks()
+        self._ticks.observe(self._ticked, "off")
         self._range = widgets.IntRangeSlider(readout=False, description="Features")
-        self._range.observe(lambda _: self._refresh(), "value")
-        self._range_text, self._summary = Text(), Text()
-        self._name = widgets.Text(placeholder="Class name", _dom_classes=["wb-x-name"])
-        self._exclude = button("Exclude selected", lambda: self.exclude(samples=self._selection))
-        self._classify = button(
-            "Name selected", lambda: self.name(self._selection, self._name.value)
+        self._range.observe(lambda _: self._show_range(), "value")
+        self._range_text, self.listed = Text(), Text(kind="excluded")
+        cut = button("Exclude", lambda: self._exclude("without_features", self._in_range()))
+        self._axis = row(self._range, row(self._range_text, cut), kind="stack")
+        self._back = button(
+            "Bring them back", lambda: change(without_samples=(), without_features=())
         )
-        self._undo = button("Undo", self.undo, "Undo the last exclusion or class")
-        cut = button("Exclude", lambda: self.exclude(features=self._chosen_features()))
-        self.feature_widgets = [self._range, row(self._range_text, cut), self._summary]
-        self.sample_widgets = [self._exclude, row(self._name, self._classify), self._undo]
+        self.feature_widgets = [self._ticks, self._axis, self.listed, self._back]
+        self._name = widgets.Text(placeholder="Class name", _dom_classes=["wb-x-name"])
+        self._drop = button(
+            "Exclude selected", lambda: self._exclude("without_samples", self._selection)
+        )
+        self._classify = button("Name selected", self._name_selected)
+        self.sample_widgets = [self._drop, row(self._name, self._classify)]
 
-    @property
-    def edits(self) -> Edits:
-        return self._history[-1]
-
-    def start(self, ds: xr.Dataset) -> None:
-        """Begin afresh on a dataset."""
-        self._history, self._features = [Edits()], ds.get_index("feature")
-        self.label = free_name("class", ds.variables)
-        self._range.value, self._range.max = (0, 0), len(self._features) - 1
-        self.select([])
+    def show(self, state: State) -> None:
+        self._recipe, self._showing = state.recipe, True
+        features = state.data.table.get_index("feature")
+        if features is not self._features:
+            self._features, named = features, not _is_axis(features)
+            self._ticks.names = [str(name) for name in features] if named else []
+            self._range.value, self._range.max = (0, 0), len(features) - 1
+            reveal(self._ticks, named)
+            reveal(self._axis, not named)
+            self._show_range()
+        self._ticks.off = features.get_indexer(list(state.recipe.without_features)).tolist()
+        self._showing = False
+        self.listed.text = "\n".join(
+            f"Excluded {kind}: {', '.join(names)}" for kind, names in exclusions(state).items()
+        )
+        reveal(self._back, bool(self.listed.text))
 
     def select(self, samples: list[Any]) -> None:
         self._selection = samples
-        self._refresh()
+        self._drop.disabled = self._classify.disabled = not samples
 
-    def exclude(self, *, samples: Any = (), features: Any = ()) -> None:
-        both = {"samples": samples, "features": features}
-        joined: dict[str, Any] = {
-            kind: tuple(dict.fromkeys([*getattr(self.edits, kind), *more]))
-            for kind, more in both.items()
-        }
-        self._push(replace(self.edits, **joined))
+    def _ticked(self, change: Any) -> None:
+        if not self._showing:
+            self._change(without_features=self._features[change.new].tolist())
 
-    def name(self, samples: list[Any], name: str) -> None:
-        if not name.strip():
-            self._complain("Type a name for the class first.")
-            return
-        named = self.edits.classes | dict.fromkeys(samples, name.strip())
-        self._push(replace(self.edits, classes=named))
+    def _exclude(self, choice: str, more: list[Any]) -> None:
+        self._change(**{choice: tuple(dict.fromkeys([*getattr(self._recipe, choice), *more]))})
 
-    def undo(self) -> None:
-        if len(self._history) > 1:
-            self._history.pop()
-            self._refresh()
-            self._changed()
+    def _name_selected(self) -> None:
+        if not (name := self._name.value.strip()):
+            return self._complain("Type a name for the class first.")
+        classes = dict(self._recipe.classes) | dict.fromkeys(self._selection, name)
+        self._change(classes=tuple(classes.items()))
 
-    def adopt(self, samples: tuple[Any, ...], features: tuple[Any, ...]) -> None:
-        """Take note of exclusions that were made from Python."""
-        if (edits := replace(self.edits, samples=samples, features=features)) != self.edits:
-            self._history.append(edits)
-            self._refresh()
-
-    def return_to(self, samples: tuple[Any, ...], features: tuple[Any, ...]) -> None:
-        """Agree with the view on show, after the fit for a later exclusion was cancelled."""
-        self._history[-1] = replace(self.edits, samples=samples, features=features)
-        if len(self._history) > 1 and self._history[-2] == self.edits:
-            self._history.pop()
-        self._refresh()
-
-    def labelled(self, ds: xr.Dataset) -> xr.Dataset:
-        """Return a dataset with the named classes as a label."""
-        if not (classes := self.edits.classes):
-            return ds
-        names = [classes.get(sample, UNNAMED) for sample in ds.get_index("sample")]
-        return ds.assign_coords({self.label: ("sample", names)})
-
-    def _push(self, edits: Edits) -> None:
-        if edits != self.edits:
-            self._history.append(edits)
-            self._refresh()
-            self._changed()
-
-    def _chosen_features(self) -> list[Any]:
+    def _in_range(self) -> list[Any]:
         first, last = self._range.value
         return self._features[first : last + 1].tolist()
 
-    def _refresh(self) -> None:
-        chosen = self._chosen_features()
-        ends = chosen[:1] + chosen[1:][-1:]
-        self._range_text.text = " to ".join(
-            f"{e:g}" if isinstance(e, float) else str(e) for e in ends
-        )
-        counts = {"sample": len(self.edits.samples), "feature": len(self.edits.features)}
-        gone = [f"{count:,} {kind}{'s' * (count > 1)}" for kind, count in counts.items() if count]
-        self._summary.text = f"Excluded: {' and '.join(gone)}." if gone else ""
-        self._exclude.disabled = self._classify.disabled = not self._selection
-        self._undo.disabled = len(self._history) == 1
+    def _show_range(self) -> None:
+        self._range_text.text = _span(self._in_range())
+
+
+def exclusions(state: State) -> dict[str, list[str]]:
+    """List the ``samples`` and ``features`` that the user left out; parts of an axis as ranges."""
+    recipe, features = state.recipe, state.data.table.get_index("feature")
+    names = [str(name) for name in recipe.without_features]
+    if names and _is_axis(features):
+        marked = zip(features, features.isin(recipe.without_features), strict=True)
+        runs = itertools.groupby(marked, key=lambda pair: pair[1])
+        names = [_span([place for place, _ in run]) for gone, run in runs if gone]
+    listed = {"samples": [str(name) for name in recipe.without_samples], "features": names}
+    return {kind: names for kind, names in listed.items() if names}
+
+
+def _is_axis(features: "pd.Index[Any]") -> bool:
+    return features.dtype.kind in "fiu"
+
+
+def _span(places: list[Any]) -> str:
+    return " to ".join(in_words(end, 6) for end in places[:1] + places[1:][-1:])

@@ -25,8 +25,10 @@ def as_table(data: Any) -> xr.Dataset:
     """Return a dataset, reading a file, unfolding a cube or building one from an array."""
     if isinstance(data, str | os.PathLike):
         data = wb.read(data)
-    cells = data["value"] if isinstance(data, xr.Dataset) and "value" in data else data
-    if isinstance(cells, xr.DataArray) and cells.ndim > 2:
+    arrays = [data]
+    if isinstance(data, xr.Dataset):
+        arrays = [data["value"]] if "value" in data else list(data.data_vars.values())
+    if any(isinstance(cells, xr.DataArray) and cells.ndim > 2 for cells in arrays):
         return wb.unfold(data)
     if not isinstance(data, xr.Dataset):
         return wb.dataset(data)
@@ -43,7 +45,11 @@ def first_recipe(ds: xr.Dataset) -> tuple[Recipe, str]:
         raise ValueError("Every cell is missing, so there is nothing to show.")
     values = table.values[seen.any(axis=1)][:, seen.any(axis=0)]
     count, width = values.shape
-    recipe = Recipe(components=max(1, min(2, count - 1, width)), weighted=table.errors is not None)
+    if count < 2:
+        raise ValueError("There is only one sample, and a view needs at least two.")
+    flat = table.errors is None and _lie_on_a_line(values[:100]) and _lie_on_a_line(values)
+    axes = 1 if flat else min(2, count - 1, width)
+    recipe = Recipe(components=axes, weighted=table.errors is not None)
     if any(isinstance(step, Estimate) for step in steps_of(table)):
         return recipe, ""  # an estimate has no noise left to model
     gaps = bool(np.isnan(values).any()) or limits_of(table) is not None
@@ -68,6 +74,13 @@ def _scaling(table: Table, seen: Array) -> str | None:
         return "auto"
     sd = np.nanmedian(table.sd[:, seen.any(axis=0)], axis=0)
     return "error" if sd.all() and (sd > NOISY * spreads)[spreads > 0].any() else "auto"
+
+
+def _lie_on_a_line(values: Array) -> bool:
+    steps = values - values[0]
+    longest = steps[np.argmax((steps**2).sum(axis=1))]
+    along = np.outer(steps @ longest, longest)
+    return bool(np.abs(steps * (longest @ longest) - along).max() <= 1e-12 * np.abs(along).max())
 
 
 def _are_amounts(values: Array) -> bool:

@@ -1,104 +1,93 @@
-"""Choose the data: an example, or uploaded files."""
+"""Choose the data: the start page, the examples and the uploads."""
 
-import ast
 from collections.abc import Callable
-from dataclasses import dataclass
-from inspect import signature
 from typing import Any
 
 import ipywidgets as widgets
-import xarray as xr
 
 import workbench as wb
-from workbench.app.explorer.first_view import as_table
-from workbench.app.explorer.parts import Text, reveal, row
-from workbench.app.explorer.pipeline import Pipeline
-from workbench.app.explorer.recipe import Recipe
+from workbench.app.explorer.parts import Text, button, reveal, row
+from workbench.app.explorer.source import File, Source, name_of
+from workbench.app.explorer.state import Data
 from workbench.app.explorer.transfer import Upload
 from workbench.app.report.account import reading_notes
-from workbench.data.checks import one_of, recording_warnings
 from workbench.views.summary import size_of
 
-Loader = Callable[[], xr.Dataset]
-
-
-@dataclass(frozen=True)
-class Opened:
-    """A dataset that is ready for its first view."""
-
-    pipeline: Pipeline
-    recipe: Recipe
-    note: str  # on the recipe
-    warnings: list[str]  # from reading
-
-
-def opened(load: Loader, choices: dict[str, Any]) -> Opened:
-    """Load a dataset, and settle its first choices."""
-    with recording_warnings() as warnings:
-        pipeline = Pipeline(as_table(load()))
-    return Opened(pipeline, *pipeline.first_recipe(**choices), warnings)
+ABOUT = (
+    "See the patterns in a table of measurements: groups, outliers, pure components and "
+    "calibrations. If you know the uncertainties, every picture takes them into account."
+)
+A_FILE = (
+    "Put one sample in each row and one measured feature in each column, under a line of names. "
+    "Columns of text become labels. Uncertainties are optional: use a column such as “Fe sd” "
+    "beside each feature, or a second file of the same shape. Text, Excel, MATLAB, NetCDF and "
+    "JCAMP-DX files all work, and so does a result that you downloaded here."
+)
+A_TABLE = """\
+Sample   Site    Fe     Fe sd   Cu     Cu sd
+A1       north   12.5   0.4     3.1    0.2
+A2       south   23.1   0.6     <0.5   0.2"""
 
 
 class Opener:
-    """Hands ``open_with`` a function that reads whatever the user chose."""
+    """Calls ``open_source`` with new data, and ``add_errors`` with a file of uncertainties."""
 
-    def __init__(self, open_with: Callable[[Loader], None], refuse: Callable[[str], None]) -> None:
-        self._open_with = open_with
-        self._files: dict[str, Any] = {}
-        names = [(name.replace("_", " ").title(), name) for name in wb.examples.names()]
-        self.example = widgets.Dropdown(description="Example", options=[("", ""), *names])
-        self.example.observe(self._open_example, "value")
-        self._values = Upload("Upload data", lambda *file: self._uploaded("path", *file), refuse)
-        self._sd = Upload("Add sd file", lambda *file: self._uploaded("sd", *file), refuse)
-        self._options = widgets.Text(
-            description="Read with", placeholder='sheet="Data"', continuous_update=False
+    def __init__(
+        self,
+        open_source: Callable[[Callable[[], Source]], object],
+        add_errors: Callable[[File], object],
+        preview: Callable[[], None],
+        refuse: Callable[[str], None],
+    ) -> None:
+        self._open, self._showing = open_source, False
+        titles = {name: name.replace("_", " ").title() for name in wb.examples.names()}
+        options = [("", ""), *((title, name) for name, title in titles.items())]
+        self._example = widgets.Dropdown(description="Example", options=options)
+        self._example.observe(lambda change: self._open_example(change.new), "value")
+        self._sd = Upload("Add sd file", lambda files: add_errors(files[0]), refuse)
+        self._preview = button(
+            "Check the reading", preview, "See and correct how the file was read"
         )
-        self._options.observe(lambda _: self._read(), "value")
-        self._about = Text()
-        self.widgets = [self.example, row(self._values, self._sd), self._options, self._about]
-        self._show_what_applies()
+        self.about = Text()
+        uploads = row(Upload("Upload data", self._open_files, refuse), self._sd)
+        self.widgets = [self._example, uploads, self.about, self._preview]
+        cards = [self._card(name, titles[name], text) for name, text in wb.examples.names().items()]
+        self.start_page = row(
+            Text("Explore your measurements", kind="title"),
+            Text(ABOUT, kind="prose"),
+            Upload("Drop files or a folder here", self._open_files, refuse, zone=True),
+            Text("Or try an example", kind="heading"),
+            row(*cards, kind="cards"),
+            Text("What a file should look like", kind="heading"),
+            Text(A_TABLE, kind="sample"),
+            Text(A_FILE, kind="prose"),
+            kind="start",
+        )
 
-    def describe(self, ds: xr.Dataset) -> None:
+    def show(self, data: Data | None) -> None:
         """Say what was opened, so that a misread file does not go unseen."""
-        name = [str(ds.attrs["source"])] if "source" in ds.attrs else []
-        labels = [f"Labels: {ds.attrs['label_columns']}."] if "label_columns" in ds.attrs else []
-        self._about.text = "\n".join([*name, size_of(ds), *labels, *reading_notes(ds)])
+        source = data.source if data else Source()
+        self._showing = True
+        self._example.value, self._showing = source.example, False
+        reveal(self.start_page, data is None)
+        for widget in (self._sd, self._preview):
+            reveal(widget, bool(source.files))
+        self.about.text = "\n".join(_described(data)) if data else ""
 
-    def _open_example(self, change: Any) -> None:
-        if name := change.new:
-            self._files = {}
-            self._show_what_applies()
-            self._open_with(lambda: wb.examples.load(name))
+    def _card(self, name: str, title: str, text: str) -> widgets.Box:
+        return row(button(title, lambda: self._open_example(name), text), Text(text), kind="card")
 
-    def _uploaded(self, role: str, name: str, content: bytes) -> None:
-        if role == "path":
-            self._files = {}  # the old file's errors and options do not belong to the new one
-            self._options.value = self.example.value = ""
-        self._files[role] = {"name": name, "content": content}
-        self._show_what_applies()
-        self._read()
+    def _open_example(self, name: str) -> None:
+        if name and not self._showing:
+            self._open(lambda: Source(example=name))
 
-    def _read(self) -> None:
-        if files := dict(self._files):
-            text, data = self._options.value, files.pop("path")
-            self._open_with(lambda: wb.read(data, **files | keywords(text)))
-
-    def _show_what_applies(self) -> None:
-        for widget in (self._sd, self._options):
-            reveal(widget, bool(self._files))
+    def _open_files(self, files: list[dict[str, Any]]) -> None:
+        self._open(lambda: Source.uploaded(files))
 
 
-def keywords(text: str) -> dict[str, Any]:
-    """Read ``sheet="Data", coverage=2`` as literals. Nothing in it is run."""
-    try:
-        call = ast.parse(f"read({text})", mode="eval").body
-        if not isinstance(call, ast.Call) or call.args:
-            raise SyntaxError
-        options = {str(word.arg): ast.literal_eval(word.value) for word in call.keywords}
-    except (SyntaxError, ValueError):
-        raise ValueError(
-            f'Cannot understand {text}. Write options of wb.read, as in sheet="Data", coverage=2.'
-        ) from None
-    for name in options:
-        one_of("An option", name, [key for key in signature(wb.read).parameters if key != "path"])
-    return options
+def _described(data: Data) -> list[str]:
+    ds, sd = data.table, data.source.options.get("sd")
+    lines = [str(ds.attrs["source"])] if "source" in ds.attrs else []
+    lines += [f"Errors: {name_of(sd)}"] if sd else []
+    labels = [f"Labels: {ds.attrs['label_columns']}."] if "label_columns" in ds.attrs else []
+    return [*lines, size_of(ds), *labels, *reading_notes(ds)]

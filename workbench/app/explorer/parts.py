@@ -1,7 +1,7 @@
 """The small ipywidgets that the explorer is laid out with."""
 
 import html
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import ipywidgets as widgets
@@ -34,6 +34,28 @@ def button(text: str, action: Callable[[], object], tooltip: str = "") -> widget
     made = widgets.Button(description=text, tooltip=tooltip or text)
     made.on_click(lambda _: action())
     return made
+
+
+def tick(title: str) -> widgets.Checkbox:
+    return widgets.Checkbox(description=title, indent=False)
+
+
+def offer(menu: widgets.Dropdown, titles: Mapping[Any, str], value: Any) -> None:
+    """Give a menu its items and its value. The key "" stands for None."""
+    value = "" if value is None else value
+    options = tuple((title, key) for key, title in {value: str(value), **titles}.items())
+    if value in titles:
+        options = tuple((title, key) for key, title in titles.items())
+    if tuple(menu.options) != options:
+        menu.options = options
+    menu.value = value
+
+
+def fill(box: widgets.Box, children: Sequence[widgets.Widget]) -> None:
+    """Replace what a box holds, and close what goes. An empty box takes no room."""
+    old, box.children = box.children, tuple(children)
+    reveal(box, bool(children))
+    close_all(child for child in old if child not in children)
 
 
 def row(*children: widgets.Widget, kind: str = "row") -> widgets.Box:

@@ -1,7 +1,7 @@
 """Follow recipes on one dataset, refitting only from the first step that changed."""
 
-import warnings
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -9,30 +9,59 @@ import numpy as np
 import xarray as xr
 
 import workbench as wb
+from workbench.app.explorer.advice import advised, scan_ranks
 from workbench.app.explorer.first_view import first_recipe
+from workbench.app.explorer.labels import Labels
 from workbench.app.explorer.recipe import Call, Recipe
+from workbench.app.explorer.settings import with_settings
 from workbench.data.checks import quoted
 from workbench.data.history.runner import call_step
+from workbench.data.labels import free_name
 from workbench.data.layout import CELLS
 from workbench.data.repeats import progress
-from workbench.kernels.mlpca.rank_choice import CLIFF
 
 PLAIN = "Plain PCA"
+UNNAMED = "other"
 MOST_NAMED = 5
-SCAN_STARTS = 3  # enough to choose a rank, which is then fitted with the full search
 
 
 @dataclass(frozen=True)
 class Analysis:
-    """A recipe with its rank settled, and what it gave."""
+    """A recipe with its counts settled, and what it gave."""
 
     recipe: Recipe
     title: str
+    calls: list[Call]
+    kept: xr.Dataset  # the data less the exclusions
     measured: xr.Dataset
+    fit: xr.Dataset  # the model's result, before any test, cluster or ranking
     view: xr.Dataset
     plain: dict[str, xr.Dataset]  # by title, PCA that ignores the errors, if there are any
-    advice: str  # why this rank or no MLPCA, if it was just suggested
+    advice: str  # why this rank or no MLPCA
     flagged: str  # the gross cells that MLPCA left out
+    significance: str
+    new: xr.Dataset | None  # predictions for new samples
+
+    @property
+    def caption(self) -> str:
+        return ", ".join(filter(None, (self.title, self.significance)))
+
+    @property
+    def is_ranked(self) -> bool:
+        return self.calls[-1][0] == "rank_features"
+
+    @property
+    def findings(self) -> list[str]:
+        """What held-out samples chose, what the test gave and what the clusters are, in words."""
+        found = []
+        if "choice" in self.fit:
+            chosen = "; ".join(dict.fromkeys(np.ravel(self.fit["choice"]).tolist()))
+            found.append(f"Held-out samples chose {chosen}.")
+        if self.significance:
+            found.append(f"Significance: {self.significance}.")
+        if self.recipe.cluster and "verdict" in self.view:
+            found.append(str(self.view["verdict"].item()))
+        return found
 
 
 @dataclass
@@ -41,35 +70,73 @@ class Pipeline:
 
     data: xr.Dataset
     _done: list[tuple[Call, xr.Dataset]] = field(default_factory=list)
-    _plain: tuple[xr.Dataset, dict[str, xr.Dataset]] | None = None  # of what, and the result
+    _aside: dict[Any, tuple[tuple[Any, ...], Any]] = field(default_factory=dict)
 
     def first_recipe(self, **choices: Any) -> tuple[Recipe, str]:
         """Return the user's choices, with the rest to suit the data that those leave."""
+        choices = {"qc": next(iter(Labels.of(self.data).qcs), None)} | choices
         recipe, note = first_recipe(self._through(Recipe().changed(**choices).measuring()))
         return recipe.changed(**choices), note
 
-    def follow(self, recipe: Recipe) -> Analysis:
-        measuring, advice = recipe.measuring(), ""
+    def follow(self, recipe: Recipe, new: xr.Dataset | None = None) -> Analysis:
+        measuring = recipe.measuring()
         measured = self._through(measuring)
         known = "value_sd" in measured
-        if recipe.mlpca and recipe.rank is None:
-            calls = [*measuring, *recipe.viewing(errors_known=known).values()]
-            before = calls[: ["rank" in options for _, options in calls].index(True)]
-            recipe, advice = _with_rank(recipe, self._through(before))
-        viewing, test = recipe.viewing(errors_known=known), recipe.model.step.test
-        testing: list[Call] = [(test, {})] if recipe.tested and test else []
-        view = self._through([*measuring, *viewing.values(), *testing])
-        if self._plain is None or self._plain[0] is not measured:
-            self._plain = measured, _plain_pca(measured) if known else {}
-        fits = [
-            ds
-            for (_, options), ds in self._done[: len(measuring) + len(viewing)]
-            if options.get("robust")
-        ]
-        flagged = "".join(map(_gross_cells, fits))
+        recipe, advice = self._advised(recipe, known)
+        if recipe.estimates and recipe.rank == 1 and recipe.normalisation:
+            raise ValueError(
+                "At rank 1 all samples have one shape, so normalising makes them equal. "
+                "Raise the rank, or do not normalise."
+            )
+        viewing = recipe.viewing(errors_known=known)
+        label = class_label(self.data)
+        naming: list[Call] = [("name", {"label": label, "classes": recipe.classes})]
+        *preparing, model = viewing.values()
+        early = recipe.family == "prediction" and recipe.target == label
+        fitting = [*measuring, *preparing, *naming * early, model]
+        fit = self._through(fitting)
+        checking = [*fitting, *recipe.checking()]
+        tested = self._through(checking)
+        grouping = recipe.grouping()
+        clustering = [call for call in grouping if call[0] == "cluster"]
+        calls = [*checking, *clustering, *naming * (not early), *grouping[len(clustering) :]]
+        view, kept = self._through(calls), self._through(recipe.excluding())
+        fits = [ds for (_, options), ds in self._done[: len(fitting)] if options.get("robust")]
+        predicts = recipe.family == "prediction"
         return Analysis(
-            recipe, " → ".join(viewing), measured, view, self._plain[1], advice, flagged
+            recipe,
+            " → ".join(viewing),
+            calls,
+            kept,
+            measured,
+            fit,
+            with_settings(view, recipe, kept),
+            self._once(_plain_pca, measured) if known and recipe.family == "view" else {},
+            advice,
+            "".join(map(_gross_cells, fits)),
+            _significance(tested) if recipe.tested and "p_value" in tested else "",
+            self._once(wb.predict, fit, new) if predicts and new is not None else None,
         )
+
+    def _advised(self, recipe: Recipe, errors_known: bool) -> tuple[Recipe, str]:
+        resolves = recipe.family == "resolution"
+        is_open = recipe.components is None if resolves else recipe.mlpca and recipe.rank is None
+        if recipe.family == "prediction" or not (is_open or recipe.advised):
+            return recipe, ""
+        calls = list(recipe.viewing(errors_known=errors_known).values())
+        scanned = [name in ("mlpca", "mcr") for name, _ in calls]
+        before = calls[: scanned.index(True)] if any(scanned) else []
+        ds = self._through([*recipe.measuring(), *before])
+        options = recipe.family, recipe.intercept, recipe.robust
+        return advised(recipe, self._once(scan_ranks, ds, *options))
+
+    def _once(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """Call a function beside the steps, unless its last call had these very arguments."""
+        last, result = self._aside.get(function, ((), None))
+        if not last or any(a is not b for a, b in zip(last, arguments, strict=True)):
+            result = function(*arguments)
+            self._aside[function] = arguments, result
+        return result
 
     def _through(self, calls: list[Call]) -> xr.Dataset:
         ds = self.data
@@ -78,10 +145,31 @@ class Pipeline:
                 name, options = call
                 with progress(name) as advance:
                     advance(0)  # a quick step is a place to cancel too
-                function = _without if name == "drop_sel" else partial(call_step, name)
+                function = _EDITS.get(name) or partial(call_step, name)
                 self._done[place:] = [(call, function(ds, **options))]
             ds = self._done[place][1]
         return ds
+
+
+def class_label(data: xr.Dataset) -> str:
+    """Name the label that holds the classes that a user makes."""
+    return free_name("class", data.variables)
+
+
+def named(ds: xr.Dataset, label: str, classes: tuple[tuple[Any, str], ...]) -> xr.Dataset:
+    """Return a dataset with the user's classes as a label."""
+    if not (names := dict(classes)):
+        return ds
+    cells = [names.get(sample, UNNAMED) for sample in ds.get_index("sample")]
+    return ds.assign_coords({label: ("sample", cells)})
+
+
+def _significance(tested: xr.Dataset) -> str:
+    p, draws = float(tested["p_value"]), tested.sizes.get("draw")
+    if draws:
+        return f"p {'≤' if p * (draws + 1) < 1.5 else '='} {p:.2g} ({draws} draws)"
+    figure = "p < 0.001" if p < 0.001 else f"p = {p:.2g}"
+    return figure + f" ({tested.sizes.get('split')} held-out splits)" * ("split" in tested.dims)
 
 
 def _plain_pca(ds: xr.Dataset) -> dict[str, xr.Dataset]:
@@ -114,35 +202,6 @@ def _gross_cells(fit: xr.Dataset) -> str:
     return f"MLPCA left out {cells} (outliers), far from what the others predict: {named}{more}."
 
 
-def _scan(recipe: Recipe, ds: xr.Dataset) -> xr.Dataset:
-    """Scan the ranks, without any gross cells: each would take a component, or spoil the fit."""
-    options: dict[str, Any] = {"intercept": recipe.intercept, "starts": SCAN_STARTS}
-    scan = wb.rank_scan(ds, **options)
-    suggested = int(scan["suggested_rank"])
-    rank = min(suggested, int(scan.get("held_out_rank", suggested)))
-    if not recipe.robust or (rank == suggested and scan.get("fits_errors", True)):
-        return scan
-    with warnings.catch_warnings(action="ignore"):
-        gross = wb.mlpca(ds, rank, robust=True, **options)["outlier"].variable
-    return wb.rank_scan(ds.where(~gross), **options) if gross.any() else scan
-
-
-def _with_rank(recipe: Recipe, ds: xr.Dataset) -> tuple[Recipe, str]:
-    scan = _scan(recipe, ds)
-    suggested, optional = scan["suggested_rank"], recipe.only_if_it_fits
-    recipe = replace(recipe, only_if_it_fits=False)
-    # After a steep fall in the gains, what is left is noise, however small it was said to be.
-    last, following = scan["gain"].reindex(rank=[int(suggested), int(suggested) + 1]).values
-    if optional and not (scan.get("fits_errors", True) or last >= CLIFF * following):
-        why = "MLPCA is left out, because it would discard much more than the stated noise."
-        return replace(recipe, mlpca=False), f"{why} {suggested.comment}"
-    rank = max(int(suggested), recipe.components)
-    advice = f"A scan suggests MLPCA of rank {int(suggested)}. {suggested.comment}"
-    if rank > suggested:
-        advice += f" The view's {rank} axes need rank {rank}, so they partly show noise."
-    return replace(recipe, rank=rank), advice
-
-
 def _without(ds: xr.Dataset, **dropped: list[Any]) -> xr.Dataset:
     for dim, names in dropped.items():
         index = ds.get_index(dim)
@@ -151,3 +210,14 @@ def _without(ds: xr.Dataset, **dropped: list[Any]) -> xr.Dataset:
                 f"There is no {dim} {quoted(unknown)} to exclude. The {dim}s are {quoted(index)}."
             )
     return ds.drop_sel(dropped)
+
+
+def _without_qcs(ds: xr.Dataset, qc: tuple[str, Any]) -> xr.Dataset:
+    return ds.isel(sample=~ds[qc[0]].to_index().isin(qc[1:]))
+
+
+_EDITS: dict[str, Callable[..., xr.Dataset]] = {
+    "exclude": _without,
+    "exclude_qcs": _without_qcs,
+    "name": named,
+}

@@ -1,45 +1,99 @@
-// A file picker that sends one piece at a time, each after the kernel has the one before.
+// Picked or dropped files, sent one piece at a time, each after the kernel has the one before.
 
 const PIECE_BYTES = 4_000_000;
 
+/** The files of a dropped entry. Like `read`, it takes no folder inside a folder.
+ * @param {any} entry
+ * @returns {Promise<File[]>} */
+async function filesOf(entry) {
+  if (entry.isFile) return [await new Promise((done, fail) => entry.file(done, fail))];
+  const reader = entry.createReader();
+  const files = [];
+  for (;;) {
+    const batch = await new Promise((done, fail) => reader.readEntries(done, fail));
+    if (!batch.length) return files;
+    for (const inner of batch) if (inner.isFile) files.push(...(await filesOf(inner)));
+  }
+}
+
 /** @param {{ model: any, el: HTMLElement }} view */
 function render({ model, el }) {
-  const input = Object.assign(document.createElement("input"), { type: "file", hidden: true });
-  const button = document.createElement("button");
-  button.className = "jupyter-button wb-transfer";
-  input.setAttribute("aria-label", model.get("label"));
-  el.append(button, input);
-
+  const label = model.get("label");
   /** @type {() => void} */
   let acknowledge = () => {};
   const onReceived = () => acknowledge();
-  const showLabel = () => (button.textContent = model.get("label"));
   model.on("change:received", onReceived);
-  showLabel();
 
-  button.onclick = () => input.click();
-  input.onchange = async () => {
-    const file = input.files?.[0];
-    if (!file) return;
-    // Of a file that is too large, only the name and size go, for the kernel to refuse.
-    const end = file.size > model.get("limit") ? 0 : file.size;
+  /** @param {string} text @param {boolean} folder */
+  function picker(text, folder) {
+    const input = document.createElement("input");
+    Object.assign(input, { type: "file", hidden: true, multiple: true, webkitdirectory: folder });
+    input.setAttribute("aria-label", text);
+    input.onchange = async () => {
+      await send([...(input.files ?? [])].filter((f) => f.webkitRelativePath.split("/").length < 3));
+      input.value = "";
+    };
+    const made = document.createElement("button");
+    Object.assign(made, { className: "jupyter-button wb-transfer", textContent: text });
+    made.onclick = () => input.click();
+    el.append(made, input);
+    return made;
+  }
+
+  if (model.get("zone")) {
+    el.classList.add("wb-x-zone");
+    el.append(Object.assign(document.createElement("p"), { textContent: label }));
+  }
+  const caption = model.get("zone") ? "Choose files" : label;
+  const button = picker(caption, false);
+  if (model.get("zone")) picker("Choose a folder", true);
+
+  /** @param {File[]} files */
+  async function send(files) {
+    if (button.disabled) return;
+    const total = files.reduce((sum, file) => sum + file.size, 0);
+    // Of too large an upload only the size goes, for the kernel to refuse.
+    const refused = total > model.get("limit");
+    let sent = 0;
     button.disabled = true;
     try {
-      for (let start = 0; start === 0 || start < end; start += PIECE_BYTES) {
-        button.textContent = `${Math.round((100 * start) / (end || 1))}%`;
-        const piece = await file.slice(start, Math.min(start + PIECE_BYTES, end)).arrayBuffer();
-        await new Promise((resolve) => {
-          acknowledge = () => resolve(null);
-          const { name, size } = file;
-          model.set("piece", { name, size, start, bytes: new DataView(piece), serial: Math.random() });
-          model.save_changes();
-        });
+      for (const [place, file] of (refused ? files.slice(0, 1) : files).entries()) {
+        const { name, size } = file;
+        const end = refused ? 0 : size;
+        for (let start = 0; start === 0 || start < end; start += PIECE_BYTES) {
+          button.textContent = `${Math.round((100 * sent) / (total || 1))}%`;
+          const bytes = new DataView(await file.slice(start, Math.min(start + PIECE_BYTES, end)).arrayBuffer());
+          const more = place < files.length - 1;
+          await new Promise((resolve) => {
+            acknowledge = () => resolve(null);
+            model.set("piece", { name, size, place, start, bytes, total, more, serial: Math.random() });
+            model.save_changes();
+          });
+          sent += bytes.byteLength;
+        }
       }
     } finally {
-      input.value = "";
       button.disabled = false;
-      showLabel();
+      button.textContent = caption;
     }
+  }
+
+  el.ondragover = (event) => {
+    event.preventDefault();
+    event.stopPropagation();
+    el.classList.add("wb-x-over");
+  };
+  el.ondragleave = () => el.classList.remove("wb-x-over");
+  el.ondrop = async (event) => {
+    event.preventDefault();
+    event.stopPropagation();
+    el.classList.remove("wb-x-over");
+    const items = [...(event.dataTransfer?.items ?? [])].filter((item) => item.kind === "file");
+    const found = items.map((item) => {
+      const entry = item.webkitGetAsEntry();
+      return entry?.isDirectory ? filesOf(entry) : [/** @type {File} */ (item.getAsFile())];
+    });
+    await send((await Promise.all(found)).flat());
   };
   return () => model.off("change:received", onReceived);
 }

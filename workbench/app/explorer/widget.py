@@ -1,6 +1,7 @@
 """The whole workbench in one cell."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +12,20 @@ from IPython.core.getipython import get_ipython
 from workbench.app.explorer.controls import Controls
 from workbench.app.explorer.downloads import Downloads
 from workbench.app.explorer.editing import Editor
+from workbench.app.explorer.first_view import as_table
+from workbench.app.explorer.history import History
+from workbench.app.explorer.journal import Journal
 from workbench.app.explorer.notices import Notices, plain_words
-from workbench.app.explorer.opener import Opened, Opener, opened
+from workbench.app.explorer.opener import Opener
 from workbench.app.explorer.parts import button, close_all, reveal, row, section
 from workbench.app.explorer.pipeline import Analysis, Pipeline
+from workbench.app.explorer.preview import Preview
 from workbench.app.explorer.recipe import Recipe
+from workbench.app.explorer.source import File, Source
 from workbench.app.explorer.stage import Stage
+from workbench.app.explorer.state import State
+from workbench.app.explorer.transfer import Upload
 from workbench.app.explorer.worker import Worker
-from workbench.app.report.account import misfit
-from workbench.data.layout import record_of
 
 STYLE = Path(__file__).with_name("explorer.css").read_text(encoding="utf-8")
 SECONDS_TO_WAIT_FOR_PICTURE = 0.3  # longer, and a user had better see the progress bar
@@ -36,7 +42,7 @@ def explore(ds: Any = None, **choices: Any) -> "Explorer":
     ----------
     ds
         A dataset, a file's path, or anything that :func:`dataset` takes. With none, it offers the
-        examples and a file upload.
+        examples and a file upload. A result that was made here opens with its settings.
     **choices
         Other first choices, such as ``rank=7``, ``scaling="auto"`` or ``projection="clusters"``.
 
@@ -44,7 +50,8 @@ def explore(ds: Any = None, **choices: Any) -> "Explorer":
     -------
     Explorer
         A widget. ``result`` is the dataset on show, ``panel`` its panel, ``pinned`` the pinned
-        results and ``code()`` a script for the view; ``update(**choices)`` moves the controls.
+        results and ``code()`` a script for the view; ``update(**choices)`` moves the controls,
+        and ``undo()`` and ``redo()`` go through the changes.
 
     See Also
     --------
@@ -62,31 +69,49 @@ def explore(ds: Any = None, **choices: Any) -> "Explorer":
 
 
 class Explorer(widgets.Box):
-    """Steps down one side, and the panel beside them."""
+    """Steps down one side, and the panel beside them.
 
-    def __init__(self, ds: Any, choices: dict[str, Any]) -> None:
-        self.recipe, self._first_choices = Recipe().changed(**choices), choices
-        opening = None if ds is None else opened(lambda: ds, choices)  # bad data raises in the cell
+    The work is one :class:`State`. A change asks for another, which the controls show at once and
+    which becomes the present one only if its fit succeeds.
+    """
+
+    def __init__(self, ds: Any, choices: dict[str, Any], *, journal: Path | None = None) -> None:
+        Recipe().changed(**choices)  # bad choices and bad data raise in the cell
+        self._first_choices, self._journal = choices, Journal(journal) if journal else None
+        opening = self._journal.read() if self._journal else None
+        if ds is not None:
+            opening = State.opened(Source.of(ds), choices)
         super().__init__(_dom_classes=["wb-explorer"])
+        self._history = History()
+        self._wanted: State | None = None  # what the controls show
+        self._unread: Source | None = None  # a file that is being opened
         self._pipeline: Pipeline | None = None
-        self._notices = notices = Notices(self, self.cancel)
-        self._worker = Worker(notices.working, notices.failed)
-        self._opener = Opener(self._open, notices.complain)
-        self._editor = Editor(self._follow_edits, notices.complain)
-        self._controls = Controls(self.update)
-        self._stage = Stage(self._editor.labelled, self._editor.select, self._attempt)
-        self._downloads = Downloads(self._stage, self._editor, self._attempt)
+        self._notices = Notices(self, self.cancel, self._dismiss)
+        complain = self._notices.complain
+        self._worker = Worker(self._notices.working, self._failed)
+        self._preview = Preview(lambda source: self._open(lambda: source))
+        self._opener = Opener(self._open, self._add_errors, self._preview.open, complain)
+        self._editor = Editor(self._change, complain)
+        new_samples = Upload("Upload new samples", self._add_samples, complain)
+        self._controls = Controls(self._change, new_samples)
+        self._stage = Stage(self._editor.select, self._unpin, self._attempt)
+        self._downloads = Downloads(self._stage, self._attempt)
         self.children = self._lay_out()
         self._settle()
         if opening is not None:
-            self._start(opening)
+            with self._worker.lock:
+                self._go_to(opening)
+
+    @property
+    def recipe(self) -> Recipe:
+        """The choices that the controls show."""
+        return self._wanted.recipe if self._wanted else Recipe().changed(**self._first_choices)
 
     @property
     def result(self) -> xr.Dataset | None:
         """The dataset on show, once any fit that is under way has finished."""
         self._worker.wait()
-        analysis = self._stage.analysis
-        return None if analysis is None else self._editor.labelled(analysis.view)
+        return self._stage.analysis.view if self._stage.analysis else None
 
     @property
     def panel(self) -> Any:
@@ -103,7 +128,9 @@ class Explorer(widgets.Box):
     @property
     def pinned(self) -> dict[str, xr.Dataset]:
         """The pinned results, by name."""
-        return dict(self._stage.pinned)
+        self._worker.wait()
+        state = self._history.present
+        return {pin.name: pin.view for pin in state.pins} if state else {}
 
     @property
     def error(self) -> str:
@@ -114,26 +141,23 @@ class Explorer(widgets.Box):
     def update(self, **choices: Any) -> None:
         """Change some choices, and refit from the first step that they touch."""
         with self._worker.lock:
-            if (pipeline := self._pipeline) is None:
-                raise ValueError("There is no data yet: choose an example or upload a file.")
-            recipe = self.recipe.changed(**{"tested": False} | choices)
-            self._controls.show(recipe)
-            self._editor.adopt(recipe.without_samples, recipe.without_features)
-            self.recipe = recipe
-            self._notices.working("Working")
-            self._worker.submit(lambda: pipeline.follow(recipe), self._show_analysis)
+            self._go_to(self._loaded().changed(**choices))
+
+    def undo(self) -> None:
+        """Take back the last change."""
+        self._travel(-1)
+
+    def redo(self) -> None:
+        """Make again the change that was last taken back."""
+        self._travel(1)
 
     def cancel(self) -> None:
         """Stop the fit that is under way, and put the controls back to the view on show."""
         with self._worker.lock:
             self._worker.cancel()
-            if (analysis := self._stage.analysis) is not None:
-                self.recipe = analysis.recipe
-                self._controls.show(self.recipe)
-                self._editor.return_to(self.recipe.without_samples, self.recipe.without_features)
             self._settle()
-            if analysis is None and self._pipeline is not None:
-                self._notices.welcome.text = "Cancelled. Change any setting to fit again."
+            if self._wanted and not self._history.present:
+                self._notices.complain("Cancelled. Change any setting to fit again.")
 
     def code(self) -> str:
         """Return a script for the view on show.
@@ -149,7 +173,7 @@ class Explorer(widgets.Box):
             self._worker.cancel()
             self._stage.clear()
             close_all([*self.children, self.layout])
-            self._pipeline = None
+            self._history, self._wanted, self._pipeline = History(), None, None
             super().close()
 
     def __del__(self) -> None:
@@ -159,97 +183,155 @@ class Explorer(widgets.Box):
         return "<explorer>"
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
-        """Add a picture, for viewers that run no widgets."""
-        formats = super()._repr_mimebundle_(**options)
+        """Add a picture, for viewers that run no widgets. ipywidgets 7 never asks for this."""
+        formats: Any = getattr(super(), "_repr_mimebundle_", lambda **_: {})(**options)
         patience = SECONDS_TO_WAIT_FOR_PICTURE if _someone_is_watching() else None
-        if self._worker.wait(patience) and self._stage.panel is not None:
+        if not self._journal and self._worker.wait(patience) and self._stage.panel is not None:
             formats["image/png"] = self._stage.panel.picture()
         return formats
 
     def _lay_out(self) -> list[widgets.Widget]:
-        editor, stage = self._editor, self._stage
-        self._unpin = button("Clear pins", lambda: self._attempt(stage.unpin))
-        pin = button("Pin view", lambda: self._attempt(stage.pin), "Keep it in the comparison")
+        editor, stage, notices = self._editor, self._stage, self._notices
+        self._undo, self._redo = button("Undo", self.undo), button("Redo", self.redo)
+        pin = button("Pin view", lambda: self._attempt(self._pin), "Keep it in the comparison")
         self._actions = row(
-            row(stage.kinds, *editor.sample_widgets),
-            row(pin, self._unpin, *self._downloads.buttons),
+            row(stage.kinds, *editor.sample_widgets, row(self._undo, self._redo)),
+            row(pin, *self._downloads.buttons),
             kind="actions",
         )
         self._choices = row(*self._controls.errors, *editor.feature_widgets, kind="stack")
-        data = section("1  Data and errors", *self._opener.widgets, self._choices)
-        notices = (*self._notices.widgets, self._downloads.code)
+        data = section("Data and errors", *self._opener.widgets, self._choices)
+        above = (*notices.urgent, self._preview.widget, *notices.lasting, self._downloads.code)
+        views = (self._opener.start_page, stage.pins, stage.main, stage.beside)
         return [
             widgets.HTML(f"<style>{STYLE}</style>", layout={"display": "none"}),
-            row(data, *self._controls.sections, kind="steps"),
-            row(self._actions, *notices, stage.main, stage.beside, kind="stage"),
+            row(data, self._controls.sections, kind="steps"),
+            row(self._actions, *above, *views, kind="stage"),
         ]
 
-    def _open(self, load: Callable[[], xr.Dataset]) -> None:
+    def _loaded(self) -> State:
+        if self._wanted is None:
+            raise ValueError("There is no data yet: choose an example or upload a file.")
+        return self._wanted
+
+    def _change(self, **choices: Any) -> None:
+        self._attempt(lambda: self.update(**choices))
+
+    def _open(self, choose: Callable[[], Source]) -> None:
+        """Open new data, or carry the work over to another reading of the present files."""
         with self._worker.lock:
-            self._notices.working("Reading")
-            self._worker.submit(lambda: opened(load, self._first_choices), self._start)
+            if (source := self._attempt(choose)) is None:
+                return
+            work, first = self._wanted, {} if self._history.present else self._first_choices
+            if work and source.rereads(work.data.source):
+                self._fit("Reading", lambda: work.read_again(source), unread=source)
+            else:
+                self._fit("Reading", lambda: State.opened(source, first), unread=source)
 
-    def _start(self, opening: Opened) -> None:
-        self._pipeline, self.recipe, self._first_choices = opening.pipeline, opening.recipe, {}
-        ds, notices = opening.pipeline.data, self._notices
-        remedy = "Exclude them, or choose a model under Errors, only where the sd is 0."
-        notices.hint.text = opening.note and f"{opening.note} {remedy} Then tick MLPCA."
-        notices.reading.text = "\n".join(opening.warnings)
-        notices.warnings.text = self._controls.advice.text = ""
-        self._stage.clear()
-        self._editor.start(ds)
-        self._controls.offer(ds)
-        self._opener.describe(ds)
+    def _add_errors(self, file: File) -> None:
+        self._open(lambda: replace(self._loaded().data.source, errors={}).read_with(sd=file))
+
+    def _add_samples(self, files: list[File]) -> None:
+        def with_new(state: State) -> State:
+            new = state.data.source.like(files, state.data.labels.names)
+            return replace(state, new=as_table(new))
+
+        with self._worker.lock:
+            state = self._loaded()
+            self._fit("Reading", lambda: with_new(state))
+
+    def _pin(self) -> None:
+        state, analysis = self._stage.current()
+        if (pinned := state.pinned(analysis, self._stage.panel.picture())) is not state:
+            self._go_to(replace(self._loaded(), pins=pinned.pins))
+
+    def _unpin(self, number: int) -> None:
+        self._attempt(lambda: self._go_to(self._loaded().unpinned(number)))
+
+    def _travel(self, steps: int) -> None:
+        with self._worker.lock:
+            # A change that is still being fitted is the first to be taken back.
+            start = self._history.place_of(self._wanted)
+            if start is None and steps < 0:
+                self.cancel()
+            elif start is not None and (state := self._history.at(start + steps)):
+                self._go_to(state)
+
+    def _go_to(self, state: State) -> None:
+        self._wanted = state
+        self._show_controls()
+        self._fit("Working", lambda: state)
+
+    def _fit(self, doing: str, make: Callable[[], State], unread: Source | None = None) -> None:
+        def fitted() -> tuple[State, Analysis]:
+            state = make()
+            if self._pipeline is None or self._pipeline.data is not state.data.table:
+                self._pipeline = Pipeline(state.data.table)
+            return state, self._pipeline.follow(state.recipe, state.new)
+
+        self._unread = unread
+        self._notices.complain("")
+        self._notices.working(doing)
+        self._worker.submit(fitted, lambda outcome: self._commit(*outcome))
+
+    def _commit(self, asked: State, analysis: Analysis) -> None:
+        """The one place where the work changes."""
+        state = asked.fitted(analysis)
+        self._stage.show(state, analysis)
+        self._history.arrive(asked, state)
+        self._notices.show(state, analysis)
+        self._downloads.show()
+        opened = self._unread is not None
         self._settle()
-        self.update(tested=self.recipe.tested)
+        if opened:
+            self._preview.open()
+        if self._journal:
+            self._journal.write(state)
 
-    def _follow_edits(self) -> None:
-        edits = self._editor.edits
-        without = {"without_samples": edits.samples, "without_features": edits.features}
-        if self.recipe != self.recipe.changed(**without):
-            self.update(**without)
-        else:
-            look = {"color": self._editor.label} if edits.classes else {}
-            self._attempt(lambda: self._stage.relabel(**look))
-
-    def _show_analysis(self, analysis: Analysis) -> None:
-        before, self.recipe = self._stage.analysis, analysis.recipe
-        if analysis.advice or (before and before.recipe.rank != self.recipe.rank):
-            self._controls.advice.text = analysis.advice
-        if self.recipe.mlpca:
-            self._notices.hint.text = ""
-        elif analysis.advice:
-            self._notices.hint.text = analysis.advice
-        self._controls.show(self.recipe)
-        self._stage.show(analysis)
-        entries = record_of(analysis.view).entries
-        notes = [analysis.flagged, *(text for step in entries for text in step.warnings)]
-        self._notices.warnings.text = "\n".join(filter(None, notes))
-        self._controls.misfit.text = misfit(entries) if "value_sd" in analysis.measured else ""
-        self._downloads.code.text = ""
+    def _failed(self, error: Exception) -> None:
+        unread = self._unread
         self._settle()
+        self._notices.complain(plain_words(error))
+        if unread is not None and unread.files:
+            self._preview.show_failure(unread, str(error))
+
+    def _dismiss(self) -> None:
+        with self._worker.lock:
+            self._notices.complain("")
+            self._preview.hide()
+            self._show_controls()
 
     def _settle(self) -> None:
-        """Show what applies now that nothing is running."""
-        loaded = self._pipeline is not None
-        welcome = "Choose an example, or upload a table of your own."
-        self._notices.welcome.text = "" if loaded else welcome
-        for part in (self._choices, self._actions, *self._controls.sections):
-            reveal(part, loaded)
-        reveal(self._unpin, bool(self._stage.pinned))
+        """Put the controls back to the present state, now that nothing is running."""
+        self._wanted, self._unread = self._history.present or self._wanted, None
+        self._show_controls()
+        if self._stage.analysis is not None:
+            self._controls.describe(self._stage.analysis)
         self._notices.settled()
 
+    def _show_controls(self) -> None:
+        state, place = self._wanted, self._history.place_of(self._wanted)
+        self._opener.show(state.data if state else None)
+        for part in (self._choices, self._controls.sections):
+            reveal(part, state is not None)
+        reveal(self._actions, self._history.present is not None)
+        if state is not None:
+            self._controls.show(state)
+            self._editor.show(state)
+            self._preview.show(state.data)
+        self._undo.disabled = place == 0
+        self._redo.disabled = place is None or self._history.at(place + 1) is None
+
     def _attempt(self, action: Callable[[], Any]) -> Any:
-        """Run a button's action. Jupyter would hide its error in the log, so show it."""
+        """Run a control's action. Jupyter would hide its error in the log, so show it."""
         with self._worker.lock:
-            self._notices.clear_complaint()
+            self._notices.complain("")
             self._downloads.code.text = ""
             try:
                 return action()
             except Exception as error:
+                self._show_controls()
                 return self._notices.complain(plain_words(error))
-            finally:
-                reveal(self._unpin, bool(self._stage.pinned))
 
 
 def _someone_is_watching() -> bool:

@@ -1,8 +1,11 @@
 """Run the latest request off the main thread, and drop those that it overtakes."""
 
+import sys
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from contextvars import copy_context
 from typing import Any
 
 from workbench.data.repeats import listener
@@ -17,7 +20,7 @@ class _Overtaken(BaseException):
 
 
 class Worker:
-    """At most one thread, which lives only while there is work.
+    """At most one thread, which lives only while there is work. Without threads, the caller works.
 
     ``report(label, share or None)``, ``fail(error)`` and a job's ``deliver`` are called from that
     thread with :attr:`lock` held, and only while their job is still the latest.
@@ -37,9 +40,20 @@ class Worker:
         """Make this the job whose result counts."""
         with self.lock:
             self._latest = (compute, deliver)
-            if self._idle.is_set():
-                self._idle.clear()
-                threading.Thread(target=self._work, name="workbench", daemon=True).start()
+            if not self._idle.is_set():
+                return
+            self._idle.clear()
+            # Colab shows nothing that a thread sends, and Python in a browser has no threads.
+            if "google.colab" not in sys.modules:
+                with suppress(RuntimeError):
+                    return threading.Thread(
+                        target=self._work, name="workbench", daemon=True
+                    ).start()
+            try:
+                copy_context().run(self._work)
+            finally:  # the user may have interrupted it
+                self._latest = None
+                self._idle.set()
 
     def cancel(self) -> None:
         with self.lock:
