@@ -47,9 +47,9 @@ class Source:
         )
         if encoding and len(text.tried_encodings) > 1:
             raise Unreadable(f"It is not {encoding} text.")
-        return replace(
-            self, data=(text.unicode_markup or "").encode(), encoding=text.original_encoding or ""
-        )
+        assumed = text.original_encoding or ""
+        data = text.markup if assumed == "utf-8" else (text.unicode_markup or "").encode()
+        return replace(self, data=data, encoding=assumed)
 
 
 def as_text(utf8: bytes) -> str:
