@@ -47,6 +47,13 @@ def test_a_long_list_with_a_line_left_out_mixes_no_samples():
     assert_array_equal(read(text, axis="common")["value"], np.delete(X, 3, axis=1))
 
 
+def test_a_long_list_with_a_total_or_a_misspelt_name():
+    text = long_form().to_csv(index=False)
+    assert_array_equal(read(text + "Total,19728,2500\n")["value"], X)
+    with pytest.raises(ValueError, match='samples="stacked"'):
+        read(text.replace("b,404", "B,404"))
+
+
 def test_a_map_keeps_its_positions():
     x, y = np.repeat([0.5, 0.5, 1.5, 1.5], 12), np.repeat([2, 3, 2, 3], 12)
     body = lines(x, y, np.tile(AXIS[::-1], 4), X.ravel())
@@ -160,6 +167,17 @@ def test_the_peak_table_of_a_known_program(program):
     assert any(np.array_equal(label, [200.1, 300.1]) for label in ds.coords.values())
     if program == "MS-DIAL":
         assert ds["Injection order"].values.tolist() == [2, 1]
+
+
+def test_a_peak_table_that_was_edited_or_cut_short():
+    head, body = (
+        "Row ID,Row m/z,Row retention time,a Peak Area\n",
+        "1,200.1,1.1,10\n2,300.1,1.2,30\n",
+    )
+    ds = read(f"{head},,min,counts\n{body}Total,,,40\n")
+    assert_array_equal(ds["value"], [[10, 30]])
+    with pytest.raises(ValueError, match="cut short"):
+        read(head + body[:-5])
 
 
 def test_any_other_peak_table_is_asked_about():

@@ -26,7 +26,7 @@ def read_grid(grid: CellGrid, widths: Array | None, options: ReadOptions) -> Con
     multiples = set()
     if grid.error is not None and options.coverage:
         grid, multiples = replace(grid, error=grid.error / options.coverage), {options.coverage}
-    if (peaks := peak_table(grid, options)) is not None:
+    if (peaks := peak_table(grid, widths, options)) is not None:
         return peaks
     table = find_table(grid, widths, options.header_line)
     if options.samples == "eem" or (options.samples == "auto" and is_eem(table)):

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from workbench.data.arrays import Array
 from workbench.data.labels import numbered
 from workbench.io.contents import Contents
 from workbench.io.options import ReadOptions
 from workbench.io.source import Unreadable
-from workbench.io.table.bounds import FileTable
+from workbench.io.table.bounds import FileTable, find_table, without_totals
 from workbench.io.table.cells import EMPTY, NUMBER, WORD
 from workbench.io.table.columns import table_contents
 from workbench.io.table.grid import CellGrid, spelled
@@ -52,35 +53,37 @@ _NAMING = re.compile(r"(?i)|name|compound|(feature|peak)[ _.]?(id|name)?")
 _RAW_FILE = re.compile(r"(?i)\.(mzml|mzxml|mzdata|cdf|raw|d|wiff)$")
 
 
-def peak_table(grid: CellGrid, options: ReadOptions) -> Contents | None:
+def _places(names: list[str]) -> list[int]:
+    """The columns of m/z and of retention time, as far as there are any."""
+    found = ([j for j, name in enumerate(names) if word.fullmatch(name)] for word in (_MASS, _TIME))
+    return [columns[0] for columns in found if columns]
+
+
+def peak_table(grid: CellGrid, widths: Array | None, options: ReadOptions) -> Contents | None:
     """Return the table, if a row of headers has both an m/z and a retention time."""
-    if options.samples == "rows":
+    start = grid.take(slice(min(12, grid.shape[0] - 1)), slice(60))
+    top = next((r for r in range(start.shape[0]) if len(_places(start.row(r))) == 2), None)
+    if (
+        top is None
+        or options.samples == "rows"
+        or options.header_line not in (None, grid.rows[top])
+    ):
         return None
-    for top in range(min(8, grid.shape[0] - 1)):
-        worded = np.flatnonzero(grid.kind[top, :60] == WORD).tolist()
-        mass, time = (
-            next((j for j in worded if pattern.fullmatch(grid.text(top, j))), None)
-            for pattern in (_MASS, _TIME)
-        )
-        if mass is not None and time is not None:
-            break
-    else:
-        return None
-    body = grid.take(top + 1 + np.flatnonzero((grid.kind[top + 1 :] != EMPTY).any(axis=1)))
-    head = grid.take(slice(top + 1))
-    headers = head.row(top)
-    if not headers[-1] and all(headers[:-1]) and (body.kind[:, -1] != EMPTY).any():
-        headers, mass, time = ["", *headers[:-1]], mass + 1, time + 1  # R's row names have none
+    table = without_totals(find_table(grid, widths, grid.rows[top]))
+    body, headers = table.body, table.names
+    head = grid.take(slice(top + 1), np.searchsorted(grid.columns, body.columns))
+    mass, time = _places(headers)
     samples = _sample_columns(head, headers, body, options)
     if not samples:
         return None
     columns = list(samples)
     names = np.array([_RAW_FILE.sub("", name) for name in samples.values()])
-    cells = FileTable(names.tolist(), np.full(len(names), np.nan), body.take(columns=columns))
-    cells = FileTable(numbered(cells.names), cells.numbers, cells.body)
+    cells = FileTable(
+        numbered(names.tolist()), np.full(len(names), np.nan), body.take(columns=columns)
+    )
     read = table_contents(cells, ReadOptions(features=tuple(cells.names)))
     found = Contents(read.values.T, below=None if read.below is None else read.below.T)
-    found.samples, found.named = names, True
+    found.samples, found.named, found.notes = names, True, table.notes
     for row in range(top):  # such as "Class" and "Injection order"
         if (head.kind[row, columns] != EMPTY).all() and (name := head.text(row, columns[0] - 1)):
             found.labels[name] = label_values(head.take([row], columns).transposed(), 0)
@@ -112,12 +115,14 @@ def _sample_columns(
     tiers = [[*head.column(j)[:-1], header] for j, header in enumerate(headers)]
 
     def having(pattern: str) -> list[int]:
-        return [j for j, tier in enumerate(tiers) if any(re.fullmatch(pattern, c) for c in tier)]
+        return [
+            j for j, tier in enumerate(tiers) if any(re.fullmatch(pattern, c, re.I) for c in tier)
+        ]
 
     known = [program for program in PROGRAMS if having(program.signature)]
     for program in known:
         if program.sample and (columns := having(program.sample)):
-            return {j: re.sub(f"^{program.sample}$", r"\1", headers[j]) for j in columns}
+            return {j: re.sub(f"(?i)^{program.sample}$", r"\1", headers[j]) for j in columns}
         if (marker := program.after or program.first) and (marked := having(marker)):
             start = marked[0] + bool(program.after)
             stop = next((j for j in having(program.until) if j > start), len(headers))

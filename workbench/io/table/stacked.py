@@ -14,10 +14,10 @@ from workbench.io.source import Unreadable, listed
 from workbench.io.stacking import stack_rows
 from workbench.io.table import vocabulary
 from workbench.io.table.axes import is_counter, monotonic, whole_if_possible
-from workbench.io.table.bounds import FileTable
+from workbench.io.table.bounds import FileTable, without_totals
 from workbench.io.table.cells import EMPTY, NUMBER, WORD
 from workbench.io.table.columns import table_contents
-from workbench.io.table.grid import CellGrid
+from workbench.io.table.grid import CellGrid, numeric_columns
 from workbench.io.table.label_columns import as_names, label_values, sample_column
 from workbench.io.table.orientation import turned
 
@@ -30,6 +30,7 @@ def stacked_axis(table: FileTable, options: ReadOptions) -> int | None:
     asked, names = options.samples == "stacked", table.names
     if not asked and (options.samples != "auto" or len(names) > _MOST_COLUMNS):
         return None
+    table = without_totals(table)
     columns = np.flatnonzero((table.body.kind == NUMBER).all(axis=0)).tolist()
     for j in sorted(columns, key=lambda j: not _names_axis(names[j])):
         named, least = _names_axis(names[j]), 2 if asked else _LEAST_POINTS
@@ -37,10 +38,11 @@ def stacked_axis(table: FileTable, options: ReadOptions) -> int | None:
         if not _has_runs(axis := body.number[:, j], min(least, 3) if named else least):
             continue
         others = _varying(body, j)
+        one_signal = len(others) == 1 and others[0] in numeric_columns(body.kind)
         chosen = options.features is not None or names[j] in options.labels
-        if asked or (named and len(others) == 1 and not chosen):
+        if asked or (named and one_signal and not chosen):
             return j
-        if not chosen and others and (named or (len(others) == 1 and not _is_design(names[j]))):
+        if not chosen and others and (named or (one_signal and not _is_design(names[j]))):
             raise Unreadable(
                 f"Column {table.body.columns[j]} runs from {axis[0]:g} again and again, like the "
                 'axis of spectra that are stacked one under another. Say samples="stacked" if it '
@@ -96,31 +98,33 @@ def _by_spectrum(body: CellGrid, axis: int) -> CellGrid:
 
 
 def _varying(body: CellGrid, axis: int) -> list[int]:
-    """The other columns that change within a spectrum; none if a column of words does."""
-    within, found = np.diff(_spectrum_numbers(body.number[:, axis])) == 0, []
-    for j in (j for j in range(body.shape[1]) if j != axis):
-        if np.diff(_codes(body, j))[within].any() and not is_counter(np.sort(body.number[:, j])):
-            if (body.kind[:, j] == WORD).all():
-                return []
-            found.append(j)
-    return found
+    """The other columns that change within a spectrum, but for one that counts the lines."""
+    within = np.diff(_spectrum_numbers(body.number[:, axis])) == 0
+    return [
+        j
+        for j in range(body.shape[1])
+        if j != axis
+        and np.diff(_codes(body, j))[within].any()
+        and not is_counter(np.sort(body.number[:, j]))
+    ]
 
 
 def unstacked(table: FileTable, axis: int, options: ReadOptions) -> Contents:
     """Return a row for each spectrum. Columns that stay the same within one are its labels."""
+    table = without_totals(table)
     body = _by_spectrum(table.body, axis) if _names_axis(table.names[axis]) else table.body
     x = body.number[:, axis]
     names = numbered([name.lstrip("#") or f"column {j + 1}" for j, name in enumerate(table.names)])
     varying = _varying(body, axis)
-    values = [j for j in varying if options.features is None or names[j] in options.features]
+    signals = [names[j] for j in numeric_columns(body.kind) if j in varying]
+    values = [names.index(name) for name in signals if name in (options.features or signals)]
     if len(values) != 1:
         raise Unreadable(
-            "Stacked spectra need one column of values, not "
-            f"{listed(names[j] for j in varying) or 'none'}."
-            + (f' Choose with features="{names[varying[0]]}".' if len(varying) > 1 else "")
+            f"Stacked spectra need one column of values, not {listed(signals) or 'none'}."
+            + (f' Choose with features="{signals[0]}".' if signals else "")
         )
-    alone = FileTable(["values"], np.array([np.nan]), body.take(columns=values))
-    cells = table_contents(alone, ReadOptions(features=("values",)))
+    alone = FileTable([names[values[0]]], np.array([np.nan]), body.take(columns=values))
+    cells = table_contents(alone, ReadOptions(features=tuple(alone.names)))
     starts = np.flatnonzero(np.diff(_spectrum_numbers(x), prepend=-1))
     axes = np.split(x, starts[1:])
     shared = all(np.array_equal(own, axes[0]) for own in axes)
