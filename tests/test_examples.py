@@ -7,7 +7,7 @@ TABLES = {
     "olive_oil": ((572, 8), "region"),
     "wine": ((178, 13), "cultivar"),
     "coffee": ((60, 1841), "origin"),
-    "fermentation": ((815, 446), "value"),
+    "fermentation": ((813, 446), "value"),
     "glucose": ((21, 446), "glucose"),
 }
 
@@ -18,6 +18,10 @@ def test_tables_load_with_their_labels_and_credit(name):
     ds = wb.examples.load(name)
     assert ds["value"].shape == shape and variable in ds.variables and ds.attrs["credit"]
     assert wb.read(wb.examples.path(name))["value"].shape == shape
+
+
+def test_no_fermentation_spectrum_is_flat():
+    assert wb.snv(wb.examples.load("fermentation"))["value"].notnull().all()
 
 
 def test_the_image_is_a_cube_with_its_ground_truth():

@@ -50,13 +50,15 @@ _EXAMPLES = {
     "coffee": _Example(
         "coffee_ftir.csv",
         "ATR-FTIR spectra of coffee from three countries",
-        "From chemotools 0.5.0 (MIT), rounded to seven digits",
+        "From chemotools 0.5.0 (MIT), rounded to seven digits. The source gives no wavenumbers",
         value={"long_name": "absorbance"},
+        labels={"feature": {"long_name": "point number"}},
     ),
     "fermentation": _Example(
         "fermentation_ftir.nc",
         "FTIR spectra of a fermentation, in time order",
-        "Cabaneros Lopez et al.; from chemotools 0.5.0 (MIT), cropped to 950–1,550 cm⁻¹",
+        "Cabaneros Lopez et al.; from chemotools 0.5.0 (MIT), cropped to 950–1,550 cm⁻¹, without "
+        "the two flat spectra at its end",
         value={"long_name": "absorbance"},
     ),
     "glucose": _Example(
@@ -141,7 +143,8 @@ def load(name: str) -> Any:
     name
         ``"st_louis"`` (418 × 13, with sd), ``"olive_oil"`` (572 × 8; ``region``, ``area``),
         ``"wine"`` (178 × 13; ``cultivar``), ``"coffee"`` (60 × 1,841; ``origin``),
-        ``"fermentation"`` (815 × 446), ``"glucose"`` (21 × 446; ``glucose``) or ``"indian_pines"``.
+        ``"fermentation"`` (813 × 446), ``"glucose"`` (21 × 446; ``glucose``) or ``"indian_pines"``.
+        The source of the coffee spectra gives no wavenumbers, so their axis counts the points.
 
     Returns
     -------
