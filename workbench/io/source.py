@@ -16,6 +16,7 @@ File: TypeAlias = (
 
 MAX_BYTES = 1_000_000_000
 MAX_CELLS = 100_000_000
+_ENCODINGS = ("utf-8", "cp1252", "latin-1")  # tried in turn, where no byte-order mark tells
 
 WHAT_IS_READ = (
     "wb.read takes delimited text, Excel, MATLAB, NetCDF, JCAMP-DX, OPUS, OMNIC, SPC, WDF, "
@@ -42,14 +43,11 @@ class Source:
 
     def as_utf8(self, encoding: str | None) -> "Source":
         """Return a text file with its contents in UTF-8."""
-        text = UnicodeDammit(
-            self.data, user_encodings=[encoding] if encoding else ["utf-8", "cp1252"]
-        )
+        text = UnicodeDammit(self.data, user_encodings=[encoding] if encoding else _ENCODINGS)
         if encoding and len(text.tried_encodings) > 1:
             raise Unreadable(f"It is not {encoding} text.")
-        assumed = text.original_encoding or ""
-        data = text.markup if assumed == "utf-8" else (text.unicode_markup or "").encode()
-        return replace(self, data=data, encoding=assumed)
+        data = (text.unicode_markup or "").encode()
+        return replace(self, data=data, encoding=text.original_encoding or "")
 
 
 def as_text(utf8: bytes) -> str:

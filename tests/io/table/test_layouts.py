@@ -210,3 +210,11 @@ def test_a_folder_that_may_hold_eems(tmp_path):
         wb.read(tmp_path)
     assert_array_equal(wb.read(tmp_path, samples="eem")["intensity"], [X.T, X.T])
     assert wb.read(tmp_path, samples="columns")["value"].shape == (8, 12)
+
+
+def test_plain_tables_that_resemble_an_export():
+    titled = read("My dyes,,\nWavelength (nm),A,B\n" + lines(AXIS, *X[:2], separator=","))
+    assert titled["sample"].values.tolist() == ["A", "B"]
+    doses = read("Wavelength\t200\t250\t300\nnm\tmM\tmM\tmM\n" + lines(AXIS, *X[:3]))
+    assert_array_equal(doses["value"], X[:3])
+    assert read("# Fe (n=3),Cu\n1.5,2\n3.5,4\n")["feature"].values.tolist() == ["Fe (n=3)", "Cu"]

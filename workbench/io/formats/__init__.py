@@ -50,7 +50,7 @@ TEXT_FORMATS = (  # their readers get UTF-8, whatever the file was in
     Format("HTML, XML or JSON", rb"(?i)\s*(<[!?]|<html|<table|[\[{]\s*[\[{\"])"),
     Format(
         "#key=value",
-        rb"(#%s%s){0,20}?#[^\r\n=,;\t]+=" % (_LINE, _END),
+        rb"(#%s%s){0,20}?%s" % (_LINE, _END, text_exports.SETTING.encode()),
         text_exports.read_after_settings,
     ),
     Format(
@@ -67,7 +67,7 @@ TEXT_FORMATS = (  # their readers get UTF-8, whatever the file was in
     ),
     Format(
         "Aqualog",
-        rb"[^\t\r\n]+(\t\d{3}([.,]\d+)?){3,}+\t?%snm\t" % _END,
+        rb"[^\t\r\n]+(\t\d{3}([.,]\d+)?){3,}+\t?%snm\t(\t|nm|Counts)" % _END,
         text_exports.read_aqualog,
     ),
     Format(
@@ -78,7 +78,7 @@ TEXT_FORMATS = (  # their readers get UTF-8, whatever the file was in
     ),
     Format("text", rb"", delimited.read),
 )
-_CONTROL_CHARACTERS = re.compile(rb"[\x00-\x08\x0e-\x19]|\xef\xbf\xbd")
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0e-\x19]")
 
 
 def read_source(source: Source, options: ReadOptions) -> tuple[Contents | xr.Dataset, File | None]:
@@ -89,7 +89,8 @@ def read_source(source: Source, options: ReadOptions) -> tuple[Contents | xr.Dat
     if (format := _recognised(source, BINARY_FORMATS)) is None:
         source = source.as_utf8(options.encoding)
         format = _recognised(source, TEXT_FORMATS)
-        if len(_CONTROL_CHARACTERS.findall(start := source.data[:4000])) > len(start) / 20:
+        start = source.data[:4000].decode(errors="ignore")
+        if len(_CONTROL_CHARACTERS.findall(start)) > len(start) / 20:
             raise Unreadable(
                 f"It is in an unknown binary format. {WHAT_IS_READ} Export it from its own "
                 "program as text or JCAMP-DX."

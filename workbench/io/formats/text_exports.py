@@ -19,6 +19,7 @@ from workbench.io.table import cells
 from workbench.io.table.axes import monotonic
 from workbench.io.table.eem import as_eem, is_optical_axis
 
+SETTING = r"#(?:[^=,;\t()\r\n]|\([^=()\r\n]*\))++="  # but not a header such as "#Fe (k=2)"
 _NUMBER = r"[+-]?[\d.][\d.,]*(?:[eE][+-]?\d+)?"
 _POINT = re.compile(rf"\s*({_NUMBER})(?:\s*[;\t]\s*|, *| +){_NUMBER}\s*")
 
@@ -43,7 +44,7 @@ def read_after_settings(source: Source, options: ReadOptions) -> Contents:
     if options.header_line:
         return delimited.read(source, options)
     lines = _lines(source)
-    hashed = [k for k, line in enumerate(lines) if re.match(r"#[^=,;\t]+=", line)]
+    hashed = [k for k, line in enumerate(lines) if re.match(SETTING, line)]
     about = _settings([lines[k] for k in hashed])
     for k in hashed:
         lines[k] = ""
@@ -106,7 +107,7 @@ def read_cary(source: Source, options: ReadOptions) -> Contents:
     """Each scan's name over its own axis and values, and after an empty line the method."""
     lines = _lines(source)
     names, header = lines[0].split(",")[:-1:2], lines[1].split(",")
-    if options.header_line is not None or len(header[1::2]) < len(names):
+    if options.header_line is not None or header[::2] != [*[header[0]] * len(names), ""]:
         return delimited.read(source, options)
     quantity = header[1]
     header[1 : 2 * len(names) : 2] = names
