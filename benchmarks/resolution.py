@@ -3,7 +3,7 @@
     python benchmarks/resolution.py [speed] [purity] [search] [bands] [intervals] [resampling]
 
 ``speed`` needs ``PEERS_PYTHON``, the interpreter of an environment with ``esat`` and ``pymcr``;
-ESAT takes several minutes. Baltimore, the emulsion, the carbohydrates and the metals need
+ESAT takes two minutes. Baltimore, the emulsion, the carbohydrates and the metals need
 ``WORKBENCH_TEST_DATA``.
 """
 
@@ -52,7 +52,7 @@ def peers(**arrays) -> list[tuple[str, float, float]]:
     return [json.loads(line) for line in run.stdout.splitlines() if line.startswith('["')]
 
 
-def compare(name: str, ds: xr.Dataset, count: int) -> None:
+def compare(name: str, ds: xr.Dataset, count: int, runs: int = 20) -> None:
     seconds, result = timed(partial(wb.mcr, ds, count))
     values = ds["value"].values
     if "value_sd" in ds:
@@ -62,7 +62,7 @@ def compare(name: str, ds: xr.Dataset, count: int) -> None:
     squares = (((values - result["value"].values) / sd) ** 2).sum()
     agreed = f"{int(result['starts_agreed'])} of {result.sizes['start']} starts agreed"
     print(f"{name}, {count} components: {seconds:.3f} s, χ² {squares:,.2f}; {agreed}")
-    for peer, theirs, chi2 in peers(values=values, count=count, **given):
+    for peer, theirs, chi2 in peers(values=values, count=count, runs=runs, **given):
         print(
             f"  {peer}: {theirs:.2f} s ({theirs / seconds:.3g} times), χ² {chi2:,.2f}", flush=True
         )
@@ -75,7 +75,8 @@ def speed() -> None:
         compare("Baltimore", wb.read(con, sd=unc), 7)
         cube = xr.load_dataarray(DATA / "reference/emulsion_raman_image.nc")
         compare("Emulsion", wb.unfold(cube), 4)
-    compare("5,000 × 40", mixtures("sources", 0, 0.05, samples=5000, features=40, count=7)[0], 7)
+    large = mixtures("sources", 0, 0.05, samples=5000, features=40, count=7)[0]
+    compare("5,000 × 40", large, 7, runs=2)  # ESAT's usual 20 take ten times as long
 
 
 def best_correlations(found: np.ndarray, truth: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Time ESAT or pyMCR on one thread. ``resolution.py`` runs this with the peers' own Python.
 
-The argument names an .npz file with ``values``, ``count`` and either ``sd`` or ``start``. Each line
-of the output is JSON: a name, the CPU seconds and the least sum of squares.
+The argument names an .npz file with ``values`` and either ``start``, or ``sd``, ``count`` and
+``runs``. Each line of the output is JSON: a name, the CPU seconds and the least χ².
 """
 
 import json
@@ -11,7 +11,7 @@ import time
 import numpy as np
 
 
-def esat(values, sd, count, runs=20):
+def esat(values, sd, count, runs):
     from esat.model.sa import SA
 
     # Its compiled solver reads arrays by columns, as they come from pandas.
@@ -41,7 +41,7 @@ def pymcr(values, start):
 if __name__ == "__main__":
     given = np.load(sys.argv[1])
     if "sd" in given:
-        rows = esat(given["values"], given["sd"], int(given["count"]))
+        rows = esat(given["values"], given["sd"], int(given["count"]), int(given["runs"]))
     else:
         rows = pymcr(given["values"], given["start"])
     for row in rows:
