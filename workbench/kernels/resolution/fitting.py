@@ -18,7 +18,7 @@ from workbench.kernels.resolution.constrained import TINY, Constraints
 from workbench.kernels.resolution.objective import CorrelatedObjective, Objective, weigh
 
 # Shares of χ². Alternation has a long tail, so these are looser than those of MLPCA.
-RACE, FINAL, ROUGH_FINAL = 4e-5, 3e-8, 2e-6
+RACE, FINAL, ROUGH_FINAL = 4e-5, 1e-7, 2e-6
 AGREEMENT, TIE = 3e-3, 2e-5  # among the starts, and at the end
 RACE_STEPS, FINAL_STEPS = 400, 5000
 FIRST_STARTS, MORE_STARTS, MOST_STARTS = 4, 10, 24
