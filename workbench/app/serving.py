@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from workbench.io.atomic import replacing
+from workbench.io.extras import from_extra
 
 PACKAGE = Path(__file__).parent.parent
 # A wheel has the notebooks inside the package, and a checkout has them beside it.
@@ -37,6 +38,7 @@ def copy_course(folder: Path) -> list[Path]:
 
 def open_course(folder: Path, jupyter_options: list[str]) -> None:
     """Copy the course, and serve it until the user stops JupyterLab."""
+    from_extra("jupyterlab", "lab", "Opening JupyterLab")
     from jupyterlab.labapp import LabApp
 
     folder = folder.expanduser().resolve()
@@ -47,6 +49,7 @@ def open_course(folder: Path, jupyter_options: list[str]) -> None:
 
 def serve_app(jupyter_options: list[str]) -> None:
     """Serve the explorer on loopback, behind a token, until the user stops it."""
+    from_extra("voila", "app", "The app")
     import nbformat
     from traitlets.config import Config
     from voila.app import Voila

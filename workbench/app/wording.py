@@ -11,7 +11,7 @@ from workbench.io.options import KEYWORDS
 
 # The caption of each control, by the keyword or the call that it stands for.
 CONTROLS = {
-    "sd": "Add sd file",
+    "sd": "Errors in",
     "labels": "Label",
     "features": "Feature",
     "samples": "Samples in",
@@ -57,6 +57,11 @@ CALLS = {
     "ds.drop_sel(feature": "Features",
     "wb.read(..., sd": "Add sd file",
 }
+# Python that is written as prose.
+PHRASES = {
+    r", or pass a shift above [\d.e+-]*\d": ", or choose no logarithm",
+    r'^scale\(ds, "error"\)': "Scaling by error",
+}
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
 _VALUE = rf"\[(?:{_QUOTED}|[^\]])*\]|{_QUOTED}|'[^']*'|\.\.\.|-?\d+(?:\.\d+)?|True|False"
 _CALL = r"\b(?:wb|ds|view|result)\.[a-z_.]*[a-z](?:\((?:[^()]|\([^()]*\))*\))?"
@@ -77,10 +82,14 @@ def on_screen(message: str) -> str:
             return None
         if name in ("labels", "features"):
             return f"“{CONTROLS[name]}” in the preview"
+        if name == "sd":
+            return "“Errors in” or “Add sd file”"
         listed = ", ".join(map(str, value)) if isinstance(value, list) else value
         shown = value is not None and not isinstance(value, bool)
         return f"“{CONTROLS[name]}”" + f" = {listed}" * shown
 
+    for pattern, words in PHRASES.items():
+        message = re.sub(pattern, words, message)
     return _reworded(message, call, keyword)
 
 

@@ -236,7 +236,7 @@ def test_the_work_outlives_new_errors_a_broken_file_and_a_reload(app):
     expect(app.error).to_be_hidden()
     app.upload("Add sd file", "unc.csv", soil(sd=True))
     app.sees("A scan suggests MLPCA of rank 2")
-    assert excluded.encode() in app.download("Report (HTML)")
+    assert excluded.partition(": ")[2].encode() in app.download("Report (HTML)")
     (kernel,) = app.kernels()
     app.page.reload()
     for text in ("A scan suggests MLPCA of rank 2", excluded, "sandy", "1. PCA"):
@@ -278,7 +278,7 @@ def test_ticks_pins_and_a_result_that_reopens(app):
     expect(app.pins).to_contain_text("Pursuit")
     app.choose("Method", "PCA")
     app.choose("Scale", "Pareto")
-    app.choose("Compare", "Features by cultivar")
+    app.choose("Features by", "cultivar")
     app.sees("Fold change")
     result = app.download("Result (NetCDF)")
     app.choose("Example", "Olive Oil")
@@ -300,6 +300,15 @@ def test_a_calibration_takes_new_samples(app):
     table = io.BytesIO(app.download("New predictions (Excel)"))
     found = pd.read_excel(table, engine="openpyxl")
     np.testing.assert_allclose(found["predicted, Mn"], found["Mn"], rtol=0.1)
+
+
+def test_a_folder_of_spectra_is_one_table(app, tmp_path):
+    for number, peak in enumerate(np.random.default_rng(0).uniform(1, 2, (6, 12))):
+        spectrum = pd.DataFrame({"Wavelength (nm)": range(400, 520, 10), "Absorbance": peak})
+        spectrum.to_csv(tmp_path / f"scan{number}.csv", index=False)
+    (tmp_path / "README.txt").write_text("Notes", encoding="utf-8")
+    app.field("Choose a folder").set_input_files(tmp_path)
+    app.sees("6 samples × 12 features")
 
 
 def test_a_file_too_large_for_one_message(app, tmp_path):

@@ -40,14 +40,12 @@ def test_a_peak_table_goes_from_upload_to_named_features_and_reopens(explore):
     control(app, "Drift along").value = "Order"
     control(app, "Drop unreliable features").value = True
     control(app, "Errors").value = "qc"
-    control(app, "Compare").value = "Class"
+    control(app, "Features by").value = "Class"
     table = download(app, "ranked-features.csv")
     best = pd.read_csv(io.BytesIO(table))
     assert best.loc[0, ["feature", "highest_in"]].tolist() == ["acid 3", "ill"]
     assert "acid 7" not in set(best["feature"]) and "QC" not in app.result["Class"]
-    assert "acid 3" in app.panel.value and b"acid 3 (highest in ill)" in download(
-        app, "report.html"
-    )
+    assert "acid 3" in app.panel.value and b"Cliff" in download(app, "report.html")
     figure = download(app, "figure.png")
     ran(app)
     assert Path("ranked-features.csv").read_bytes() == table
@@ -65,11 +63,18 @@ def test_clusters_are_coloured_judged_and_explained(explore):
     control(app, "How many").value = 3
     assert app.panel.color == "cluster" and set(app.result["cluster"].values) == {1, 2, 3}
     assert app._notices.findings.text == app.result["verdict"].item()
-    control(app, "Compare").value = "cluster"
+    control(app, "Features by").value = "cluster"
     assert app.panel.entry == "ranking"
     xr.testing.assert_allclose(ran(app)["view"]["effect"], app.result["effect"])
     control(app, "Clusters").value = ""
     assert app.panel.entry == "scores" and not app.error
+
+
+def test_one_cluster_is_an_answer_and_the_comparison_stays(explore):
+    noise = wb.dataset(np.random.default_rng(0).normal(size=(40, 5)), sd=0.1)
+    app = explore(noise, mlpca=False, cluster="auto", rank_by="cluster")
+    assert "One cluster" in app._notices.findings.text and app.panel.entry == "scores"
+    assert app.comparison.color == "cluster"
 
 
 def test_pure_components_come_with_advice_and_bands(explore):

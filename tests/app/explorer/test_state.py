@@ -73,7 +73,7 @@ def test_exclusions_bring_fresh_advice_and_are_listed_only_in_downloads(explore)
     app.update(without_samples=[f"Ann{n}" for n in range(6)], without_features=[1, 2, 3])
     assert not app.error and app.recipe.rank == 3 and "rank 3" in app._controls.advice.text
     assert '# Excluded samples: "Ann0", "Ann1"' in app.code() and '"1 to 3"' in app.code()
-    assert b"Excluded samples: Ann0, Ann1" in download(app, "report.html")
+    assert b"Ann0, Ann1" in download(app, "report.html")
     book = io.BytesIO(download(app, "tables.xlsx"))
     assert "Excluded sample: Ann5" in set(
         pd.read_excel(book, "summary", engine="openpyxl")["value"]
@@ -99,8 +99,12 @@ def test_the_journal_writes_data_once(tmp_path):
     files = {file.name for file in tmp_path.iterdir()}
     app.update(scaling="pareto")
     assert not app.error and {file.name for file in tmp_path.iterdir()} == files
+    app.panel.point_size = 7
     again = Explorer(None, {}, journal=tmp_path)
     xr.testing.assert_identical(again.result["scores"], app.result["scores"])
+    assert again.panel.point_size == 7
+    again.undo()
+    assert not again.error and again.recipe.scaling is None
     for each in (app, again):
         each.close()
 

@@ -43,7 +43,7 @@ MENUS = {
     "n_features": CONTROLS["n_features"],
     "cluster": "Clusters",
     "n_clusters": CONTROLS["n_clusters"],
-    "rank_by": "Compare",
+    "rank_by": "Features by",
 }
 TICKS = {
     "filter_features": CALLS["wb.filter_features"],
@@ -167,9 +167,12 @@ def _menus(state: State) -> dict[str, dict[Any, str]]:
         if not (option := target_option(found)) or labels.targets(option, own)
     }
     groups = ["cluster"] * bool(recipe.cluster) + own + labels.classes
-    return {
+    steps = {
         name: NONE | {k: c.title for k, (_, c) in menu(name).items()} for name in PREPROCESSING
-    } | {
+    }
+    if "value_sd" not in ds and recipe.noise == "given":
+        del steps["scaling"]["error"]
+    return steps | {
         "qc": NONE | {pair: f"{pair[0]} = {pair[1]}" for pair in labels.qcs},
         "run_order": {"": "No correction"} | listed(labels.orders),
         "batch": NONE | listed(labels.shared),
@@ -184,7 +187,7 @@ def _menus(state: State) -> dict[str, dict[Any, str]]:
         "cluster": NONE | CLUSTERINGS,
         "n_clusters": ({"": "Automatic"} if recipe.cluster == "auto" else {})
         | listed(range(2, 13)),
-        "rank_by": NONE | {name: f"Features by {name}" for name in groups},
+        "rank_by": NONE | {name: name for name in groups},
     }
 
 

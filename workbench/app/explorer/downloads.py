@@ -2,7 +2,6 @@
 
 import zipfile
 from collections.abc import Callable
-from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,10 +12,9 @@ import xarray as xr
 import workbench as wb
 from workbench.app.explorer.editing import exclusions
 from workbench.app.explorer.parts import Text, offer, row
-from workbench.app.explorer.ranking import ranking_table
 from workbench.app.explorer.scripting import script_of
 from workbench.app.explorer.settings import with_look
-from workbench.app.explorer.stage import LASTING, LASTING_WITH_ERRORS, Stage
+from workbench.app.explorer.stage import DRAWING, Stage
 from workbench.app.explorer.transfer import Fetch
 from workbench.app.report.in_memory import written
 from workbench.app.report.script import Script
@@ -34,7 +32,6 @@ DOWNLOADS = {
 }
 OF_A_RANKING = {"Ranked features (CSV)": "ranked-features.csv"}
 OF_NEW_SAMPLES = {"New predictions (Excel)": "predictions.xlsx"}
-MOST_IN_NOTES = 10  # ranked features
 
 
 class Downloads:
@@ -81,7 +78,7 @@ class Downloads:
         # Only what leaves here names the excluded samples. A result must not: see ``settings``.
         notes = [f"Excluded {k[:-1]}: {n}" for k, names in exclusions(state).items() for n in names]
         noted = view.assign_attrs(notes=notes)
-        drawn = {*LASTING, *LASTING_WITH_ERRORS} - {"hidden"}
+        drawn = set(DRAWING) - {"hidden"}  # which names classes
         look = {key: value for key, value in self._stage.look.items() if key in drawn}
         writers: dict[str, Callable[[Path], object]] = {
             "report": self._write_report,
@@ -98,22 +95,12 @@ class Downloads:
     def _write_report(self, path: Path) -> None:
         stage, (state, analysis) = self._stage, self._stage.current()
         view, panel = analysis.view, stage.panel
-        notes = [*analysis.findings, analysis.flagged]
-        if analysis.is_ranked:
-            best = ranking_table(view, MOST_IN_NOTES)
-            listed = (f"{f} (highest in {g})" for f, g in best[["Feature", "Highest in"]].values)
-            by = analysis.recipe.rank_by
-            notes.append(f"The features that differ most by {by}: {'; '.join(listed)}.")
-        notes += [f"Excluded {k}: {', '.join(names)}." for k, names in exclusions(state).items()]
-        with ExitStack() as cleanup:
-            if panel.entry == "ranking":
-                panel = wb.panels.scores(view, color=analysis.recipe.rank_by)
-                cleanup.callback(panel.close)
-            heading = "Errors" if panel.entry == "errors" else analysis.caption
-            panels = {heading: panel, "Side by side": stage.comparison}
-            title = {"title": view.attrs["source"]} if "source" in view.attrs else {}
-            shown = {name: panel for name, panel in panels.items() if panel}
-            wb.report(shown, path, notes="\n\n".join(filter(None, notes)), **title)
+        notes = {f"Excluded {k}": ", ".join(names) for k, names in exclusions(state).items()}
+        heading = "Errors" if panel.entry == "errors" else analysis.caption
+        shown = {heading: view if panel.entry == "ranking" else panel}
+        shown |= {"Side by side": stage.comparison} if stage.comparison else {}
+        title = {"title": view.attrs["source"]} if "source" in view.attrs else {}
+        wb.report(shown, path, notes={"": analysis.flagged, **notes}, **title)
 
     def _write_archive(self, path: Path) -> None:
         printed = self._script(inputs="copy")

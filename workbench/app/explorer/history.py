@@ -3,6 +3,7 @@
 from workbench.app.explorer.state import State
 
 MOST_STATES = 100
+MOST_BYTES = 300_000_000  # of the tables that only undo keeps alive
 
 
 class History:
@@ -27,5 +28,11 @@ class History:
         place = self.place_of(asked)
         if place is None:
             self._states = [*self._states[: self._place + 1], state][-MOST_STATES:]
+            while len(self._states) > 2 and self._bytes_besides(state) > MOST_BYTES:
+                del self._states[0]
             place = len(self._states) - 1
         self._states[place], self._place = state, place
+
+    def _bytes_besides(self, state: State) -> int:
+        earlier = {each.data for each in self._states} - {state.data}
+        return sum(data.table.nbytes for data in earlier)

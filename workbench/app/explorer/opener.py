@@ -21,7 +21,7 @@ A_FILE = (
     "Put one sample in each row and one measured feature in each column, under a line of names. "
     "Columns of text become labels. Uncertainties are optional: use a column such as “Fe sd” "
     "beside each feature, or a second file of the same shape. Text, Excel, MATLAB, NetCDF and "
-    "JCAMP-DX files all work, and so does a result that you downloaded here."
+    "JCAMP-DX files work, as do many instruments' own files and a result that you downloaded here."
 )
 A_TABLE = """\
 Sample   Site    Fe     Fe sd   Cu     Cu sd
@@ -71,7 +71,7 @@ class Opener:
         self._example.value, self._showing = source.example, False
         reveal(self.start_page, data is None)
         for widget in (self._sd, self._preview):
-            reveal(widget, bool(source.files))
+            reveal(widget, bool(source.files) and not (data and data.is_result))
         self.about.text = "\n".join(_described(data)) if data else ""
 
     def _card(self, name: str, title: str, text: str) -> widgets.Box:

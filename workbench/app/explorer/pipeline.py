@@ -97,9 +97,12 @@ class Pipeline:
         fit = self._through(fitting)
         checking = [*fitting, *recipe.checking()]
         tested = self._through(checking)
-        grouping = recipe.grouping()
-        clustering = [call for call in grouping if call[0] == "cluster"]
-        calls = [*checking, *clustering, *naming * (not early), *grouping[len(clustering) :]]
+        calls = [*checking, *recipe.clustering(), *naming * (not early)]
+        if recipe.rank_by and recipe.family == "view":
+            labelled = self._through(calls)
+            # The answer may be one cluster, and that is no failure.
+            if recipe.rank_by != "cluster" or not recipe.cluster or labelled["cluster"].max() > 1:
+                calls.append(("rank_features", {"by": recipe.rank_by}))
         view, kept = self._through(calls), self._through(recipe.excluding())
         fits = [ds for (_, options), ds in self._done[: len(fitting)] if options.get("robust")]
         predicts = recipe.family == "prediction"

@@ -13,12 +13,12 @@ import traitlets
 import xarray as xr
 
 from workbench.app.explorer.parts import Text, button, fill, offer, reveal, row
-from workbench.app.explorer.source import File, Source, name_of
+from workbench.app.explorer.source import COUNTED, File, Source, name_of
 from workbench.app.explorer.state import Data
 from workbench.app.wording import CONTROLS, remedies
 from workbench.views.phrases import in_words
 
-ROWS, COLUMNS = 4, 200
+ROWS, COLUMNS = 4, 300
 AUTOMATIC = {"": "Automatic"}
 MENUS: dict[str, dict[Any, str]] = {
     "sheet": {},
@@ -67,18 +67,18 @@ class Preview:
         self._data: Data | None = None
         self._table = _Columns()
         self._table.observe(lambda change: self._pick(**change.new), "picked")
-        captions = CONTROLS | {"sd": "Errors in sheet"}
+        captions = CONTROLS | {"sd": "Errors in sheet", "sd_array": "Errors in array"}
         self._fields = {name: widgets.Dropdown(description=captions[name]) for name in MENUS}
-        for name, hint in {
-            "variable": "its name",
-            "block": "its name",
-            "missing": "-999; lost",
-        }.items():
+        hints = dict.fromkeys(("variable", "sd_array", "block"), "its name")
+        for name, hint in (hints | {"missing": "-999; lost"}).items():
             self._fields[name] = widgets.Text(
                 description=captions[name], placeholder=hint, continuous_update=False
             )
         for name, field in self._fields.items():
-            field.observe(lambda change, name=name: self._set(name, change.new), "value")
+            field.observe(
+                lambda change, name=name: self._set(name.removesuffix("_array"), change.new),
+                "value",
+            )
         self._title, self._remedies = Text(kind="heading"), row()
         self._transpose = button("Transpose", self._turn, "Swap the samples and the features")
         self.widget = row(
@@ -137,10 +137,12 @@ class Preview:
         )
         applies |= {"block": blocks, "axis": bool(more) or blocks or suffix == ".zip"}
         applies |= {"sheet": len(sheets) > 1, "sd": len(sheets) > 1 and not sd_file}
+        applies |= {"sd_array": arrays and not sd_file}
         applies |= {"variable": arrays, "header_line": not arrays, "coverage": bool(has_errors)}
         for name, field in self._fields.items():
             reveal(field, applies.get(name, True) or (name in options and name != "sd"))
-            value = None if name == "sd" and sd_file else options.get(name)
+            keyword = name.removesuffix("_array")
+            value = None if keyword == "sd" and sd_file else options.get(keyword)
             if name in MENUS:
                 offer(field, AUTOMATIC | (MENUS[name] or sheets), value)
             else:
@@ -178,11 +180,13 @@ def _columns(data: Data) -> dict[tuple[str, Any], dict[str, Any]]:
         offered = [each for each in titles.items() if each[0] in (role, *roles)]
         columns[role, key] = {"name": name, "role": role, "roles": offered, "cells": cells}
 
-    if source.names is None:
+    own = data.table.get_index("sample").astype(str)
+    twins = (n for n in data.labels.names if own.equals(data.table[n].to_index().astype(str)))
+    if (naming := source.names or next(twins, COUNTED)) == COUNTED:
         add("name", "sample", _cells(ds["sample"]))
     for name in data.labels.names:
         numeric = {"feature": "Feature"} if ds[name].dtype.kind in "fiu" else {}
-        role = "name" if name == source.names else "label"
+        role = "name" if name == naming else "label"
         add(role, name, _cells(ds[name]), name="Name", label="Label", **numeric)
     features = ds.get_index("feature")[:COLUMNS].tolist()
     errors = {feature: column for column, feature in source.errors.items()}
@@ -213,6 +217,8 @@ def _with_role(data: Data, was: str, key: Any, role: str) -> Source:
     if role == "error":
         errors[key] = features[features.get_indexer([key])[0] - 1]
     names = None if source.names == key else source.names
+    if was == "name" and role == "label" and source.names is None:
+        names = COUNTED  # or the reader would choose this column again
     # Where another sheet names the features, the file's own headers are their codes.
     headers = data.table["code"].values.tolist() if "code" in data.table["feature"].coords else []
     header = dict(zip(features, headers or features, strict=True))

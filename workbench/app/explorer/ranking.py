@@ -35,7 +35,7 @@ class RankingView(widgets.HTML):
             f'<img alt="{name}" src="data:image/png;base64,{_encoded(figure, 150)}">'
             for name, figure in figures.items()
         )
-        table = ranking_table(ranked, MOST_LISTED).to_html(index=False, border=0)
+        table = _table(ranked, MOST_LISTED).to_html(index=False, border=0)
         whole = html.escape(f"The download has all {ranked.sizes['feature']:,} features.")
         value = (
             f'{images}<div class="wb-x-table mathjax_ignore tex2jax_ignore">{table}</div>{whole}'
@@ -49,7 +49,7 @@ class RankingView(widgets.HTML):
         return _encoded(self.figure(), 80)
 
 
-def ranking_table(ranked: xr.Dataset, top: int) -> pd.DataFrame:
+def _table(ranked: xr.Dataset, top: int) -> pd.DataFrame:
     """Return the best features, in words for a reader."""
     best = ranked.isel(feature=top_features(ranked, top))
     cells = {t: [in_words(c, 3) for c in best[name].values] for name, t in COLUMNS.items()}

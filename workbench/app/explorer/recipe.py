@@ -214,12 +214,7 @@ class Recipe:
         calls: list[Call] = [(test, {})] if self.tested and test else []
         return calls + [("ambiguity", {})] * (self.ambiguity and self.family == "resolution")
 
-    def grouping(self) -> list[Call]:
-        """Return the calls that find clusters in a view, and rank the features."""
-        calls: list[Call] = []
-        if self.cluster:
-            count = self.n_clusters or ("auto" if self.cluster == "auto" else 2)
-            calls.append(("cluster", {"n_clusters": count, "method": self.cluster}))
-        if self.rank_by:
-            calls.append(("rank_features", {"by": self.rank_by}))
-        return calls if self.family == "view" else []
+    def clustering(self) -> list[Call]:
+        count = self.n_clusters or ("auto" if self.cluster == "auto" else 2)
+        options = {"n_clusters": count, "method": self.cluster}
+        return [("cluster", options)] if self.cluster and self.family == "view" else []

@@ -16,6 +16,7 @@ from workbench.io.archives import of_one_kind
 
 File = Any  # a path, or an upload's ``name`` and ``content``
 
+COUNTED = "sample"  # in place of a label that names the samples
 _ERROR_FILE = re.compile(r"(?i)(^|[\W_])(unc\w*|sds?|std\w*|err\w*|sigmas?)([\W_]|$)")
 
 
@@ -65,7 +66,9 @@ class Source:
 
     def with_roles(self, ds: xr.Dataset) -> xr.Dataset:
         """Use the columns that the user marked as names or as errors."""
-        if self.names in ds.coords:
+        if self.names == COUNTED:
+            ds = ds.assign_coords(sample=range(ds.sizes["sample"]))
+        elif self.names in ds.coords:
             ds = ds.assign_coords(sample=numbered([str(n) for n in ds[self.names].to_index()]))
         if not self.errors:
             return ds

@@ -18,24 +18,27 @@ from workbench.views.transparency import QUALITIES
 
 # What the user has made of the points stays through a refit. Limits and cut-offs are in old units.
 LASTING = ("color", "marker", "hidden", "point_size", "opacity", "ellipses", "tool", "nearest")
+LASTING_IN_SCORES = ("names", "class_ellipses", "hotelling")
 LASTING_WITH_ERRORS = ("fade", "quality", "transform", "mapping")
+DRAWING = (*LASTING, *LASTING_IN_SCORES, *LASTING_WITH_ERRORS)
 CAMERA = ("components", "component", "limits", "rotation", "cutoffs", "detail")
 
 
 class Stage:
     """Builds the panels for a state, and closes those that they replace.
 
-    ``selected`` hears of each new selection, ``unpin`` of each pin to remove, and ``attempt`` runs
-    an action and shows any error.
+    ``selected`` hears of each new selection, ``restyled`` of each change of look and ``unpin`` of
+    each pin to remove. ``attempt`` runs an action and shows any error.
     """
 
     def __init__(
         self,
         selected: Callable[[list[Any]], None],
+        restyled: Callable[[], None],
         unpin: Callable[[int], object],
         attempt: Callable[[Callable[[], None]], object],
     ) -> None:
-        self._selected, self._unpin = selected, unpin
+        self._selected, self._restyled, self._unpin = selected, restyled, unpin
         self.state: State | None = None
         self.analysis: Analysis | None = None
         self.panel: Any = None
@@ -57,7 +60,7 @@ class Stage:
         before, last, recipe = self.state, self.analysis, analysis.recipe
         if before and not before.data.source.rereads(state.data.source):
             before = last = None
-        look = dict(self.look if last else state.data.look)
+        look = dict(self.look) if last else {}
         kinds = _kinds(analysis)
         kind = (
             self._kind if last and self._kind in kinds and _kinds(last)[0] == kinds[0] else kinds[0]
@@ -68,6 +71,8 @@ class Stage:
             look["color"], kind = "cluster", kinds[0]
         if "Features" in kinds and recipe.rank_by != (last and last.recipe.rank_by):
             look["color"], kind = recipe.rank_by, "Features"
+        if not last:  # as it was before a download or a reload
+            look |= {**state.data.look, **({} if self.state else self.look)}
         same_fit = last is not None and last.fit is analysis.fit and kind == self._kind
         if last and same_fit and last.recipe == recipe and last.new is analysis.new:
             panel = self.panel
@@ -111,20 +116,19 @@ class Stage:
         if kind == "Features":
             return RankingView(view)
         new = [analysis.new] * (kind == "Predictions")
+        look = {k: v for k, v in look.items() if kind == "Scores" or k not in LASTING_IN_SCORES}
         panel = getattr(wb.panels, kind.lower())(view, *new, **_fitting(look, view), **camera)
-        panel.observe(self._remember, [*LASTING, *LASTING_WITH_ERRORS, "selection"])
+        panel.observe(self._remember, [*DRAWING, "selection"])
         return panel
 
     def _compared(self, state: State, analysis: Analysis) -> Any:
+        if analysis.recipe.family == "prediction":
+            return None  # see ``_kinds``
         own = state.pin_of(analysis)
-        views = analysis.plain | {pin.name: pin.view for pin in state.pins}
+        views = analysis.plain | {pin.name: pin.view for pin in state.pins if not pin.predicts}
         views[own.name if own else "This view"] = analysis.view
         label, classes = class_label(state.data.table), analysis.recipe.classes
-        views = {
-            title: named(ds, label, classes)
-            for title, ds in [*views.items()][-MOST_VIEWS:]
-            if "scores" in ds
-        }
+        views = {title: named(ds, label, classes) for title, ds in [*views.items()][-MOST_VIEWS:]}
         if len(views) > 1:
             match = self.comparison is not None and self.comparison.match
             with suppress(ValueError):  # a pin from another reading may share no sample
@@ -143,6 +147,7 @@ class Stage:
         self.look[change.name] = change.new
         if change.name == "selection":
             self._selected(change.new)
+        self._restyled()
 
     def _put(self, panel: Any, comparison: Any) -> None:
         while self._links:

@@ -27,6 +27,7 @@ class Data:
     labels: Labels
     warnings: list[str]  # from reading
     look: Mapping[str, Any]  # of the panel, in a result that was downloaded
+    is_result: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +40,7 @@ class Pin:
     picture: str
     data: Data
     fitting: Any  # the calls that made it
+    predicts: bool
 
     @property
     def name(self) -> str:
@@ -152,8 +154,8 @@ class State:
         if len(self.pins) == MOST_VIEWS - 1:
             raise ValueError(f"The comparison holds {MOST_VIEWS} views. Remove a pin first.")
         number = 1 + max((pin.number for pin in self.pins), default=0)
-        fitting = _fitting(analysis.recipe)
-        pin = Pin(number, analysis.caption, analysis.view, picture, self.data, fitting)
+        fitting, predicts = _fitting(analysis.recipe), analysis.recipe.family == "prediction"
+        pin = Pin(number, analysis.caption, analysis.view, picture, self.data, fitting, predicts)
         return replace(self, pins=(*self.pins, pin))
 
     def unpinned(self, number: int) -> "State":
@@ -164,7 +166,7 @@ def _read(source: Source) -> tuple[Data, dict[str, Any]]:
     """Return a source's data, and the choices that a downloaded result was made with."""
     with recording_warnings() as warnings:
         table, saved, look = reopened(source.with_roles(as_table(source.read())))
-    return Data(source, table, Labels.of(table), warnings, look), saved
+    return Data(source, table, Labels.of(table), warnings, look, bool(saved)), saved
 
 
 def _fitting(recipe: Recipe) -> Any:

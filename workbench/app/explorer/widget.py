@@ -26,6 +26,7 @@ from workbench.app.explorer.stage import Stage
 from workbench.app.explorer.state import State
 from workbench.app.explorer.transfer import Upload
 from workbench.app.explorer.worker import Worker
+from workbench.panels.still import with_picture
 
 STYLE = Path(__file__).with_name("explorer.css").read_text(encoding="utf-8")
 SECONDS_TO_WAIT_FOR_PICTURE = 0.3  # longer, and a user had better see the progress bar
@@ -78,11 +79,9 @@ class Explorer(widgets.Box):
     def __init__(self, ds: Any, choices: dict[str, Any], *, journal: Path | None = None) -> None:
         Recipe().changed(**choices)  # bad choices and bad data raise in the cell
         self._first_choices, self._journal = choices, Journal(journal) if journal else None
-        opening = self._journal.read() if self._journal else None
-        if ds is not None:
-            opening = State.opened(Source.of(ds), choices)
+        self._history, look = self._journal.read() if self._journal else (History(), {})
+        opening = self._history.present if ds is None else State.opened(Source.of(ds), choices)
         super().__init__(_dom_classes=["wb-explorer"])
-        self._history = History()
         self._wanted: State | None = None  # what the controls show
         self._unread: Source | None = None  # a file that is being opened
         self._pipeline: Pipeline | None = None
@@ -94,7 +93,8 @@ class Explorer(widgets.Box):
         self._editor = Editor(self._change, complain)
         new_samples = Upload("Upload new samples", self._add_samples, complain)
         self._controls = Controls(self._change, new_samples)
-        self._stage = Stage(self._editor.select, self._unpin, self._attempt)
+        self._stage = Stage(self._editor.select, self._write_down, self._unpin, self._attempt)
+        self._stage.look = look
         self._downloads = Downloads(self._stage, self._attempt)
         self.children = self._lay_out()
         self._settle()
@@ -142,6 +142,7 @@ class Explorer(widgets.Box):
         """Change some choices, and refit from the first step that they touch."""
         with self._worker.lock:
             self._go_to(self._loaded().changed(**choices))
+            self._preview.hide()
 
     def undo(self) -> None:
         """Take back the last change."""
@@ -187,7 +188,7 @@ class Explorer(widgets.Box):
         formats: Any = getattr(super(), "_repr_mimebundle_", lambda **_: {})(**options)
         patience = SECONDS_TO_WAIT_FOR_PICTURE if _someone_is_watching() else None
         if not self._journal and self._worker.wait(patience) and self._stage.panel is not None:
-            formats["image/png"] = self._stage.panel.picture()
+            return with_picture(formats, self._stage.panel.picture())
         return formats
 
     def _lay_out(self) -> list[widgets.Widget]:
@@ -283,10 +284,14 @@ class Explorer(widgets.Box):
         self._downloads.show()
         opened = self._unread is not None
         self._settle()
-        if opened:
+        if opened and not state.data.is_result:
             self._preview.open()
+        self._write_down()
+
+    def _write_down(self) -> None:
         if self._journal:
-            self._journal.write(state)
+            with self._worker.lock:
+                self._journal.write(self._history, self._stage.look)
 
     def _failed(self, error: Exception) -> None:
         unread = self._unread
