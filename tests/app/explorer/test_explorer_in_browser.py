@@ -41,6 +41,9 @@ def test_a_whole_analysis_in_jupyterlab(browser, tmp_path):
         expect(app.get_by_text("115 samples × 8 features")).to_be_visible()
         expect(app.locator(".wb-scatter")).to_have_count(3)
 
+        expect(app.get_by_text("MLPCA is left out").last).to_be_visible()
+        app.get_by_label("Estimate by MLPCA").check()
+        expect(app.get_by_text("A scan suggests MLPCA")).to_be_visible()
         app.get_by_label("Rank", exact=True).fill("5")
         app.get_by_label("Rank", exact=True).press("Tab")
         lab.wait_until("app.recipe.rank == 5 and not app.error")
