@@ -94,3 +94,8 @@ def test_a_report_holds_the_panel_and_the_steps(model, tmp_path):
 def test_bad_settings_are_named(model, settings, message):
     with pytest.raises(ValueError, match=message):
         wb.panels.predictions(model, **settings)
+
+
+def test_a_model_cut_to_some_classes_is_refused():
+    with pytest.raises(ValueError, match="classes were cut"):
+        wb.panels.predictions(wb.plsda(WINE, "cultivar", 2, folds=3).isel(category=[0, 1]))

@@ -222,7 +222,10 @@ class Predictions:
         """The class (k, n) that each sample was given, as a position in :attr:`assignable`."""
         answers = pd.Index([*self.names, *self.assignable[len(self.names) :]], dtype=object)
         own = answers.get_indexer(self._answers("predicted").tolist())
-        return np.nan_to_num(self._by_count("predicted", own), nan=-1).astype(int)
+        assigned = np.nan_to_num(self._by_count("predicted", own), nan=-1).astype(int)
+        if assigned.max() >= len(answers):
+            raise ValueError("Some classes were cut from the model. Select samples instead.")
+        return assigned
 
     @property
     def rows(self) -> Array:

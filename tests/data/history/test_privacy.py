@@ -143,6 +143,15 @@ def test_a_result_that_holds_the_old_classes_is_refused(folder, call):
     wb.save(result.isel(sample=[5, 2, 1]), "r.nc")
 
 
+@pytest.mark.parametrize("call", ["plsda", "simca"])
+def test_a_later_step_does_not_hide_the_old_classes(folder, call):
+    result = ANALYSES[call](patients("Smithitis"))
+    later = wb.center(result.assign_coords(diagnosis=("sample", ["a", "well"] * 6)))
+    with pytest.raises(ValueError, match="the record holds its old values"):
+        wb.save(later, "r.nc")
+    wb.save(later.assign_coords(diagnosis=result["diagnosis"].variable), "r.nc")
+
+
 def test_repeated_names_and_dropped_samples(folder):
     view = wb.pca(read(folder, Name=np.repeat(NAMES[:6], 2)))
     with pytest.raises(ValueError, match='"name" holds it too'):

@@ -115,8 +115,22 @@ def label_changes(
         origin["relabelled"] = True
     exposed = {name: twin for name, twin in origin.pop("exposed", {}).items() if name in same}
     exposed |= {a: b for two in stamp.twins for a, b in (two, two[::-1]) if a in same and b in gone}
-    record = replace(record, origin=origin | ({"exposed": exposed} if exposed else {}))
+    # A later step drops a class model's results, but the record still has its classes.
+    changed = gone | set(origin.pop("recoded", []))
+    recoded = [
+        name
+        for entry in record.entries
+        for name in changed.intersection(entry.state.get("targets", []))
+        if name not in (classes := list(entry.state.get("names", [name])))
+        and not _holds(labels.get(name, []), classes)
+    ]
+    notes = {"exposed": exposed, "recoded": recoded}
+    record = replace(record, origin=origin | {key: note for key, note in notes.items() if note})
     return _without_names(record) if "sample" in gone else record, places, gone
+
+
+def _holds(label: Any, values: Any) -> bool:
+    return set(np.ravel(values)) <= set(np.ravel(label))
 
 
 def _without_names(record: Record) -> Record:
@@ -152,14 +166,17 @@ def shareable(ds: xr.Dataset) -> xr.Dataset:
                     f'"{name}" was dropped, but {entry.call} predicts it, so the result holds its '
                     "values. Keep the label, or replace its values by codes and fit again."
                 )
+    holders = dict.fromkeys(record.origin.get("recoded", []), "the record")
     for result in set(stamp.results) & set(ds.variables):
         held = ds.variables[result]  # such as a model's classes, which name their label
         name = str(held.attrs.get("label"))
-        if name in gone and not set(held.values.flat) <= set(np.ravel(ds.get(name, []))):
-            raise ValueError(
-                f'"{name}" was dropped or replaced, but "{result}" holds its old values. Keep the '
-                "label, or replace its values by codes before the step that reads it."
-            )
+        if name in gone and not _holds(ds.get(name, []), held.values):
+            holders[name] = f'"{result}"'
+    for name, holder in holders.items():
+        raise ValueError(
+            f'"{name}" was dropped or replaced, but {holder} holds its old values. Keep the '
+            "label, or replace its values by codes before the step that reads it."
+        )
     if not gone:
         return ds
     blank = {name: np.zeros_like(stamp.labels[name]) for name in gone}
