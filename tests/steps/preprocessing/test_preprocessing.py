@@ -98,6 +98,20 @@ def test_baseline_removes_offset_errors():
     assert result["value_sd"].max() < 0.03
 
 
+@pytest.mark.parametrize("method", ["arpls", "asls"])
+@pytest.mark.parametrize("errors", ["independent", "drifting", "smoothed"])
+def test_mlpca_after_baseline_finds_the_concentrations(method, errors):
+    rng, axis = np.random.default_rng(1), np.linspace(0, 1, 150)
+    amounts, drifts = rng.uniform(0.5, 2, (30, 3)), 0.3 * np.array([np.ones(150), axis])
+    peaks = amounts @ np.exp(-0.5 * ((axis - np.array([[0.3], [0.5], [0.7]])) / 0.02) ** 2)
+    values = rng.normal(peaks + rng.normal(size=(30, 2)) @ drifts, 0.01)
+    ds = wb.dataset(values, cov=1e-4 * np.eye(150) + (errors == "drifting") * drifts.T @ drifts)
+    fit = wb.mlpca(wb.baseline(wb.savgol(ds, 5) if errors == "smoothed" else ds, method), 3)
+    residuals = np.linalg.lstsq(np.c_[fit["scores"], np.ones(30)], amounts)[1]
+    assert (residuals / 30 < 0.01 * amounts.var(axis=0)).all()
+    assert fit["chi2"] / fit["dof"] < 3
+
+
 def test_missing_cells_pass_through_cellwise_steps():
     values = np.where(VALUES[2, 3] == VALUES, np.nan, VALUES)
     result = wb.scale(wb.log(wb.dataset(values, sd=0.1)))

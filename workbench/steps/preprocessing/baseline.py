@@ -14,6 +14,7 @@ from workbench.data.history.step import Transform
 from workbench.data.repeats import progress
 from workbench.data.spectral_axis import unbroken_runs
 from workbench.data.table import Table
+from workbench.data.uncertainty.errors import Errors
 from workbench.data.uncertainty.linear_maps import Jacobian, Shared
 from workbench.kernels import whittaker
 
@@ -34,8 +35,9 @@ def baseline(
     method
         ``"arpls"`` and ``"asls"`` are reweighted smoothers, which pass under positive peaks and
         give the curves of pybaselines. Their Jacobian is approximate: that of the smoother with
-        the weights held at their mean over the samples. ``"polynomial"`` subtracts a least-squares
-        fit (detrending), and its Jacobian is exact.
+        the weights held at their mean over the samples, which takes slow errors down to the level
+        of the noise. ``"polynomial"`` subtracts a least-squares fit (detrending), and its Jacobian
+        is exact.
     smoothness
         The smoothers' λ; larger is stiffer. The default, 10⁶ for 1,000 points and growing with
         the fourth power of their number, gives the same curve at any resolution.
@@ -129,7 +131,28 @@ class Baseline(Transform):
                     advance(spectra.size)
                 if smoother is not None:
                     smoother[np.ix_(features, features)] = whittaker.smoother(weights, smoothness)
+        if table.errors is not None and smoother is not None:
+            smoother = _sparing_noise(smoother, table.errors)
         return drift, smoother
+
+
+def _sparing_noise(smoother: Array, errors: Errors) -> Array:
+    """Return a smoother that takes only the slow errors that stand above the noise.
+
+    With fixed weights it would take them all. But the noise moves the weights, and so the curve: a
+    model that believed the slow parts to be exact would fit nothing else.
+    """
+    width = len(smoother)
+    slow = min(2 * int(np.trace(smoother)) + 4, width // 2)
+    waves = np.cos(np.pi * np.outer((np.arange(width) + 0.5) / width, np.arange(2 * slow)))
+    waves /= np.linalg.norm(waves, axis=0)
+    some = errors.take(slice(None, None, 1 + errors.shape[0] // 100))
+    covariance = some.project(waves).mean(axis=0)
+    noise = np.median(covariance.diagonal()[slow:])
+    variances, axes = np.linalg.eigh(covariance[:slow, :slow])
+    spared = np.sqrt(np.divide(noise, variances, out=np.ones(slow), where=variances > noise))
+    directions = waves[:, :slow] @ axes
+    return smoother - (smoother @ directions * spared) @ directions.T
 
 
 def _polynomials(table: Table, order: int) -> Array:
