@@ -46,6 +46,7 @@ def test_a_peak_table_goes_from_upload_to_named_features_and_reopens(explore):
     assert best.loc[0, ["feature", "highest_in"]].tolist() == ["acid 3", "ill"]
     assert "acid 7" not in set(best["feature"]) and "QC" not in app.result["Class"]
     assert "acid 3" in app.panel.value and b"Cliff" in download(app, "report.html")
+    assert app._notices.findings.text.startswith("7 of 8 features")
     figure = download(app, "figure.png")
     ran(app)
     assert Path("ranked-features.csv").read_bytes() == table

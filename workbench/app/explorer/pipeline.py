@@ -52,8 +52,11 @@ class Analysis:
 
     @property
     def findings(self) -> list[str]:
-        """What held-out samples chose, what the test gave and what the clusters are, in words."""
+        """What the filter, the held-out samples, the test and the clustering found, in words."""
         found = []
+        if self.recipe.filter_features:
+            left, all_of_them = (ds.sizes["feature"] for ds in (self.measured, self.kept))
+            found.append(f"{left:,} of {all_of_them:,} features are reliable enough to keep.")
         if "choice" in self.fit:
             chosen = "; ".join(dict.fromkeys(np.ravel(self.fit["choice"]).tolist()))
             found.append(f"Held-out samples chose {chosen}.")
