@@ -138,3 +138,28 @@ def test_sorted_loadings_and_a_colour_bar_with_ticks(show):
         assert names == loadings.sort_values(ascending=False).index.tolist()
     assert at == 1
     assert driver.root.locator(".wb-tick").all_inner_texts() == list("12345")
+
+
+def test_the_chosen_one_of_16_cards_is_in_sight(show):
+    view = wb.pca(wb.dataset(np.random.default_rng(0).normal(size=(20, 18))), 16)
+    driver = show(wb.panels.components(view, component=16), width=600)
+    for component in (15, 0):
+        cards = driver.root.locator(".wb-cards").bounding_box()
+        card = driver.root.locator(".wb-card").nth(component).bounding_box()
+        assert cards["y"] <= card["y"] <= cards["y"] + cards["height"] - card["height"]
+        driver.set(component=0)
+
+
+def test_a_tap_leaves_a_tooltip_on_any_chart_and_a_swipe_changes_no_setting(show):
+    values = np.random.default_rng(0).normal(size=(20, 6))
+    model = wb.pls(wb.dataset(values).assign_coords(y=("sample", values.sum(axis=1))), "y", 2)
+    phone = show(wb.panels.predictions(model), width=360, has_touch=True, style=TALL)
+    curve = phone.root.locator(".wb-error-curve")
+    curve.scroll_into_view_if_needed()
+    box = curve.bounding_box()
+    start = np.array([box["x"] + box["width"] - 30, box["y"] + 60])
+    phone.touch(np.linspace(start, start + np.array([0, 60]), 5))
+    assert phone.get("n_components") == 2
+    curve.tap(position={"x": box["width"] - 30, "y": 60})
+    curve.locator(".wb-tip").wait_for()
+    assert phone.get("n_components") > 2

@@ -38,9 +38,10 @@ def test_the_code_keeps_the_choice_of_no_colour():
 
 
 def test_the_loadings_figure_has_the_components_on_show():
-    axes = wb.panels.scores(grid_view(), components=(3, 1)).loadings_figure().axes[0]
-    heights = [[bar.get_height() for bar in bars] for bars in axes.containers]
-    np.testing.assert_allclose(heights, grid_view()["loadings"].sel(component=[3, 1]).T)
+    figure = wb.panels.scores(grid_view(), components=(3, 1)).loadings_figure()
+    widths = [[bar.get_width() for bar in axes.patches] for axes in figure.axes]
+    expected = np.sort(grid_view()["loadings"].sel(component=[3, 1]).T)[:, ::-1]
+    np.testing.assert_allclose(widths, expected)
 
 
 def test_panels_link_by_sample_whatever_their_order():

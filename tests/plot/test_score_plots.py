@@ -117,8 +117,10 @@ def test_a_stack_of_faint_points_has_the_right_colour_in_the_right_place():
 
 def test_loadings_are_bars_for_names_and_curves_for_a_spectrum():
     view = grid_view()
-    heights = [bar.get_height() for bar in wb.plot.loadings(view, components=[2]).axes[0].patches]
-    np.testing.assert_allclose(heights, view.loadings.sel(component=2))
+    axes = wb.plot.loadings(view, components=[2]).axes[0]
+    expected = view.loadings.sel(component=2).to_series().sort_values(ascending=False)
+    np.testing.assert_allclose([bar.get_width() for bar in axes.patches], expected)
+    assert [name.get_text() for name in axes.get_yticklabels()] == expected.index.tolist()
     view = view.assign_coords(feature=("feature", [9, 7, 4, 1], {"units": "cm⁻¹"}))
     axes = wb.plot.loadings(view.assign(loadings_sd=0.1 * abs(view.loadings))).axes[0]
     np.testing.assert_allclose(axes.lines[-1].get_ydata(), view.loadings.sel(component=2))

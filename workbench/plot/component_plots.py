@@ -16,17 +16,17 @@ from workbench.plot.drawing import points
 from workbench.plot.drawing.legend import draw_legend
 from workbench.plot.drawing.marks import (
     BAND,
-    FEW_FEATURES,
     FeatureValues,
     color_bar,
     draw_cells,
     draw_series,
+    draw_sorted_bars,
 )
 from workbench.plot.drawing.style import INK, MUTED, PALETTE, RAMP, new_figure, styled
 from workbench.plot.drawing.ticks import label_axis
 from workbench.views import components as parts
 from workbench.views.axes import feature_axis
-from workbench.views.framing import default_point_size
+from workbench.views.framing import MOST_SORTED_BARS, default_point_size
 from workbench.views.points import cloud_of, component_positions, require_result
 from workbench.views.transparency import transparency
 from workbench.views.wording import brief, caption, component_titles, plain
@@ -271,7 +271,7 @@ def draw_proportions(
         colors[:, 3] = alpha
         low, high = (scores - reach)[seen], (scores + reach)[seen]
         axes.vlines(scale.positions[seen], low, high, colors=colors[seen].tolist(), lw=0.7)
-    points.draw_points(axes, placed, look, 1 - tau)
+    points.draw_points(axes, placed, look, 1 - tau, rows)
     points.draw_rings(axes, placed[rows], look.size)
     points.note_absentees(axes, look, tau, nowhere)
     label_axis(axes.xaxis, scale)
@@ -304,7 +304,7 @@ def _draw_grid(
 
 @styled
 def loadings(view: xr.Dataset, *, components: Sequence[Hashable] | None = None) -> Figure:
-    """Plot the loadings against the features: curves for a spectrum, bars for named features.
+    """Plot the loadings against the features: curves for a spectrum, sorted bars for names.
 
     Parameters
     ----------
@@ -316,7 +316,7 @@ def loadings(view: xr.Dataset, *, components: Sequence[Hashable] | None = None) 
     Returns
     -------
     matplotlib.figure.Figure
-        All the chosen components in one plot.
+        Curves share one plot. Bars have a plot for each component, with its 20 largest loadings.
 
     See Also
     --------
@@ -340,11 +340,19 @@ def loadings(view: xr.Dataset, *, components: Sequence[Hashable] | None = None) 
         )
         for slot, at in enumerate(positions)
     ]
-    figure = new_figure(6.4, max(3.4, 3 + scale.depth))
+    title = caption(view["loadings"].attrs.get("long_name", "Loading"))
+    if scale.names is not None:
+        figure, height = new_figure(), 0.8 + 0.19 * min(len(scale.names), MOST_SORTED_BARS)
+        size = (2.9 + scale.depth, max(height, 2.3))
+        chosen = component_index(view)[positions]
+        for each, (_, axes) in zip(series, tiles(figure, view, chosen, size), strict=True):
+            draw_sorted_bars(axes, scale.names, each)
+            axes.set_xlabel(title)
+        return figure
+    figure = new_figure(6.4, 3.4)
     axes = figure.add_subplot()
-    bars = scale.names is not None and len(scale.names) <= FEW_FEATURES
-    handles = draw_series(axes, scale, series, bars=bars)
-    axes.set_ylabel(caption(view["loadings"].attrs.get("long_name", "Loading")))
+    handles = draw_series(axes, scale, series, bars=False)
+    axes.set_ylabel(title)
     names = [brief(component_titles(view)[at]) for at in positions]
     figure.legend(handles, names, loc="outside upper left", ncols=min(len(positions), 4))
     return figure

@@ -326,9 +326,9 @@ def _draw_scatter(
     placed = np.isfinite(where).all(axis=1)
     if count == shown.chosen:
         _draw_intervals(axes, where[:, 0], y, style, placed & style.visible)
-    points.draw_points(axes, where, style, 1.0 * placed)
-    if rows := sample_positions(shown.dataset, () if selection is None else selection):
-        points.draw_rings(axes, where[rows], style.size)
+    rows = sample_positions(shown.dataset, () if selection is None else selection)
+    points.draw_points(axes, where, style, 1.0 * placed, rows)
+    points.draw_rings(axes, where[rows], style.size)
     guide: dict[str, Any] = {"color": MUTED, "linewidth": 0.8, "linestyle": "--", "zorder": 0}
     if pair == ("measured", "predicted") and placed.any():
         axes.axline((where[placed][0, 0],) * 2, slope=1, **guide)

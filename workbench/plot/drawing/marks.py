@@ -13,6 +13,7 @@ from workbench.data.arrays import Array
 from workbench.plot.drawing.style import INK, MUTED, PALETTE, round_ticks
 from workbench.plot.drawing.ticks import label_axis, log_ticks
 from workbench.views.axes import AxisLayout
+from workbench.views.framing import MOST_SORTED_BARS
 from workbench.views.wording import brief, caption
 
 # Half the width, in standard deviations, of the interval that holds 95% of a Gaussian.
@@ -67,6 +68,21 @@ def draw_series(
     axes.set_xlim(first - margin, last + margin)
     label_axis(axes.xaxis, scale, room=room)
     return handles
+
+
+def draw_sorted_bars(axes: Axes, names: Sequence[str], series: FeatureValues) -> None:
+    """Draw the largest of some named values, from the most positive down to the most negative."""
+    values = series.values
+    known = np.flatnonzero(np.isfinite(values))
+    largest = known[np.argsort(-np.abs(values[known]))[:MOST_SORTED_BARS]]
+    listed = largest[np.argsort(-values[largest])]
+    reach = None if series.sd is None else BAND * series.sd[listed]
+    axes.barh(range(len(listed)), values[listed], xerr=reach, color=series.color, ecolor=MUTED)
+    axes.axvline(0, color=MUTED, linewidth=0.5)
+    axes.set_yticks(range(len(listed)), [brief(names[at]) for at in listed])
+    axes.set_ylim(len(listed) - 0.4, -0.6)
+    if len(listed) < len(names):
+        axes.set_ylabel(f"The largest {len(listed)} of {len(names):,}")
 
 
 def draw_cells(

@@ -1,5 +1,9 @@
 // Building elements. Strings always become text, never HTML.
 
+/** In pixels: how far a click or a tap may slip, and how near to a point it must be. */
+export const MOUSE_SLACK = 5;
+export const FINGER_SLACK = 14;
+
 /** @type {Record<string, Pair>} */
 export const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
@@ -59,10 +63,7 @@ export function onPointing(element, listener) {
   });
   element.addEventListener("pointerleave", (event) => event.pointerType === "touch" || listener(null));
   element.addEventListener("pointercancel", () => listener(null));
-  // A tap ends in a click, which a swipe does not. Its pointer may be reported as a mouse.
-  let touched = false;
-  element.addEventListener("pointerdown", (event) => (touched = event.pointerType === "touch"));
-  element.addEventListener("click", (event) => touched && listener(pointerIn(event, element)));
+  onTap(element, listener);
 }
 
 /**
@@ -77,8 +78,22 @@ export function onScrubbing(element, listener) {
     if (event.pointerType !== "touch" && event.buttons === 1) listener(pointerIn(event, element));
   });
   element.addEventListener("pointermove", (event) => {
-    const meant = event.pointerType !== "touch" || Math.abs(event.clientX - start) > 10;
+    const meant = event.pointerType !== "touch" || Math.abs(event.clientX - start) > FINGER_SLACK;
     if (meant && event.buttons === 1) listener(pointerIn(event, element));
   });
-  element.addEventListener("click", (event) => listener(pointerIn(event, element)));
+  onTap(element, listener);
+}
+
+/**
+ * A browser sends no click for a tap that closely follows a swipe, so this reads the pointer.
+ * @param {HTMLElement} element
+ * @param {(point: Pair) => void} listener
+ */
+function onTap(element, listener) {
+  let [x, y] = [0, 0];
+  element.addEventListener("pointerdown", (event) => ([x, y] = [event.clientX, event.clientY]));
+  element.addEventListener("pointerup", (event) => {
+    const still = Math.hypot(event.clientX - x, event.clientY - y) < FINGER_SLACK;
+    if (event.pointerType === "touch" && still) listener(pointerIn(event, element));
+  });
 }

@@ -13,6 +13,8 @@ import { Styling } from "../scatter/points/styling.js";
 
 /** @typedef {import("../core/panel.js").Panel} Panel */
 
+const CARD_MARGIN = 8;
+
 export const render = definePanel((panel) => {
   const { landscape, map, titles, note, resolution } = panel.data;
   const styling = new Styling(panel);
@@ -84,10 +86,20 @@ function cards(panel) {
       thumbnail(panel, component),
     ),
   );
-  panel.follow(["component"], () =>
-    buttons.forEach((each, at) => (each.ariaPressed = String(at === panel.get("component")))),
-  );
-  return h("div", { class: "wb-cards", role: "group", "aria-label": "Component" }, ...buttons);
+  const el = h("div", { class: "wb-cards", role: "group", "aria-label": "Component" }, ...buttons);
+  // Only the list scrolls: scrollIntoView would move the page too.
+  const reveal = () => {
+    const [card, list] = [buttons[panel.get("component")], el].map((each) => each.getBoundingClientRect());
+    el.scrollTop += Math.min(0, card.top - list.top - CARD_MARGIN) + Math.max(0, card.bottom - list.bottom + CARD_MARGIN);
+  };
+  const resizing = new ResizeObserver(() => panel.later(reveal));
+  resizing.observe(el);
+  panel.onClose(() => resizing.disconnect());
+  panel.follow(["component"], () => {
+    buttons.forEach((each, at) => (each.ariaPressed = String(at === panel.get("component"))));
+    panel.later(reveal);
+  });
+  return el;
 }
 
 /**

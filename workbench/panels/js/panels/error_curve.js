@@ -2,7 +2,7 @@
 
 import { drawAxes } from "../charts/axes.js";
 import { Chart, stroke } from "../charts/chart.js";
-import { pointerIn } from "../core/dom.js";
+import { onScrubbing } from "../core/dom.js";
 import { clamp, counted, extent, formatNumber } from "../core/format.js";
 import { pageOf } from "./prediction_scatter.js";
 
@@ -47,10 +47,7 @@ export function errorCurve(panel, height) {
     return [counted(count, "component"), [[title, formatNumber(values[count - 1])]]];
   };
   const chart = new Chart(panel, { label: "Held-out error against the number of components", height, draw, tip });
-  /** @param {PointerEvent} event */
-  const pick = (event) => event.buttons === 1 && panel.set({ n_components: countAt(pointerIn(event, chart.el)) });
-  chart.el.addEventListener("pointerdown", pick);
-  chart.el.addEventListener("pointermove", pick);
+  onScrubbing(chart.el, (point) => panel.set({ n_components: countAt(point) }));
   chart.el.classList.add("wb-error-curve");
   panel.watch(["target", "n_components"], chart.redraw);
   return chart.el;

@@ -103,6 +103,8 @@ function allowDragging(panel, surface, frame) {
     held = nearest(event);
     if (held) surface.setPointerCapture(event.pointerId);
   };
+  // A finger scrolls the page unless it has taken a grip.
+  surface.addEventListener("touchstart", (event) => held && event.preventDefault(), { passive: false });
   surface.onlostpointercapture = () => (held = undefined);
   surface.onpointermove = (event) => {
     if (!frame()) return;

@@ -1,14 +1,12 @@
 // What the pointer and the keyboard do in a scatter view.
 
 import { moved } from "./camera.js";
-import { ARROWS, onPointing, pointerIn } from "../core/dom.js";
+import { ARROWS, FINGER_SLACK, MOUSE_SLACK, onPointing, pointerIn } from "../core/dom.js";
 import { clamp } from "../core/format.js";
 import { nearestRows, nextRow, rowsInside } from "./picking.js";
 
 /** @typedef {import("./scatter.js").ScatterView} ScatterView */
 
-/** In pixels: how far a click may slip, and how near to a point it must be. */
-const [MOUSE_SLACK, FINGER_SLACK] = [5, 14];
 const DEGREES_PER_PIXEL = 0.45;
 const KEY_PIXELS = 20;
 

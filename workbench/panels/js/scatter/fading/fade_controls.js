@@ -23,7 +23,7 @@ export function transparencyControls(panel, fading) {
   const reset = button("Reset", () => panel.set({ cutoffs: null, fade: true }));
   reset.title = "Go back to the default fading";
   const body = h("div", { class: "wb-section" }, fadeInset(panel, fading), rule);
-  const el = section([h("span", {}, "Uncertain samples"), reset], strengthSlider(panel, fading), body);
+  const el = section([h("span", {}, "Transparency"), reset], strengthSlider(panel, fading), body);
   const update = () => {
     el.hidden = !fading.available;
     reset.disabled = panel.get("cutoffs") === null && panel.get("fade");
