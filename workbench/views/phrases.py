@@ -63,7 +63,7 @@ def column_in_words(column: "pd.Series[Any]") -> "pd.Series[str]":
     """Write a column with the same decimals throughout, unless its numbers differ too much."""
     sizes = column.abs()[np.isfinite(column) & (column != 0)] if column.dtype.kind == "f" else []
     if not len(sizes) or not 1e-4 < max(sizes) < min(1e9, 1000 * min(sizes)):
-        return column.map(in_words, digits=4)
+        return column.map(lambda cell: in_words(cell, 4))
     decimals = max(0, (3 if max(sizes) >= 1 else 2) - int(np.floor(np.log10(max(sizes)))))
     decimals = max(decimals, 1 - int(np.floor(np.log10(min(sizes)))))  # two digits for the least
     return column.map(lambda cell: f"{cell:.{decimals}f}" if np.isfinite(cell) else in_words(cell))
