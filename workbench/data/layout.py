@@ -197,7 +197,7 @@ def with_origin(
 ) -> xr.Dataset:
     """Return a raw dataset that knows its source: ``wb.<call>(**arguments)`` gives it again."""
     _, stamp = history_of(ds)  # type: ignore[misc]
-    if checksum:
+    if checksum and call:  # an upload of the same bytes has no path
         privacy.LOCAL_PATHS[checksum] = arguments
     origin = {"call": call, "arguments": privacy.without_folders(arguments), "checksum": checksum}
     return write_history(ds.copy(), Record(origin), replace(stamp, **privacy.label_marks(ds)))

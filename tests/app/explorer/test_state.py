@@ -40,6 +40,18 @@ def test_the_preview_gives_columns_their_roles(explore):
     assert app.result["sample"].values.tolist() == [0, 2, 3]
 
 
+def test_the_script_reads_a_file_as_the_view_on_show_did(explore, tmp_path):
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data" / "soil.csv").write_bytes(SOIL)
+    app = explore(tmp_path / "data" / "soil.csv")
+    upload(explore(), "Upload data", "soil.csv", SOIL)
+    exec(app.code(), {})
+    pick(app, "Cu", "label")
+    app.undo()
+    exec(app.code(), names := {})
+    assert "Cu" in names["view"]["feature"]
+
+
 def test_transposing_twice_and_choosing_a_sheet(explore):
     cells = pd.DataFrame(np.random.default_rng(0).normal(size=(5, 3)), list("abcde"), list("XYZ"))
     with pd.ExcelWriter(book := io.BytesIO()) as writer:
