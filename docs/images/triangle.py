@@ -13,7 +13,8 @@ STYLE = """
 body { display: grid; grid-template-columns: 440px 690px; gap: 16px; width: fit-content;
        margin: 0; padding: 12px; font: 600 15px "Liberation Sans", sans-serif; color: #24292f; }
 .wb-panel { font-family: "Liberation Sans", sans-serif; }
-.wb-detail, [data-panel]:first-of-type :is(.wb-side, .wb-toolbar > :last-child) { display: none; }
+.wb-detail, .wb-held-out,
+[data-panel]:first-of-type :is(.wb-side, .wb-toolbar > :last-child) { display: none; }
 [data-panel]::before { display: block; margin: 0 2px 8px; }
 [data-panel]:first-of-type::before { content: "Plain PCA"; }
 [data-panel]:last-of-type::before { content: "The same data: MLPCA, weighted PCA, transparency"; }

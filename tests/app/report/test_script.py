@@ -117,3 +117,19 @@ def test_file_names_avoid_those_taken_and_leave_the_users_text_alone():
     printed = script(view, taken=lambda name, _: name == "source.nc")
     assert list(printed.files) == ["source-2.nc"] and text not in printed.code
     assert (printed.files["source-2.nc"]["note"] == text).all()
+
+
+def test_classes_that_were_named_later_keep_their_names():
+    ds = wb.examples.load("wine").assign_coords(kind=("sample", ["dry", "sweet"] * 89))
+    names = {}
+    printed = script(wb.rank_features(wb.scale(ds), "kind"), inputs="by path")
+    exec(printed.code.split("labels = ")[0], names)
+    assert set(names["view"]["highest_in"].values) == {"dry", "sweet"}
+
+
+def test_a_file_that_was_read_twice_keeps_the_options_of_each_reading():
+    path = wb.examples.path("st_louis")
+    first, _ = wb.read(path, features=["Cu", "Zn"]), wb.read(path, features=["Pb", "Ni"])
+    names = {}
+    exec(script(first, inputs="by path").code, names)
+    assert list(names["view"]["feature"].values) == ["Cu", "Zn"]

@@ -7,16 +7,11 @@ import json
 import textwrap
 from typing import Any
 
-import xarray as xr
-
 from workbench.app.explorer.editing import exclusions
 from workbench.app.explorer.pipeline import UNNAMED, Analysis
 from workbench.app.explorer.state import State
 from workbench.app.report.script import Script, script
-from workbench.data.history.privacy import LOCAL_PATHS, without_folders
-from workbench.data.history.record import is_recorded
 from workbench.data.history.registry import listing
-from workbench.data.layout import record_of
 
 RANKING = """\
 wb.export(view.sortby("rank"), "ranked-features.csv", table="loadings")
@@ -33,8 +28,6 @@ WIDTH = 96
 def script_of(state: State, analysis: Analysis, panel: Any, **options: Any) -> Script:
     """Return the script for an analysis and its panel. ``options`` go to :func:`script`."""
     new = {} if analysis.new is None or state.new is None else {"new": state.new}
-    if not _was_read_last(state.data.table):
-        options["inputs"] = "copy"
     opening = script({**new, "data": analysis.kept}, **options)
     listed = (
         f"Excluded {kind}: {_spelt(names)[1:-1]}" for kind, names in exclusions(state).items()
@@ -52,13 +45,6 @@ def script_of(state: State, analysis: Analysis, panel: Any, **options: Any) -> S
     elif panel.entry not in ("errors", "ranking"):
         ending += panel.code("view")
     return Script("\n".join([*lines, ending]), opening.files)
-
-
-def _was_read_last(ds: xr.Dataset) -> bool:
-    """A file's path is known only with the options of its last reading, which may be undone."""
-    origin = record_of(ds).origin if is_recorded(ds) else {}
-    last = LOCAL_PATHS.get(origin.get("checksum") or "")
-    return last is None or without_folders(last) == origin["arguments"]
 
 
 def _statement(name: str, ds: str, options: dict[str, Any]) -> str:

@@ -11,7 +11,7 @@ import xarray as xr
 
 from workbench.data.arrays import Array
 from workbench.data.history.chain import Chain, lacking_labels
-from workbench.data.history.privacy import LOCAL_PATHS
+from workbench.data.history.privacy import with_folders
 from workbench.data.history.record import MASK, SELECT, Entry, Record
 from workbench.data.history.registry import listing
 from workbench.data.history.step import step_of
@@ -76,7 +76,9 @@ class _Writer:
             self.lines.append(f"data = {opening}")
         for entry in chain.entries:
             for name, label in {} if labelled else lacking_labels(source, entry).items():
-                cells = self._literal(label.values)
+                # The record has only codes, so the result's own label is better, if it agrees.
+                coded = name in lacking_labels(table.labels, entry)
+                cells = self._literal((label if coded else table.labels[name]).values)
                 self.lines.append(
                     f'{variable} = {target}.assign_coords({{{_spelt(name)}: ("sample", {cells})}})'
                 )
@@ -96,7 +98,7 @@ class _Writer:
         """Return the call that gives the source again, if there is one that may be used."""
         call, arguments = origin.get("call"), origin.get("arguments", {})
         if "path" in arguments and self.inputs != "by name":
-            arguments = self.inputs == "by path" and LOCAL_PATHS.get(origin["checksum"])
+            arguments = self.inputs == "by path" and with_folders(origin)
         if not call or not arguments:
             return ""
         first, *others = arguments

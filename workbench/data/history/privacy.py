@@ -48,6 +48,13 @@ def without_folders(arguments: dict[str, Any]) -> dict[str, Any]:
     return arguments | {key: shortened(arguments[key]) for key in {"path", "sd"} & set(arguments)}
 
 
+def with_folders(origin: dict[str, Any]) -> dict[str, Any]:
+    """Return the arguments of ``read`` with their whole paths, or none if those are not known."""
+    last, own = LOCAL_PATHS.get(origin["checksum"], {}), origin["arguments"]
+    files = {key: last[key] for key in {"path", "sd"} & set(own) & set(last)}
+    return own | files if files and own | without_folders(files) == own else {}
+
+
 def label_marks(ds: xr.Dataset, results: Container[str] = ()) -> dict[str, Any]:
     """Return the parts of a stamp that show later which labels were changed."""
     own = _labels(ds, results)
