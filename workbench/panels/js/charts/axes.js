@@ -115,7 +115,9 @@ function marks({ domain, names, log, positions }, length, spacing) {
     if (whole.length === all.length || !positions) return all;
     return Array.from(positions).every(Number.isInteger) ? whole : all;
   }
-  const every = Math.ceil((NAME_SPACING * names.length) / Math.max(length, NAME_SPACING));
+  // Names may stand close if that shows them all. Otherwise they get room.
+  const crowding = (NAME_SPACING * names.length) / Math.max(length, NAME_SPACING);
+  const every = crowding > 1 ? Math.ceil(2 * crowding) : 1;
   const values = Array.from({ length: Math.ceil(names.length / every) }, (_, i) => i * every);
   return distinctive(values.map((value) => names[value]), NAME_LETTERS)
     .map((text, i) => ({ value: values[i], text }))
