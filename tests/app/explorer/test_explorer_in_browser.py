@@ -120,6 +120,35 @@ def end(server):
         server.wait(10)
 
 
+ENDLESS_SNV = """
+import time, workbench as wb
+from workbench.data.repeats import progress
+def endless(ds):
+    with progress("snv", 1) as advance:
+        while True:
+            time.sleep(0.01)
+            advance(0)
+wb.snv = endless
+app = wb.explore(wb.examples.load("wine"))
+before = app.result
+app
+"""
+
+
+def test_cancel_leaves_the_view_and_the_controls_as_they_were(browser, tmp_path):
+    with jupyterlab(browser, tmp_path, width=1600) as lab:
+        lab.run(ENDLESS_SNV)
+        app = lab.page.locator(".wb-explorer")
+        normalise = app.get_by_label("Normalise")
+        unchosen = normalise.input_value()
+        normalise.select_option(label="SNV")
+        app.get_by_role("button", name="Cancel").click()
+        expect(normalise).to_have_value(unchosen)
+        expect(app).not_to_have_class(re.compile("wb-x-stale"))
+        expect(app.locator(".wb-scatter").first).to_be_visible()
+        assert lab.evaluate("app.result is before and not app.error")
+
+
 def test_the_plain_command_opens_the_quick_start(browser, tmp_path):
     offline = ["--LabApp.news_url=None", "--LabApp.extension_manager=readonly"]
     offline.append("--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate")
