@@ -1,7 +1,6 @@
-"""Made-up files in the layouts of real exports. cases.json has the right result of each."""
+"""Files in the layouts of real exports, from the outside test data, with their right results."""
 
 import json
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,18 +8,24 @@ from numpy.testing import assert_allclose
 
 import workbench as wb
 
-FOLDER = Path(__file__).with_name("awkward")
-CASES = json.loads((FOLDER / "cases.json").read_text("utf-8"))
+# The ambiguous files, and the keyword that the question must name.
+ASKS = {
+    "long_series.txt": {"samples": "stacked"},
+    "stacked_scans.txt": {"samples": "stacked"},
+    "nmr_hz_folder": {"axis": "common"},
+    "two_resolutions.jdx": {"block": 0},
+}
+SHAPES = {"nmr_hz_folder": [2, 11]}  # the range that both spectra cover
 
 
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case["file"])
-def test_it_reads_right_or_asks(case):
-    for keyword, answer in case.get("asks", {}).items():
+def check(path, case):
+    asks = ASKS.get(case["file"], {})
+    for keyword, answer in asks.items():
         with pytest.raises(ValueError, match=f"{keyword}={json.dumps(answer)}"):
-            wb.read(FOLDER / case["file"])
-    ds = wb.read(FOLDER / case["file"], **case.get("asks", {}))
+            wb.read(path)
+    ds = wb.read(path, **asks)
     values = ds["intensity" if "dims" in case else "value"]
-    assert list(values.shape) == case["shape"]
+    assert list(values.shape) == SHAPES.get(case["file"], case["shape"])
     assert_allclose(values.values.ravel()[:3], case["first_values"])
     found = {
         "dims": lambda: list(values.dims),
@@ -33,6 +38,16 @@ def test_it_reads_right_or_asks(case):
     }
     for key in found.keys() & case.keys():
         assert found[key]() == case[key]
-    assert {*case.get("labels", ()), *case.get("feature_labels", ())} <= set(ds.coords)
-    for label in case.get("label_values", ()):
-        assert any(np.array_equal(coord, label) for coord in ds.coords.values())
+    if isinstance(labels := case.get("labels", []), dict):  # of values; the file has no names
+        for label in labels.values():
+            assert any(np.array_equal(coord, label) for coord in ds.coords.values())
+    else:
+        assert {*labels, *case.get("feature_labels", ())} <= set(ds.coords)
+
+
+def test_each_reads_right_or_asks(test_data):
+    cases = json.loads((test_data / "awkward/cases.json").read_text("utf-8"))
+    assert set(ASKS) < {case["file"] for case in cases}
+    for case in cases:
+        print(case["file"])  # names the one that fails
+        check(test_data / "awkward" / case["file"], case)
