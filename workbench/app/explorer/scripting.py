@@ -3,14 +3,13 @@
 A result's record has no sample's name or class, so the calls come from the recipe.
 """
 
-import json
 import textwrap
 from typing import Any
 
 from workbench.app.explorer.editing import exclusions
 from workbench.app.explorer.pipeline import UNNAMED, Analysis
 from workbench.app.explorer.state import State
-from workbench.app.report.script import Script, script
+from workbench.app.report.script import Script, script, spelt
 from workbench.data.history.registry import listing
 
 RANKING = """\
@@ -29,9 +28,7 @@ def script_of(state: State, analysis: Analysis, panel: Any, **options: Any) -> S
     """Return the script for an analysis and its panel. ``options`` go to :func:`script`."""
     new = {} if analysis.new is None or state.new is None else {"new": state.new}
     opening = script({**new, "data": analysis.kept}, **options)
-    listed = (
-        f"Excluded {kind}: {_spelt(names)[1:-1]}" for kind, names in exclusions(state).items()
-    )
+    listed = (f"Excluded {kind}: {spelt(names)[1:-1]}" for kind, names in exclusions(state).items())
     lines = [f"# {line}" for text in listed for line in textwrap.wrap(text, WIDTH)]
     lines.append(opening.code.rstrip())
     calls = [
@@ -49,25 +46,18 @@ def script_of(state: State, analysis: Analysis, panel: Any, **options: Any) -> S
 
 def _statement(name: str, ds: str, options: dict[str, Any]) -> str:
     if name == "exclude_qcs":
-        label, value = map(_spelt, options["qc"])
+        label, value = map(spelt, options["qc"])
         return f"view = {ds}.isel(sample=({ds}[{label}] != {value}).values)"
     if name == "name":
-        pairs = "".join(f"    {_spelt(str(s))}: {_spelt(c)},\n" for s, c in options["classes"])
+        pairs = "".join(f"    {spelt(str(s))}: {spelt(c)},\n" for s, c in options["classes"])
         return (
             f"classes = {{\n{pairs}}}\n"
             f'named = [classes.get(str(name), "{UNNAMED}") for name in {ds}.get_index("sample")]\n'
-            f'view = {ds}.assign_coords({{{_spelt(options["label"])}: ("sample", named)}})'
+            f'view = {ds}.assign_coords({{{spelt(options["label"])}: ("sample", named)}})'
         )
     found = listing(name)
-    changed = [f"{k}={_spelt(v)}" for k, v in options.items() if v != found.options.get(k, ...)]
+    changed = [f"{k}={spelt(v)}" for k, v in options.items() if v != found.options.get(k, ...)]
     if found.function:
         return f"view = wb.{name}({', '.join([ds, *changed])})"
-    call = f"wb.extending.call_step({', '.join([_spelt(name), ds, *changed])})"
+    call = f"wb.extending.call_step({', '.join([spelt(name), ds, *changed])})"
     return f"view = {call}  # a step of your own: run its code first"
-
-
-def _spelt(value: Any) -> str:
-    if isinstance(value, list | tuple):
-        return f"[{', '.join(map(_spelt, value))}]"
-    plain = value.item() if hasattr(value, "item") else value
-    return json.dumps(plain, ensure_ascii=False) if isinstance(plain, str) else repr(plain)

@@ -80,7 +80,7 @@ class _Writer:
                 coded = name in lacking_labels(table.labels, entry)
                 cells = self._literal((label if coded else table.labels[name]).values)
                 self.lines.append(
-                    f'{variable} = {target}.assign_coords({{{_spelt(name)}: ("sample", {cells})}})'
+                    f'{variable} = {target}.assign_coords({{{spelt(name)}: ("sample", {cells})}})'
                 )
                 source, target = source.drop_vars([name], errors="ignore"), variable
             self.lines.append(f"{variable} = {self._statement(entry, target)}")
@@ -102,7 +102,7 @@ class _Writer:
         if not call or not arguments:
             return ""
         first, *others = arguments
-        listed = [_spelt(arguments[first]), *(f"{key}={_spelt(arguments[key])}" for key in others)]
+        listed = [spelt(arguments[first]), *(f"{key}={spelt(arguments[key])}" for key in others)]
         return f"wb.{call}({', '.join(listed)}){self._selection(origin.get('selection', {}))}"
 
     def finish(self) -> Script:
@@ -131,7 +131,7 @@ class _Writer:
             self.imports.add("import xarray as xr")
             kept = ~entry.options["cells"]
             dims, kept = (CELLS[:1], kept[:, 0]) if (kept == kept[:, :1]).all() else (CELLS, kept)
-            return f"{target}.where(xr.DataArray({self._literal(kept)}, dims={_spelt(dims)}))"
+            return f"{target}.where(xr.DataArray({self._literal(kept)}, dims={spelt(dims)}))"
         try:
             found = listing(entry.call)
         except ValueError:  # a user's step, whose code has not been run here
@@ -143,7 +143,7 @@ class _Writer:
             if not found or key in defaults
         }
         changed = [
-            f"{k}={text}" for k, text in written.items() if text != _spelt(defaults.get(k, ...))
+            f"{k}={text}" for k, text in written.items() if text != spelt(defaults.get(k, ...))
         ]
         if found and found.function:
             return f"wb.{entry.call}({', '.join([target, *changed])})"
@@ -151,8 +151,8 @@ class _Writer:
         if module and getattr(module, "__file__", None) and module.__name__ != "__main__":
             self.imports.add(f"import {module.__name__}")
         else:
-            self.lines.append(f"# {_spelt(entry.call)} is a step of your own. Run its code first.")
-        return f"wb.extending.call_step({', '.join([_spelt(entry.call), target, *changed])})"
+            self.lines.append(f"# {spelt(entry.call)} is a step of your own. Run its code first.")
+        return f"wb.extending.call_step({', '.join([spelt(entry.call), target, *changed])})"
 
     def _selection(self, selection: dict[str, Any]) -> str:
         calls = ""
@@ -169,13 +169,13 @@ class _Writer:
 
     def _literal(self, value: Any) -> str:
         if not isinstance(value, np.ndarray):
-            return _spelt(value)
+            return spelt(value)
         # A number for each cell may be a measurement, which a report can be asked to withhold.
         by_cell = value.dtype.kind == "f" and value.ndim > 1 and len(value) > 1
         if value.size > LONGEST_LITERAL or by_cell or not all(map(_is_plain, value.flat)):
             self.arrays.append(value)
             return f'settings["array{len(self.arrays) - 1}"].data'
-        return _spelt(value.tolist())
+        return spelt(value.tolist())
 
 
 def _has_labels(source: xr.Dataset, rows: Array, labels: xr.Dataset) -> bool:
@@ -189,9 +189,10 @@ def _has_labels(source: xr.Dataset, rows: Array, labels: xr.Dataset) -> bool:
     return all(name in own and own[name].equals(v) for name, v in labels.variables.items())
 
 
-def _spelt(value: Any) -> str:
+def spelt(value: Any) -> str:
+    """Return a value as Python code."""
     if isinstance(value, list | tuple):
-        return f"[{', '.join(map(_spelt, value))}]"
+        return f"[{', '.join(map(spelt, value))}]"
     text = repr(value.item() if isinstance(value, np.generic) else value)
     return f'"{text[1:-1]}"' if isinstance(value, str) and '"' not in text else text
 
