@@ -1,6 +1,7 @@
 """Small datasets for the tests, one for each error structure."""
 
 import numpy as np
+import openpyxl
 
 import workbench as wb
 
@@ -46,3 +47,14 @@ def assert_close(actual, expected, tolerance=1e-9):
     np.testing.assert_allclose(
         actual, expected, rtol=0, atol=tolerance * np.nanmax(np.abs(expected))
     )
+
+
+def workbook(path, **sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(path)
+    return path

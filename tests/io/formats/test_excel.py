@@ -5,22 +5,12 @@ import numpy as np
 import openpyxl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from tables import workbook
 
 import workbench as wb
 
 VALUES = [["id", "Fe", "Cu"], ["a", 1.234, 2], ["b", 3.5, 4.125]]
 ERRORS = [["id", "Cu", "Fe"], ["b", 0.4, 0.3], ["a", 0.2, 0.1]]
-
-
-def workbook(path, **sheets):
-    book = openpyxl.Workbook()
-    book.remove(book.active)
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
-    book.save(path)
-    return path
 
 
 def test_a_workbook_as_typed(tmp_path):

@@ -1,23 +1,12 @@
 import numpy as np
-import openpyxl
 import pytest
 from scipy.io import savemat
+from tables import workbook
 
 import workbench as wb
 
 VALUES = [["id", "Fe", "Cu"], ["a", 1.234, 2], ["b", 3.5, 4.125]]
 X = np.arange(12.0).reshape(3, 4) ** 1.5
-
-
-def workbook(path, **sheets):
-    book = openpyxl.Workbook()
-    book.remove(book.active)
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
-    book.save(path)
-    return path
 
 
 @pytest.mark.parametrize("suffix", ["xlsx", "mat", "nc"])
