@@ -1,4 +1,4 @@
-"""What a step of your own is built from. ``docs/extending.md`` shows how."""
+"""What a step of your own is built from. ``docs/reference/extending.md`` shows how."""
 
 from workbench.data.checks import name_cells as name_cells
 from workbench.data.history.registry import Choice as Choice

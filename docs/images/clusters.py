@@ -1,4 +1,4 @@
-"""Draw the picture at the top of docs/clusters.md."""
+"""Draw the picture at the top of docs/find-groups/clusters.md."""
 
 import io
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The example of docs/hosts.md, and every other panel, in a running marimo notebook."""
+"""The example of docs/reference/hosts.md, and every other panel, in a running marimo notebook."""
 
 import os
 import re
@@ -18,7 +18,7 @@ from playwright.sync_api import expect
 __all__ = ["browser"]
 pytest.importorskip("marimo")
 
-PAGE = Path(__file__).parents[2] / "docs" / "hosts.md"
+PAGE = Path(__file__).parents[2] / "docs" / "reference" / "hosts.md"
 OTHERS = """
 _wine = wb.scale(wb.examples.load("wine"), "auto")
 _noisy = wb.simulate.triangle(n_features=1000)

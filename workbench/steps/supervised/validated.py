@@ -212,7 +212,8 @@ class Validated(Model):
                 raise ValueError(
                     f"Features were selected after {informed} on all the samples. A "
                     "fold cannot repeat that choice, so even noise would seem to predict well. Fit "
-                    "all the features, or write the selection as a step (see docs/calibration.md)."
+                    "all the features, or write the selection as a step "
+                    "(see docs/predict/calibration.md)."
                 )
             read = [name for name in self.targets if name in entry.labels]
             if read and not isinstance(step, ErrorModel | Transform):
