@@ -1,7 +1,6 @@
 """What the notebook tests share with ``benchmarks/course.py``, which stores the outputs."""
 
 import os
-import re
 from pathlib import Path
 
 NOTEBOOKS = sorted((Path(__file__).parent.parent / "notebooks").glob("*.ipynb"))
@@ -33,10 +32,3 @@ def kernel_environment(folder):
     places = {"PYTHONSTARTUP": "startup.py", "IPYTHONDIR": "ipython", "JUPYTER_DATA_DIR": "jupyter"}
     threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
     return os.environ | threads | {name: str(folder / place) for name, place in places.items()}
-
-
-def solutions(notebook):
-    """The code in a notebook's folded solutions."""
-    prose = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
-    folded = "\n".join(re.findall(r"<details>.*?</details>", prose, re.DOTALL))
-    return re.findall(r"```python\n(.*?)```", folded, re.DOTALL)

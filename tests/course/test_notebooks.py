@@ -1,18 +1,24 @@
-"""The course runs offline and gives the text that it stores.
+"""The course runs offline, gives the text that it stores, and its prose is true.
 
 After changing a notebook or a result, run ``python benchmarks/course.py --write``.
 """
 
 import json
+import os
 import re
 import subprocess
 import sys
 import tomllib
+from pathlib import Path
 
 import nbformat
 import pytest
-from course_support import NOTEBOOKS, kernel_environment, solutions
+from course_claims import with_checks
+from course_support import NOTEBOOKS, kernel_environment
 from packaging.requirements import Requirement
+
+TESTS = Path(__file__).parent.parent
+CLAIMS = Path(__file__).with_name("claims")
 
 each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 
@@ -20,22 +26,50 @@ each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path
 def run_nbval(notebook, folder):
     """Run a copy, so that nothing is written beside the original."""
     nbformat.write(notebook, folder / "copy.ipynb")
-    command = [sys.executable, "-m", "pytest", "-x", "-p", "nbval.plugin", "copy.ipynb"]
+    command = [sys.executable, "-m", "pytest", "-p", "nbval.plugin", "copy.ipynb"]
     command += ["--nbval", "--nbval-current-env", "--nbval-kernel-startup-timeout=300"]
     settings = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_ADDOPTS": "", "PYTHONUTF8": "1"}
-    environment = kernel_environment(folder) | settings
+    imports = os.pathsep.join(filter(None, [str(TESTS), os.environ.get("PYTHONPATH")]))
+    environment = kernel_environment(folder) | settings | {"PYTHONPATH": imports}
     return subprocess.run(
         command, cwd=folder, env=environment, capture_output=True, encoding="utf-8"
     )
 
 
 @each_notebook
-def test_the_notebook_gives_its_stored_text_and_its_solutions_run(path, tmp_path):
-    notebook = nbformat.read(path, 4)
-    for code in solutions(notebook):
-        notebook.cells.append(nbformat.v4.new_code_cell(f"# NBVAL_IGNORE_OUTPUT\n{code}"))
-    run = run_nbval(notebook, tmp_path)
+def test_the_notebook_gives_its_stored_text_and_its_claims_hold(path, tmp_path):
+    claims = next(CLAIMS.glob(f"{path.stem}.py"), None)
+    run = run_nbval(with_checks(nbformat.read(path, 4), claims), tmp_path)
     assert run.returncode == 0, run.stdout + run.stderr
+
+
+def test_every_file_of_claims_has_its_notebook():
+    assert {path.stem for path in CLAIMS.glob("*.py")} <= {path.stem for path in NOTEBOOKS}
+
+
+def test_a_false_claim_fails_and_so_does_one_whose_words_are_gone(tmp_path):
+    (claims := tmp_path / "claims.py").write_text(
+        """from course_claims import claim
+@claim("It is one")
+def _(x): assert x == 1
+@claim("It prints two")
+def _(x, printed): assert x == 2 and printed == "2\\n"
+@claim("It is three")
+def _(x): assert x == 3
+""",
+        encoding="utf-8",
+    )
+    cells = [
+        nbformat.v4.new_code_cell("x = 1", execution_count=1),
+        nbformat.v4.new_markdown_cell("It is *one*."),
+        nbformat.v4.new_markdown_cell(
+            "<details>```python\nprint(x := 2)\n```It prints two. It is three.</details>"
+        ),
+    ]
+    run = run_nbval(with_checks(nbformat.v4.new_notebook(cells=cells), claims), tmp_path)
+    assert "1 failed, 4 passed" in run.stdout and "It is three" in run.stdout
+    with pytest.raises(LookupError, match="It prints two"):
+        with_checks(nbformat.v4.new_notebook(cells=cells[:2]), claims)
 
 
 def test_a_changed_number_fails_and_a_slow_call_does_not(tmp_path):
