@@ -32,17 +32,20 @@ class Inputs:
         self.values, self.folder = rng.normal(truth, self.sd), folder
         self.amount = amounts[:, -1]
         self.axis = np.arange(400, 400 + features)
+        self.size = {"n_samples": samples, "n_features": features}
+        groups = np.array(list("ABC"))[self.group]
+        self.labels = {"amount": self.amount, "group": groups, "pot": np.arange(samples) // 2}
 
     def build(self):
-        labels = {"group": np.array(list("ABC"))[self.group], "pot": np.arange(len(self.sd)) // 2}
-        return wb.dataset(self.values, sd=self.sd, features=self.axis, amount=self.amount, **labels)
+        return wb.dataset(self.values, sd=self.sd, features=self.axis, **self.labels)
 
     def written(self, name: str, write) -> Path:
         write(self.folder / name)
         return self.folder / name
 
     ds = cached_property(build)
-    fit = cached_property(lambda self: wb.mlpca(self.ds, RANK))
+    with_sd = cached_property(lambda self: self.ds)
+    fit = cached_property(lambda self: wb.mlpca(self.with_sd, RANK))
     view = cached_property(lambda self: wb.pca(wb.normalize(self.fit), weighted=True))
     scan = cached_property(lambda self: wb.rank_scan(self.ds))
     checked = cached_property(lambda self: wb.distances(self.view))
@@ -51,6 +54,12 @@ class Inputs:
     trace = cached_property(lambda self: wb.ridge_trace(self.fit))
     sources = cached_property(lambda self: wb.ica(self.ds, RANK))
     source_scan = cached_property(lambda self: wb.ica_scan(self.ds))
+    resolved = cached_property(lambda self: wb.mcr(self.ds, RANK))
+    ranked = cached_property(lambda self: wb.rank_features(self.ds, "group"))
+    calibration = cached_property(lambda self: wb.pls(self.ds, "amount"))
+    classifier = cached_property(lambda self: wb.plsda(self.ds, "group"))
+    class_models = cached_property(lambda self: wb.simca(self.ds, "group"))
+    grid = cached_property(lambda self: small_grid())
     library = cached_property(lambda self: wb.dataset(self.pure, features=self.axis))
     cube = cached_property(lambda self: xr.DataArray(self.values.reshape(10, -1, len(self.axis))))
     image = cached_property(lambda self: wb.pca(wb.unfold(self.cube)))
@@ -63,6 +72,32 @@ class Inputs:
     saved = cached_property(
         lambda self: self.written("view.nc", lambda path: wb.save(self.view, path))
     )
+    saved_model = cached_property(
+        lambda self: self.written("model.nc", lambda path: wb.save(self.calibration, path))
+    )
+
+
+class Image(Inputs):
+    """The same mixtures as the pixels of a square image. Only MLPCA is given their errors."""
+
+    def __init__(self, rows: int, columns: int, features: int, folder: Path) -> None:
+        super().__init__(rows * columns, features, folder)
+        pixels = self.values.reshape(rows, columns, features)
+        self.cube = xr.DataArray(pixels, dims=("y", "x", "band"), coords={"band": self.axis})
+
+    def build(self):
+        labels = {name: ("sample", label) for name, label in self.labels.items()}
+        return wb.unfold(self.cube).assign_coords(labels)
+
+    with_sd = cached_property(Inputs.build)
+    view = cached_property(lambda self: wb.pca(self.ds))
+
+
+def small_grid():
+    def judge(view, data):
+        return {"explained": float(view["explained"].sum())}
+
+    return wb.simulate.triangle_grid({"PCA": wb.pca}, judge, alphas=[0.1, 0.9], repeats=1)
 
 
 def shown(panel) -> None:
@@ -78,13 +113,19 @@ def drawn(figure) -> None:
 
 def explored(ds) -> None:
     app = wb.explore(ds)
-    assert not app.error
+    if app.error:
+        raise ValueError(app.error)
     shown(app)
 
 
-def reported(csv, sd_csv) -> None:
-    with contextlib.redirect_stdout(io.TextIOWrapper(io.BytesIO(), "utf-8")):
-        assert not command(["report", str(csv), "--sd", str(sd_csv), "-o", f"{csv}.html"])
+def commanded(*words) -> None:
+    said = io.StringIO()
+    with (
+        contextlib.redirect_stdout(io.TextIOWrapper(io.BytesIO(), "utf-8")),
+        contextlib.redirect_stderr(said),
+    ):
+        if command([str(word) for word in words]):
+            raise ValueError(said.getvalue())
 
 
 # Each call's parameters name the inputs that it needs, which are made before it is timed.
@@ -112,10 +153,12 @@ CALLS = {
             "impute",
         )
     },
+    "resample": lambda ds, axis: wb.resample(ds, axis[:-1:2] + 0.5),
     "pca": lambda ds: wb.pca(ds),
-    "mlpca": lambda ds: wb.mlpca(ds, RANK),
+    "mlpca": lambda with_sd: wb.mlpca(with_sd, RANK),
     "rank_scan": lambda ds: wb.rank_scan(ds),
     "project": lambda view, ds: wb.project(view, ds),
+    "with_new": lambda view, ds: wb.with_new(view, ds),
     "replay": lambda view: wb.replay(view),
     "bootstrap": lambda view: wb.bootstrap(view, draws=20),
     "cross_validate": lambda view: wb.cross_validate(view),
@@ -123,7 +166,6 @@ CALLS = {
     "flip": lambda view: wb.flip(view),
     "standardize_scores": lambda view: wb.standardize_scores(view),
     "convert_units": lambda ds: wb.convert_units(ds, 1000),
-    "plot.scree": lambda view: drawn(wb.plot.scree(view)),
     "cluster": lambda view: wb.cluster(view),
     "rank_features": lambda ds: wb.rank_features(ds, "group"),
     "filter_features": lambda ds: wb.filter_features(ds, qc=("group", "A"), rsd=1),
@@ -131,10 +173,13 @@ CALLS = {
         ds.isel(sample=slice(150)), qc=("group", "A"), order="pot"
     ),
     "mcr": lambda ds: wb.mcr(ds, RANK),
+    "ambiguity": lambda resolved: wb.ambiguity(resolved),
     "pls": lambda ds: wb.pls(ds, "amount"),
     "pcr": lambda ds: wb.pcr(ds, "amount", RANK),
     "plsda": lambda ds: wb.plsda(ds, "group"),
     "simca": lambda ds: wb.simca(ds, "group"),
+    "predict": lambda calibration, ds: wb.predict(calibration, ds),
+    "permutation_test": lambda calibration: wb.permutation_test(calibration, draws=19),
     "distances": lambda view: wb.distances(view),
     "transparency": lambda view: wb.transparency(view),
     "projection_pursuit": lambda fit: wb.projection_pursuit(fit),
@@ -163,6 +208,7 @@ CALLS = {
     "panels.ridge": lambda trace: shown(wb.panels.ridge(trace)),
     "panels.compare": lambda pair: shown(wb.panels.compare(pair)),
     "panels.components": lambda sources: shown(wb.panels.components(sources)),
+    "panels.predictions": lambda calibration: shown(wb.panels.predictions(calibration)),
     "panels.errors": lambda ds: shown(wb.panels.errors(ds)),
     "panels.oblique": lambda: shown(wb.panels.oblique()),
     "plot.scores": lambda view: drawn(wb.plot.scores(view)),
@@ -186,10 +232,54 @@ CALLS = {
     "plot.sd_against_signal": lambda ds: drawn(wb.plot.sd_against_signal(ds)),
     "plot.sd_map": lambda ds: drawn(wb.plot.sd_map(ds)),
     "plot.error_correlation": lambda fit: drawn(wb.plot.error_correlation(fit)),
+    "plot.scree": lambda view: drawn(wb.plot.scree(view)),
+    "plot.dendrogram": lambda ds: drawn(wb.plot.dendrogram(ds)),
+    "plot.heatmap": lambda ds: drawn(wb.plot.heatmap(ds)),
+    "plot.feature_ranking": lambda ranked: drawn(wb.plot.feature_ranking(ranked)),
+    "plot.feature_boxes": lambda ranked: drawn(wb.plot.feature_boxes(ranked)),
+    "plot.profiles": lambda resolved: drawn(wb.plot.profiles(resolved)),
+    "plot.source_contributions": lambda resolved: drawn(wb.plot.source_contributions(resolved)),
+    "plot.observed_fitted": lambda resolved: drawn(wb.plot.observed_fitted(resolved)),
+    "plot.signal_to_noise": lambda resolved: drawn(wb.plot.signal_to_noise(resolved)),
+    "plot.predicted": lambda calibration: drawn(wb.plot.predicted(calibration)),
+    "plot.prediction_residuals": lambda calibration: drawn(
+        wb.plot.prediction_residuals(calibration)
+    ),
+    "plot.coefficients": lambda calibration: drawn(wb.plot.coefficients(calibration)),
+    "plot.validation_curve": lambda calibration: drawn(wb.plot.validation_curve(calibration)),
+    "plot.confusion": lambda classifier: drawn(wb.plot.confusion(classifier)),
+    "plot.coomans": lambda class_models: drawn(wb.plot.coomans(class_models)),
+    "plot.grid_maps": lambda grid: drawn(wb.plot.grid_maps(grid)),
+    "examples.load": lambda: wb.examples.load("st_louis"),
+    "examples.names": lambda: wb.examples.names(),
+    "examples.path": lambda: wb.examples.path("st_louis"),
+    **{
+        f"simulate.{name}": lambda size, name=name: getattr(wb.simulate, name)(**size)
+        for name in ("few_samples", "hidden_clusters", "mixtures", "tiny", "triangle")
+    },
+    "simulate.hard": lambda values: wb.simulate.hard(n_samples=len(values)),
+    "simulate.line": lambda values: wb.simulate.line(n_samples=len(values)),
+    "simulate.triangle_grid": small_grid,
     "report": lambda view, folder: wb.report(view, folder / "out.html"),
     "explore": explored,
-    "workbench report": reported,
+    "workbench report": lambda csv, sd_csv: commanded(
+        "report", csv, "--sd", sd_csv, "-o", f"{csv}.html"
+    ),
+    "workbench predict": lambda saved_model, csv: commanded(
+        "predict", saved_model, csv, "-o", f"{csv}.csv"
+    ),
 }
+
+# What people do with an image. It has no replicates, and nobody keeps one in a spreadsheet.
+FOR_IMAGES = [
+    *("unfold", "refold", "save", "load", "with_errors", "normalize", "center", "scale", "snv"),
+    *("msc", "savgol", "baseline", "log", "impute", "resample", "pca", "mlpca", "rank_scan"),
+    *("project", "cross_validate", "distances", "summary", "cluster", "rank_features", "mcr"),
+    *("ambiguity", "pls", "pcr", "plsda", "simca", "predict", "projection_pursuit", "ridge_trace"),
+    *("significance", "factor_analysis", "ppca", "ica", "ica_scan", "panels.scores"),
+    *("panels.components", "panels.predictions", "plot.scores", "plot.loadings", "plot.sources"),
+    *("plot.profiles", "plot.source_contributions", "plot.predicted", "report", "explore"),
+]
 
 # The peers take bare arrays: they carry no errors, labels or record. MLPCA's, pursuit's and JADE's
 # own peers are too slow for these sizes, and have benchmarks of their own.
