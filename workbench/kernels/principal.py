@@ -18,22 +18,67 @@ def principal_axes(values: Matrix, count: int, *, noise: float = 0.0) -> tuple[V
     rows, columns = values.shape
     side = min(rows, columns)
     count = min(count, side)
-    gram = values.T @ values if columns <= rows else values @ values.T
-    if count >= side - 1:  # LAPACK's subset routine can fail on many equal eigenvalues
-        squares, vectors = (part[..., side - count :] for part in np.linalg.eigh(gram))
-    else:
-        squares, vectors = scipy.linalg.eigh(
-            gram, subset_by_index=(side - count, side - 1), check_finite=False
-        )
+    short = values if columns <= rows else values.T  # its columns are the short side
+    squares, vectors = _by_block_lanczos(short, count) or _by_gram_matrix(short, count)
     if squares[0] > GRAM_FLOOR * squares[-1] > 0:
         singular, vectors = np.sqrt(squares[::-1]), vectors[:, ::-1]
-        axes = vectors if columns <= rows else values.T @ vectors / singular
+        axes = vectors if columns <= rows else _times(values.T, vectors) / singular
     else:
         square = np.linalg.qr(values, mode="r") if columns < rows else values
         _, singular, right = np.linalg.svd(square, full_matrices=False)
         singular, axes = singular[:count], right[:count].T
     real = singular > max(noise, singular[0] * max(rows, columns) * np.finfo(float).eps)
     return singular[real], (axes * fixed_signs(axes))[:, real]
+
+
+def _by_gram_matrix(values: Matrix, count: int) -> tuple[Vector, Matrix]:
+    """Return the largest eigenvalues of XᵀX, in rising order, and their vectors."""
+    gram, side = values.T @ values, values.shape[1]
+    if count >= side - 1:  # LAPACK's subset routine can fail on many equal eigenvalues
+        squares, vectors = np.linalg.eigh(gram)
+        return squares[side - count :], vectors[:, side - count :]
+    return scipy.linalg.eigh(gram, subset_by_index=(side - count, side - 1), check_finite=False)
+
+
+def _by_block_lanczos(values: Matrix, count: int) -> tuple[Vector, Matrix] | None:
+    """Do the same without forming XᵀX, or give up as soon as that promises to be slower.
+
+    It needs few passes over the table where the wanted components stand above the noise. A block
+    of ``count`` vectors finds equal eigenvalues too.
+    """
+    length, side = values.shape
+    # As many passes as take half the time of the Gram matrix and its eigenvalues.
+    cost = min(20 * count, 60 + 5 * count) + 10
+    passes = min(int(side * (1 + 3 * side / length) / cost), side // count - 1)
+    if passes < 6:
+        return None
+    basis, images = np.empty((side, 0)), np.empty((side, 0))
+    block, excesses = np.random.default_rng(0).standard_normal((side, count)), []
+    for done in range(1, passes + 1):
+        for _ in range(2):  # once is not enough where the block adds little that is new
+            block = np.linalg.qr(block - basis @ (basis.T @ block))[0]
+        basis = np.hstack([basis, block])
+        block = _times(values.T, _times(values, block))
+        images = np.hstack([images, block])
+        squares, turn = (part[..., -count:] for part in np.linalg.eigh(basis.T @ images))
+        vectors = basis @ turn
+        residuals = np.linalg.norm(images @ turn - vectors * squares, axis=0)
+        if not squares[-1] > 0:
+            return None
+        excess = (residuals / (1e-11 * squares.clip(0) + 1e-14 * squares[-1])).max()
+        if excess <= 1:
+            return squares, vectors
+        excesses.append(np.log(excess))
+        if done > 5 and excesses[-1] > (passes - done) * (excesses[-3] - excesses[-1]) / 2:
+            return None
+    return None
+
+
+def _times(values: Matrix, block: Matrix) -> Matrix:
+    """BLAS copies a table before it multiplies it by a matrix, which few columns do not repay."""
+    if block.shape[1] > 3:
+        return values @ block
+    return np.column_stack([values @ column for column in np.ascontiguousarray(block.T)])
 
 
 def triangle(values: Matrix) -> Matrix:
@@ -53,6 +98,9 @@ def centred(values: Matrix, weights: Vector | None = None) -> tuple[Matrix, Vect
     shift = shares @ deviations
     deviations -= shift
     mean = values[np.argmax(shares)] + shift
-    varying = mean[deviations.any(axis=0)]
+    varies = deviations[0] != deviations[-1]
+    if not varies.all():  # which spares most tables a pass
+        varies = deviations.any(axis=0)
+    varying = mean[varies]
     noise = 2 * np.finfo(float).eps * np.sqrt(len(values)) * np.linalg.norm(varying)
     return deviations, mean, float(noise)

@@ -1,0 +1,40 @@
+"""The leading axes equal the SVD's, whichever route finds them."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from workbench.kernels import principal
+
+
+def table(singular, shape, noise, seed):
+    rng = np.random.default_rng(seed)
+    left, right = (np.linalg.qr(rng.standard_normal((n, len(singular))))[0] for n in shape)
+    return left * singular @ right.T + noise * rng.standard_normal(shape) / np.sqrt(max(shape))
+
+
+@settings(max_examples=20)
+@given(
+    singular=st.lists(st.sampled_from([100.0, 99.0, 20, 3, 0.1, 1e-5]), min_size=1, max_size=6),
+    shape=st.sampled_from([(260, 300), (400, 250)]),
+    noise=st.sampled_from([0, 1e-6, 0.01, 1]),
+    count=st.integers(1, 5),
+    seed=st.integers(0, 9),
+)
+def test_the_axes_are_those_of_the_svd(singular, shape, noise, count, seed):
+    values = table(singular, shape, noise, seed)
+    found, axes = principal.principal_axes(values, count)
+    expected = np.linalg.svd(values, compute_uv=False)
+    assert len(found) == min(count, len(expected) if noise else len(singular))
+    np.testing.assert_allclose(found, expected[: len(found)], rtol=1e-7)
+    np.testing.assert_allclose(axes.T @ axes, np.eye(len(found)), atol=1e-7)
+    images = values.T @ (values @ axes)
+    np.testing.assert_allclose(images, axes * found**2, atol=1e-10 * expected[0] ** 2)
+
+
+@pytest.mark.parametrize("count", [1, 2, 4])
+def test_clear_components_need_no_gram_matrix_even_if_they_are_equal(monkeypatch, count):
+    monkeypatch.delattr(principal, "_by_gram_matrix")
+    found, _ = principal.principal_axes(table([9, 9, 9, 2], (400, 500), 1e-3, 0), count)
+    np.testing.assert_allclose(found, [9, 9, 9, 2][:count], rtol=1e-3)
