@@ -49,6 +49,8 @@ def axis_gaps(positions: Array) -> list[int]:
     Where the steps scatter anyway, as in a list of peaks, a gap must be longer in proportion.
     """
     steps = np.abs(np.diff(positions)).clip(np.finfo(np.float32).tiny)
+    if steps.max() <= GAP * steps.min():
+        return []
     nearby = np.lib.stride_tricks.sliding_window_view(np.pad(steps, 3, mode="reflect"), 7)
     ratios = steps / np.median(nearby, axis=1)
     scatter = np.quantile(np.maximum(ratios, 1 / ratios), 0.8, method="lower")
