@@ -21,6 +21,7 @@ from workbench.data.history.integrity import (
 from workbench.data.history.migration import upgraded
 from workbench.data.history.record import SEAL, Record, Stamp, Variables, history_of, write_history
 from workbench.data.labels import free_name, with_unique_axes
+from workbench.data.sharing import detached, handed_over
 from workbench.data.table import Table
 from workbench.data.uncertainty import error_variables
 from workbench.data.uncertainty.declaring import check_cells
@@ -29,8 +30,6 @@ CELLS = ("sample", "feature")
 COMPONENTS = ("component", "component_")
 VIEW_RESULTS = ("scores", "scores_cov", "loadings", "projection", "offset", *COMPONENTS)
 MAX_COVARIANCE_CELLS = 250_000_000
-# A view of a table larger than this shows the record's read-only copy, to spare a second one.
-SHARED_BYTES = 100_000_000
 
 
 def to_table(ds: xr.Dataset, *, trust_errors: bool = True) -> Table:
@@ -107,25 +106,25 @@ def _labels(ds: xr.Dataset, results: dict[str, xr.Variable]) -> xr.Dataset:
 
 
 def to_dataset(table: Table, *, given: Table | None = None) -> xr.Dataset:
-    """Return a sealed dataset that shares no values with any other.
+    """Return a sealed dataset that shares nothing writable with any other.
 
     ``given`` is what the step received. If that had no steps yet, the record keeps it.
     """
     record, values = table.record, table.values
-    is_first = given is not None and not given.record.entries
-    if given is not None and is_first:
+    if given is not None and not given.record.entries:
         record = record.with_source(_source_variables(given))
-    if given is not None and is_first and values is given.values and values.nbytes > SHARED_BYTES:
-        values = record.source().variables["value"].values
-    elif given is None or np.may_share_memory(values, given.values):
-        values = values.copy()
-    values, sd = np.ascontiguousarray(values), table.sd if table.errors else None
+        if values is given.values:  # one copy serves a large view and its record
+            values = record.source_cells["record_value"].view(float).reshape(values.shape)
+    is_new = given is not None and not np.may_share_memory(table.values, given.values)
+    values = handed_over(np.ascontiguousarray(values)) if is_new else detached(values)
+    sd = detached(_sd(table)) if table.errors else None
     calls = [f"{entry.call}{entry.chosen}" for entry in record.entries]
     hashes, cells = seal.cell_hashes(values, sd), _cell_variables(table, values, sd)
     if table.errors is not None:  # for when they are taken out without the seal
         sums = margin_sums(hashes) if table.errors.independent else np.empty(0)
         cells["value_sd"].attrs["checksums"] = sums
     sealing, key = seal.make(hashes, table.errors, calls)
+    sealing = seal.vouched_for(sealing, values, sd, key)
     ds = _assembled(table, cells, xr.Variable(CELLS, sealing))
     stamp = Stamp(
         **privacy.label_marks(ds, table.results),
@@ -152,11 +151,16 @@ def _cell_variables(table: Table, values: Array, sd: Array | None) -> Variables:
 
 def _source_variables(table: Table) -> Variables:
     """Return the variables of a table with no results, uncopied."""
-    variables, sd = dict(table.labels.variables), None
+    variables = dict(table.labels.variables)
     if table.errors is not None:
-        sd = table.sd if np.isnan(table.values.sum()) else table.errors.sd
         variables |= error_variables.to_variables(table.errors)
-    return _cell_variables(table, table.values, sd) | variables
+    return _cell_variables(table, table.values, _sd(table) if table.errors else None) | variables
+
+
+def _sd(table: Table) -> Array:
+    """Return :attr:`Table.sd`, uncopied if it can be."""
+    assert table.errors is not None
+    return table.sd if np.isnan(table.values.sum()) else table.errors.sd
 
 
 def _assembled(table: Table, cells: Variables, sealing: xr.Variable) -> xr.Dataset:

@@ -15,6 +15,8 @@ import xarray as xr
 from workbench.data.history.migration import upgraded
 from workbench.data.history.packing import flatten, pack, unflatten, unpack
 from workbench.data.history.privacy import shareable
+from workbench.data.history.record import SEAL, SOURCE_CELLS, as_bytes
+from workbench.data.sharing import detached, handed_over
 from workbench.io.atomic import replacing
 
 FORMAT_VERSION = 2
@@ -69,7 +71,8 @@ def save(ds: xr.Dataset, path: str | os.PathLike[str]) -> None:
         plain[stored_as[name]] = xr.Variable(dims, array, _readable(variable.attrs, note))
         entry = {"name": name, "stored": stored_as[name], "dims": variable.dims, "note": note}
         entry["checksum"] = None if _hdf5_checks(array) else _checksum(array)
-        entries.append(entry | {"attrs": variable.attrs, "coord": name in ds.coords})
+        attributes = _without_repeats(ds) if name == SEAL else variable.attrs
+        entries.append(entry | {"attrs": attributes, "coord": name in ds.coords})
     layout, arrays = pack({"variables": entries, "attrs": ds.attrs, "levels": list(levels.items())})
     plain[ARRAYS] = xr.Variable("workbench_byte", arrays)
     attrs = {VERSION: FORMAT_VERSION, LAYOUT: layout, LAYOUT_CHECKSUM: _checksum(layout)}
@@ -78,6 +81,15 @@ def save(ds: xr.Dataset, path: str | os.PathLike[str]) -> None:
     stored = xr.Dataset(plain, attrs=_readable(ds.attrs) | attrs)
     with replacing(path) as scratch:
         stored.to_netcdf(scratch, engine="h5netcdf", encoding=encoding)
+
+
+def _without_repeats(ds: xr.Dataset) -> dict[str, Any]:
+    """Return the record, with None for a source's cells that are still the dataset's own."""
+    record = dict(ds.variables[SEAL].attrs)
+    for key, name in SOURCE_CELLS.items():
+        if key in record and name in ds and np.array_equal(record[key], as_bytes(ds[name].values)):
+            record[key] = None
+    return record
 
 
 def load(path: Any) -> xr.Dataset:
@@ -145,8 +157,12 @@ def _restored(file: Any, origin: Any) -> xr.Dataset:
             (stored.asstr() if stored.dtype == object else stored)[...], stored.dtype
         )
         _verify(plain, entry.get("checksum"), f'"{entry["name"]}"')
+        plain = handed_over(plain) if entry["name"] in SOURCE_CELLS.values() else plain
         variable = xr.Variable(entry["dims"], unflatten(plain, entry["note"]), entry["attrs"])
         (coords if entry["coord"] else data)[entry["name"]] = variable
+    record = (coords | data)[SEAL].attrs if SEAL in coords | data else {}
+    for key in (key for key in SOURCE_CELLS if record.get(key, ()) is None):
+        record[key] = as_bytes(detached((coords | data)[SOURCE_CELLS[key]].values))
     ours = {ARRAYS, *(entry["stored"] for entry in layout["variables"])}
     if added := [name for name, item in file.items() if name not in ours and _is_variable(item)]:
         for name, variable in _added(origin, added, layout["variables"]).items():

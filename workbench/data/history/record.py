@@ -16,10 +16,13 @@ import xarray as xr
 
 from workbench.data.arrays import Array
 from workbench.data.history.packing import pack, unpack
+from workbench.data.sharing import detached
 
 State: TypeAlias = dict[str, Any]  # arrays and JSON values, nested as needed
 Variables: TypeAlias = dict[Hashable, xr.Variable]
 SELECT, MASK, SEAL = "select", "mask", "_seal"
+# The attributes for the source's large variables, which a dataset can then share with its record.
+SOURCE_CELLS = {"record_value": "value", "record_value_sd": "value_sd"}
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,7 @@ class Record:
     entries: tuple[Entry, ...] = ()
     source_layout: str | None = None
     source_bytes: Array | None = None
+    source_cells: dict[str, Array] = field(default_factory=dict)  # by their names in SOURCE_CELLS
     # While a chain is refitted: the table that it began with, such as the samples of a fold.
     refitted_source: Any = None
 
@@ -64,17 +68,34 @@ class Record:
     def source(self) -> xr.Dataset:
         """Return the dataset that the first step received. Its arrays are read-only."""
         assert self.source_layout is not None and self.source_bytes is not None
-        return xr.Dataset(**unpack(self.source_layout, self.source_bytes))
+        parts = unpack(self.source_layout, self.source_bytes)
+        for key, cells in self.source_cells.items():
+            values = cells.view(float).reshape(-1, parts["coords"]["feature"].size)
+            values.flags.writeable = False
+            name = SOURCE_CELLS[key]
+            parts["data_vars"][name] = ("sample", "feature"), values, parts["data_vars"][name]
+        return xr.Dataset(**parts)
 
     def with_source(self, variables: Variables) -> Record:
-        """Return this record with its own copy of the source, less the samples' labels."""
-        parts: dict[str, Variables] = {"data_vars": {}, "coords": {}}
+        """Return this record with a source that cannot change, less the samples' labels."""
+        parts: dict[str, dict[Hashable, Any]] = {"data_vars": {}, "coords": {}}
+        cells = {}
         for name, variable in variables.items():
-            if name in ("value", "value_sd", "below_limit"):
+            if name in SOURCE_CELLS.values():
+                cells[f"record_{name}"] = as_bytes(detached(variable.values))
+                parts["data_vars"][name] = variable.attrs
+            elif name == "below_limit":
                 parts["data_vars"][name] = variable
             elif variable.dims == ("feature",) or str(name).startswith("_error"):
                 parts["coords"][name] = variable
-        return Record(self.origin, self.entries, *pack(parts))
+        return Record(self.origin, self.entries, *pack(parts), cells)
+
+
+def as_bytes(cells: Array) -> Array:
+    """Return a flat, read-only view of an array in C order, which suits an attribute."""
+    flat = cells.reshape(-1).view(np.uint8)
+    flat.flags.writeable = False
+    return flat
 
 
 @dataclass(frozen=True)
@@ -99,7 +120,7 @@ def write_history(ds: xr.Dataset, record: Record, stamp: Stamp) -> xr.Dataset:
     attrs: dict[str, Any] = {"comment": "the record, and a check that the errors still fit"}
     attrs["record"], attrs["record_arrays"] = pack(tree | {"stamp": vars(stamp)})
     if record.entries:
-        attrs["record_source"] = record.source_bytes
+        attrs |= {"record_source": record.source_bytes, **record.source_cells}
         ds.attrs["steps"] = " → ".join(entry.call for entry in record.entries)
     ds.variables[SEAL].attrs = attrs
     return ds
@@ -117,5 +138,6 @@ def history_of(ds: xr.Dataset) -> tuple[Record, Stamp] | None:
         return None
     tree = unpack(attrs["record"], np.asarray(attrs["record_arrays"], np.uint8))
     entries = tuple(Entry(**entry) for entry in tree["entries"])
-    record = Record(tree["origin"], entries, tree["source"], attrs.get("record_source"))
+    cells = {key: attrs[key] for key in SOURCE_CELLS if key in attrs}
+    record = Record(tree["origin"], entries, tree["source"], attrs.get("record_source"), cells)
     return record, Stamp(**tree["stamp"])

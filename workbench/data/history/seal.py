@@ -5,17 +5,21 @@ without a word. A cell's seal moves with it through every valid operation. Its u
 the value, the sd and the fit; its lower 16 bits say which cell of which table it was.
 """
 
+import weakref
 import zlib
 from enum import Enum, auto
 
 import numpy as np
 
 from workbench.data.arrays import Array, blocks
+from workbench.data.sharing import are_identical, handed_over, is_shared
 from workbench.data.uncertainty.errors import Errors
 from workbench.data.uncertainty.linear_maps import Shared
 
 _VALUE_MIX, _SD_MIX = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xC2B2AE3D27D4EB4F)
 _FITTED = 256  # the upper half of a key is below this only for raw data
+# Each read-only seal, by the id of its memory: its layout, its key and the cells that it sealed.
+_vouched: dict[int, tuple[dict[str, object], int, Array, Array | None]] = {}
 
 
 class Finding(Enum):
@@ -35,7 +39,8 @@ def cell_hashes(values: Array, sd: Array | None) -> Array:
         if sd is not None:
             mixed += sd[rows].view(np.uint64) * _SD_MIX
         mixed >>= np.uint64(32)
-        np.bitwise_and(mixed, np.uint64(0xFFFF0000), out=hashes[rows], casting="unsafe")
+        hashes[rows] = mixed
+        hashes[rows] &= np.uint32(0xFFFF0000)
     return hashes
 
 
@@ -60,6 +65,23 @@ def make(hashes: Array, errors: Errors | None, calls: list[str]) -> tuple[Array,
     return _add_places(hashes, key, *map(np.arange, hashes.shape)), key
 
 
+def vouched_for(seal: Array, values: Array, sd: Array | None, key: int) -> Array:
+    """Return the seal as users get it. If it is read-only, as its cells then are, remember them."""
+    if is_shared(seal := handed_over(seal)):
+        _vouched[id(seal.base)] = seal.__array_interface__, key, values, sd
+        weakref.finalize(seal.base, _vouched.pop, id(seal.base))
+    return seal
+
+
+def _is_untouched(seal: Array, values: Array, sd: Array | None, key: int) -> bool:
+    if (sealed := _vouched.get(id(seal.base))) is None:
+        return False
+    return sealed[:2] == (seal.__array_interface__, key) and all(
+        then is now if then is None or now is None else are_identical(then, now)
+        for then, now in zip(sealed[2:], (values, sd), strict=True)
+    )
+
+
 def examine(
     seal: Array, values: Array, sd: Array | None, key: int, samples: Array, features: Array
 ) -> tuple[Finding, Array | None]:
@@ -67,6 +89,9 @@ def examine(
 
     ``samples`` and ``features`` are the positions that the labels had at sealing.
     """
+    in_place = all(np.array_equal(axis, np.arange(len(axis))) for axis in (samples, features))
+    if in_place and _is_untouched(seal, values, sd, key):
+        return Finding.INTACT, None
     expected = _add_places(cell_hashes(values, sd), key, samples, features)
     if np.array_equal(seal, expected):
         return Finding.INTACT, None

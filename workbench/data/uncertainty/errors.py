@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from workbench.data.arrays import ALL, Array, Positions, blocks
+from workbench.data.sharing import detached
 from workbench.data.uncertainty import covariance_parts, linear_maps
 from workbench.data.uncertainty.linear_maps import (
     Diagonal,
@@ -225,4 +226,4 @@ def square_root(covariance: Array, *, rescale: bool = True) -> Array:
 
 def _finite(array: Array) -> Array:
     finite = np.isfinite(array)
-    return array.copy() if finite.all() else np.where(finite, array, 0.0)
+    return detached(array) if finite.all() else np.where(finite, array, 0.0)

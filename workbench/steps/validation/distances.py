@@ -115,7 +115,8 @@ def with_training(projected: Table, fitted: Table) -> Table:
     at = chain.last(Model)
     if not _is_linear(fitted) or "targets" in entries[at].state:
         return projected
-    key = joblib.hash((fitted.record.source_bytes, fitted.record.entries))
+    record = fitted.record
+    key = joblib.hash((record.source_bytes, record.source_cells, record.entries))
     training = _LAST_TRAINING.get(key) or _held_out_training(fitted)
     _LAST_TRAINING.clear()
     _LAST_TRAINING[key] = training
