@@ -43,7 +43,7 @@ class Inputs:
         write(self.folder / name)
         return self.folder / name
 
-    ds = cached_property(build)
+    ds = cached_property(lambda self: self.build())
     with_sd = cached_property(lambda self: self.ds)
     fit = cached_property(lambda self: wb.mlpca(self.with_sd, RANK))
     view = cached_property(lambda self: wb.pca(wb.normalize(self.fit), weighted=True))
@@ -131,7 +131,7 @@ def commanded(*words) -> None:
 # Each call's parameters name the inputs that it needs, which are made before it is timed.
 CALLS = {
     "dataset": lambda build: build(),
-    "covariance": lambda fit: wb.covariance(fit.isel(sample=slice(20))),
+    "covariance": lambda fit: wb.covariance(fit.isel(sample=[0])),
     "read": lambda csv: wb.read(csv),
     "save": lambda view, folder: wb.save(view, folder / "out.nc"),
     "load": lambda saved: wb.load(saved),
