@@ -182,3 +182,14 @@ def test_a_start_that_meets_a_cliff_stops_and_says_so():
     cliff = Cliff(cloud, "kurtosis", maximise=False)
     _, heights, converged = descend(cliff, frames, gammas, report=lambda: reports.append(1))
     assert heights == pytest.approx(edge) and not converged and len(reports) < 1000
+
+
+def test_moments_built_in_single_precision_keep_six_digits(monkeypatch):
+    monkeypatch.setattr("workbench.kernels.pursuit.landscape.MOST_EXACT_PRODUCTS", 0)
+    cloud, _ = reduce(skewed(0, 3000))
+    landscape = Landscape(cloud, "kurtosis", maximise=False)
+    frames, gammas = random_frames(0, 2, cloud.rank), np.array([0.3])
+    exact = objective_by_formula(
+        cloud.coordinates, landscape.vectors(frames, gammas)[0], 0.3, False
+    )
+    assert landscape.objective(landscape(frames, gammas)[0])[0] == pytest.approx(exact, rel=1e-6)

@@ -41,7 +41,7 @@ def pair_products(factors: Stack) -> Stack:
         columns, rows = pairs(len(factors))
         return factors[columns] * factors[rows]
     factors, size = np.ascontiguousarray(factors), len(factors)
-    products = np.empty((size * (size + 1) // 2, *factors.shape[1:]))
+    products = np.empty((size * (size + 1) // 2, *factors.shape[1:]), factors.dtype)
     for j, start in enumerate(positions(size).diagonal()):
         np.multiply(factors[j], factors[j:], out=products[start : start + size - j])
     return products

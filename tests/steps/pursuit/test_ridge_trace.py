@@ -116,3 +116,10 @@ def test_compression_trace_runs_from_pca_to_the_rank():
 def test_an_unknown_option_lists_the_known(few):
     with pytest.raises(ValueError, match='"deflation"'):
         wb.ridge_trace(few, deflate="scores")
+
+
+def test_the_few_starts_on_a_tall_table_reach_the_optima_of_many(monkeypatch):
+    monkeypatch.setattr("workbench.kernels.pursuit.ridge.TRACE_BUDGET", 1)
+    ds = wb.simulate.hidden_clusters(3, n_samples=2000, n_features=20)
+    few, many = (wb.ridge_trace(ds, gammas=[0, 0.1, 0.2, 0.5], starts=n) for n in ("auto", 100))
+    np.testing.assert_allclose(few["objective"], many["objective"], rtol=1e-6)

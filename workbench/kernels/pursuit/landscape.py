@@ -4,6 +4,8 @@ A batch of m views is held as frames (q, r, m): q orthonormal rows in whitened c
 the views on the last axis so that every operation runs along it. Each view has its own γ.
 """
 
+from typing import Any
+
 import numpy as np
 
 from workbench.kernels.arrays import Matrix, Stack, Vector
@@ -12,7 +14,9 @@ from workbench.kernels.pursuit.indices import INDICES
 from workbench.kernels.stacks import pair_products, pairs, positions
 
 CACHE_CELLS = 2**16  # scores evaluated at once: stays in cache, and bounds the memory
-MOMENT_RANK = 48  # beyond this, building the fourth moments costs more than a search saves
+MOMENT_RANK = 64  # beyond this, building the fourth moments costs more than a search saves
+# Past so many multiplications they are built in single precision, which leaves eight digits.
+MOST_EXACT_PRODUCTS = 2e10
 PRECISIONS = (np.dtype(np.float32), np.dtype(np.float64))
 
 
@@ -41,6 +45,11 @@ class Landscape:
             self._moments: dict[object, Matrix] = {
                 kind: moments.astype(kind) for kind in PRECISIONS
             }
+
+    def cost(self, count: int) -> int:
+        """Return the multiplications in one evaluation of a view of ``count`` axes."""
+        samples, rank = self.cloud.whitened.shape
+        return rank**4 // 4 if self.uses_moments else 2 * samples * rank * count
 
     def shrinkage(self, gammas: Vector) -> Matrix:
         """Return σ²/(σ² + λ) for each principal axis and view (r, m)."""
@@ -116,10 +125,12 @@ def fourth_moments(cloud: Cloud, lengths: Vector) -> Matrix:
     """Return the second moments of the samples' pairwise products and, last, their lengths."""
     size = cloud.rank * (cloud.rank + 1) // 2 + 1
     moments = np.zeros((size, size))
+    kind: Any = np.float32 if len(lengths) * size**2 > MOST_EXACT_PRODUCTS else np.float64
     for first in range(0, len(lengths), 1024):
         part = slice(first, first + 1024)
-        products = np.vstack([pair_products(cloud.whitened[part].T), lengths[part]])
-        products *= np.sqrt(cloud.shares[part])
+        roots = np.sqrt(cloud.shares[part])
+        scores = (cloud.whitened[part].T * np.sqrt(roots)).astype(kind)
+        products = np.vstack([pair_products(scores), lengths[part] * roots], dtype=kind)
         moments += products @ products.T
     return moments
 

@@ -104,7 +104,8 @@ def _along_grid(
     search: Search, goal: Goal, method: Method, exact: bool, guide: Outcome | None
 ) -> Outcome:
     landscape, gammas = search.landscape, np.array(method.gammas, float)
-    found = search.share(gammas, search.explore(gammas, method.starts or ridge.TRACE_STARTS))
+    starts = method.starts or ridge.trace_starts(search)
+    found = search.share(gammas, search.explore(gammas, starts))
     if exact:
         found = search.polish(gammas, found, 1)
     best, distances = best_of_each(found), ridge.distances(landscape, gammas, found)
