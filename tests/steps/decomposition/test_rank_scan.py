@@ -150,3 +150,25 @@ def test_held_out_errors_match_leaving_each_cell_out(factors):
     rows = HeldOutRows(values, noise, ModelForm(2))
     found = rows.misses(Subspace(loadings, np.zeros(7), np.ones(7), 0.0))
     np.testing.assert_allclose(found, expected.ravel())
+
+
+@pytest.mark.parametrize("intercept", ["none", "both"])
+def test_a_large_table_has_the_chi2_of_the_whole_at_each_real_rank(intercept):
+    ds = gaussian(6000, 12, 3)
+    scan = wb.rank_scan(ds, intercept=intercept)
+    assert scan["suggested_rank"] == scan["held_out_rank"] == 3
+    assert (np.diff(scan["chi2"]) < 0).all()
+    for rank in 2, 3:
+        alone = wb.mlpca(ds, rank, intercept=intercept)
+        assert float(scan["chi2"].sel(rank=rank)) == pytest.approx(float(alone["chi2"]), rel=1e-4)
+
+
+def test_a_local_optimum_of_a_large_table_does_not_raise_the_rank(monkeypatch):
+    rng = np.random.default_rng(2)
+    sd = 0.1 + np.exp(rng.normal(size=(2000, 30)))
+    values = rng.normal(rng.normal(size=(2000, 4)) * [3, 2, 1, 1] @ rng.normal(size=(4, 30)), sd)
+    values[:1000, :12] = values[1000:, 18:] = np.nan
+    ds = wb.dataset(values, sd=sd)
+    assert wb.rank_scan(ds)["suggested_rank"] == 4
+    monkeypatch.setattr(scanning._Scan, "search_last_gains", lambda _: False)
+    assert wb.rank_scan(ds)["suggested_rank"] > 4  # so this table does have one

@@ -43,10 +43,15 @@ FIRST_RANKS, MORE_RANKS, MOST_RANKS = 10, 5, 30
 # are, so two ranks in a row that gain nothing end the scan. Ranks of noise are the slowest to fit,
 # so there the scan also stops at about six digits of χ².
 ROOMY = 60
+# From so many cells on, each rank descends from the one below: there the optima of
+# a rank of noise are countless and all alike, and a real component is plain in the residuals.
+LARGE = 50_000
+GROWN = Tolerances(1e-4, 1e-5, 1e-3)
+LOCAL = 0.002  # the share of χ² by which a search must do better
 EFFORT = 0.25  # a choice of rank does not hang on the last 0.1% of χ²
 ROUGH_FILLING = 0.01  # nor on a hundredth of the noise in a filled cell
 SPLITS, STABLE = 2, 0.9  # a correlation between the profiles of two halves of the samples
-FOLDS, ENOUGH_CELLS = 5, 2000
+FOLDS, ENOUGH_CELLS, ENOUGH_ROWS = 5, 2000, 5000
 REFIT = Tolerances(1e-4, 1e-4, 1e-3)  # leaving samples out changes χ² by far more than this
 
 
@@ -74,13 +79,15 @@ def rank_scan(
     ranks
         The ranks to list, or the highest one. They do not change the suggestion, which always
         rests on the default scan: 1 to 10, and on up to 30 while each rank still gains much. A
-        table of 60 × 60 or more stops sooner, once two ranks gain nothing.
+        table of 60 × 60 or more, or of 50,000 cells, stops sooner, once two ranks gain nothing.
     method
         ``"mlpca"``, or ``"mcr"`` to count non-negative components.
     weak, total
         As in :func:`mcr`, and only for it.
     intercept, starts, seed
         As in :func:`mlpca`. ``"auto"`` tries at most a quarter as many starts as it does there.
+        From 50,000 cells on, each rank starts from the fit of the rank below, and other starts
+        are tried only at the last two ranks that gain.
 
     Returns
     -------
@@ -130,7 +137,7 @@ def rank_scan(
 
 
 def _is_roomy(table: Table) -> bool:
-    return min(table.values.shape) >= ROOMY
+    return min(table.values.shape) >= ROOMY or table.values.size >= LARGE
 
 
 class _Scan:
@@ -140,6 +147,7 @@ class _Scan:
         self.table, self.intercept, self.plan = table, intercept, plan
         self.noise = noise_of(table)
         self.fit_rank: Callable[..., Any] = _fit_rank
+        self.grows = table.values.size >= LARGE and plan.starts is None
         self.fits: dict[int, Fit] = {}
         self.held_out_errors: dict[int, float] = {}
         self.folds = _folds(table, self.noise, intercept, plan.seed)
@@ -149,14 +157,25 @@ class _Scan:
 
     def fit(self, ranks: list[int]) -> None:
         noise = self.noise if self.table.errors else None
-        task = partial(self.fit_rank, self.table.values, noise, self.intercept, self.plan)
-        found = repeat(task, ranks, seed=self.plan.seed, label="rank scan")
-        for rank, best in zip(ranks, found, strict=True):
-            below = self.fits.get(max((r for r in self.fits if r < rank), default=0))
-            # A local optimum, if the rank below is better.
-            stuck = below is not None and best.chi2 > below.chi2
-            self.fits[rank] = task(rank, None, below.model) if below and stuck else best
+        task = partial(self.fit_rank, self.table.values, noise, self.intercept)
+        if self.grows:
+            with progress("rank scan", len(ranks)) as advance:
+                for rank in ranks:
+                    below = self.below(rank)
+                    plan = replace(self.plan, tolerances=GROWN)
+                    self.fits[rank] = task(plan, rank, None, below and below.model)
+                    advance()
+        else:
+            found = repeat(partial(task, self.plan), ranks, seed=self.plan.seed, label="rank scan")
+            for rank, best in zip(ranks, found, strict=True):
+                below = self.below(rank)
+                if below and best.chi2 > below.chi2:  # a local optimum
+                    best = task(self.plan, rank, None, below.model)
+                self.fits[rank] = best
         self.check(ranks)
+
+    def below(self, rank: int) -> Fit | None:
+        return self.fits.get(max((each for each in self.fits if each < rank), default=0))
 
     def check(self, ranks: list[int]) -> None:
         """Try the fits on samples that they have not seen."""
@@ -170,14 +189,33 @@ class _Scan:
         rest = _default_ranks(self.table, self.intercept)
         more = 4 if _is_roomy(self.table) else FIRST_RANKS
         while rest[:more]:
-            self.fit(rest[:more])
+            self.fit([rank for rank in rest[:more] if rank not in self.fits])
             rest = rest[more:]
             gain, limit = self.gains(list(self.fits))
             if len(self.fits) < FIRST_RANKS:
                 more = 2 * bool((gain > limit)[-2:].any())
             else:
                 more = MORE_RANKS * bool(gain[-1] > rank_choice.IMPERFECT)
-        return list(self.fits)
+        return (
+            self.until_gains_end() if self.grows and self.search_last_gains() else list(self.fits)
+        )
+
+    def search_last_gains(self) -> bool:
+        """Search at the last two ranks that gain. If that does better, forget the ranks above.
+
+        After a local optimum, as where blocks of cells are missing, the next rank gains falsely.
+        """
+        gain, limit = self.gains(list(self.fits))
+        last = 1 + int(np.flatnonzero(gain > limit).max(initial=0))
+        if self.table.errors is None or last > FIRST_RANKS:
+            return False
+        for rank in range(max(last - 1, 2), last + 1):
+            found = _fit_rank(self.table.values, self.noise, self.intercept, self.plan, rank, None)
+            if found.chi2 < self.fits[rank].chi2 * (1 - LOCAL) - self.rounding:
+                self.fits = {each: self.fits[each] for each in range(1, rank)} | {rank: found}
+                self.check([rank])
+                return True
+        return False
 
     def along(self, ranks: list[int], name: str) -> Array:
         return np.array([getattr(self.fits[rank], name) for rank in ranks])
@@ -251,6 +289,7 @@ class _ResolutionScan(_Scan):
     def __init__(self, table: Table, intercept: str, plan: Plan) -> None:
         super().__init__(table, intercept, plan)
         self.fit_rank, self.stabilities = _resolve_rank, dict[int, float]()
+        self.grows = False  # a new profile changes all the others
 
     def check(self, ranks: list[int]) -> None:
         # A source with one tracer is real, though no other cell can predict that tracer.
@@ -367,14 +406,19 @@ def _dealt(table: Table, parts: int, seed: int) -> Array:
 
 
 def _folds(table: Table, noise: Noise, intercept: str, seed: int) -> list[_Fold]:
-    """Hold out a fifth of the specimens at a time, until enough cells have been."""
+    """Hold out a fifth of the specimens at a time, until enough cells have been.
+
+    Of a tall table, some thousands of samples say as much as all of them.
+    """
     dealt, every = _dealt(table, FOLDS, seed), np.ones(table.values.shape[1], bool)
+    used = np.random.default_rng(seed).permutation(len(dealt)) < ENOUGH_ROWS
     folds, cells = [], 0
-    for out in (dealt == fold for fold in np.unique(dealt)):
-        if cells < ENOUGH_CELLS and not out.all():
+    for fold in np.unique(dealt[used]):
+        out, kept = used & (dealt == fold), used & (dealt != fold)
+        if cells < ENOUGH_CELLS and kept.any():
             rows = HeldOutRows(table.values[out], noise.take(out, every), shape_of(1, intercept))
-            kept = noise.take(~out, every) if table.errors else None
-            folds.append(_Fold(table.values[~out], kept, rows))
+            errors = noise.take(kept, every) if table.errors else None
+            folds.append(_Fold(table.values[kept], errors, rows))
             cells += int(rows.seen.sum())
     return folds
 
