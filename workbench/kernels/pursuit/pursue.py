@@ -104,7 +104,7 @@ def _along_grid(
     search: Search, goal: Goal, method: Method, exact: bool, guide: Outcome | None
 ) -> Outcome:
     landscape, gammas = search.landscape, np.array(method.gammas, float)
-    starts = method.starts or ridge.trace_starts(search)
+    starts = method.starts or ridge.trace_starts(search, len(gammas))
     found = search.share(gammas, search.explore(gammas, starts))
     if exact:
         found = search.polish(gammas, found, 1)

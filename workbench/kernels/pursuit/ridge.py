@@ -13,7 +13,8 @@ from workbench.kernels.pursuit.stability import procrustes_map, settle
 
 GAMMAS = np.arange(21) / 20
 PLENTY = 10  # samples for each dimension searched, from which no ridge is needed
-FEWEST_TRACE_STARTS, TRACE_STARTS = 8, 100
+TRACE_STARTS = 100  # at each γ
+FEWEST_TRACE_STARTS = 168  # over all of them
 TRACE_BUDGET = 2e8  # multiplications, for one step of all the starts at one γ
 SCOUT_STARTS, SCOUT_FINALISTS = 48, 6
 SCOUT_STAGES = (2, 8, 20)  # the γ judged so far: the trace usually settles early
@@ -23,7 +24,7 @@ def plentiful(cloud: Cloud) -> bool:
     return cloud.effective_samples >= PLENTY * cloud.rank - 1e-6
 
 
-def trace_starts(search: Search) -> int:
+def trace_starts(search: Search, levels: int) -> int:
     """Return the starts for each γ: fewer on a large, tall table.
 
     With plenty of samples the optima change little with γ, so a start at one γ serves them all.
@@ -31,7 +32,7 @@ def trace_starts(search: Search) -> int:
     if not plentiful(search.landscape.cloud):
         return TRACE_STARTS
     affordable = TRACE_BUDGET / max(search.landscape.cost(search.count), 1)
-    return int(np.clip(affordable, FEWEST_TRACE_STARTS, TRACE_STARTS))
+    return int(np.clip(affordable, np.ceil(FEWEST_TRACE_STARTS / levels), TRACE_STARTS))
 
 
 def ahead(search: Search) -> int:

@@ -56,7 +56,7 @@ def ridge_trace(
         ``"joint"``, or ``"stepwise"``, where each axis has its own trace, given the axes before it.
     **options
         Any other option of :func:`projection_pursuit`. ``gamma`` fixes the earlier axes of a
-        stepwise trace, and ``starts`` is 100 at each γ by default, or down to 8 for a large table.
+        stepwise trace, and ``starts`` is 100 at each γ by default, or fewer for a large table.
 
     Returns
     -------
