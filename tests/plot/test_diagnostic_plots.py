@@ -41,6 +41,15 @@ def test_the_outlier_is_named_and_its_feature_stands_out():
     assert np.argmax([bar.get_height() for bar in bars]) == 4
 
 
+@pytest.mark.parametrize("sd", [0.01, None])
+def test_a_blunder_stands_out_on_both_sides_of_the_map(sd):
+    values = measured("none", 40, 15)["value"].values.copy()
+    values[17, 4] += 0.3
+    _, below, beside, _ = wb.plot.residuals(wb.mlpca(wb.dataset(values, sd=sd), 3)).axes
+    assert np.argmax([bar.get_height() for bar in below.patches]) == 4
+    assert np.argmax(beside.patches[0].get_data().values) == 17
+
+
 def test_a_long_map_keeps_its_extremes():
     values = np.random.default_rng(0).normal(size=(5000, 4)) * [100, 1, 1, 1]
     values[1234, 2] = -50

@@ -20,7 +20,7 @@ from workbench.plot.drawing.marks import (
     draw_series,
     name_points,
 )
-from workbench.plot.drawing.style import DIVERGING, MUTED, RULE, new_figure, styled
+from workbench.plot.drawing.style import DIVERGING, MUTED, PALETTE, RULE, new_figure, styled
 from workbench.plot.drawing.ticks import label_axis
 from workbench.steps.validation import distances as measuring
 from workbench.views.axes import AxisLayout, feature_axis, named_axis
@@ -142,7 +142,7 @@ def contributions(result: xr.Dataset, sample: Hashable) -> Figure:
 
 @styled
 def residuals(result: xr.Dataset) -> Figure:
-    """Map the residuals, with each feature's misfit below. Stripes and patches are unmodelled.
+    """Map the residuals, with each row's and column's misfit. Stripes and patches are unmodelled.
 
     Parameters
     ----------
@@ -153,7 +153,8 @@ def residuals(result: xr.Dataset) -> Figure:
     Returns
     -------
     matplotlib.figure.Figure
-        A map with a row for each sample and a column for each feature.
+        A map with a row for each sample and a column for each feature. Each feature's misfit is
+        below it, and each sample's is to the right.
 
     See Also
     --------
@@ -172,22 +173,35 @@ def residuals(result: xr.Dataset) -> Figure:
     sizes = np.abs(cells.values[np.isfinite(cells.values)])
     reach = 3.0 if weighted or not sizes.any() else np.quantile(sizes[sizes > 0], 0.99)
     scale = feature_axis(found)
-    figure = new_figure(6.6, 5.2 + scale.depth)
-    axes, below = figure.subplots(2, sharex=True, height_ratios=(3, 1))
+    figure = new_figure(7.4, 5.2 + scale.depth)
+    grid = figure.add_gridspec(2, 2, height_ratios=(3, 1), width_ratios=(5, 1))
+    axes = figure.add_subplot(grid[0, 0])
+    below = figure.add_subplot(grid[1, 0], sharex=axes)
+    beside = figure.add_subplot(grid[0, 1], sharey=axes)
     if weighted:
-        freedom = found["feature_dof"].where(found["feature_dof"] > 1e-6)
-        _draw_profile(below, scale, (found["feature_chi2"] / freedom).values)
+        by_feature, by_sample = (
+            found[f"{dim}_chi2"] / found[f"{dim}_dof"].where(found[f"{dim}_dof"] > 1e-6)
+            for dim in ("feature", "sample")
+        )
         below.axhline(1, **LIMIT_LINE)
-        below.set_ylabel("χ² / dof")
+        beside.axvline(1, **LIMIT_LINE)
     else:
-        _draw_profile(below, scale, np.sqrt((cells**2).mean("sample").values))
-        below.set_ylabel("RMS residual")
-    rows, extremes = _extremes_by_band(cells.values)
+        by_feature, by_sample = ((cells**2).mean([dim]) ** 0.5 for dim in cells.dims)
+    _draw_profile(below, scale, by_feature.values)
+    rows, worst = _extremes_by_band(by_sample.values)
+    beside.stairs(worst, rows, orientation="horizontal", fill=True, color=PALETTE[0], lw=0.5)
+    title = "χ² / dof" if weighted else "RMS residual"
+    below.set_ylabel(title)
+    beside.set(xlabel=title, xlim=(0, None))
+    beside.locator_params(axis="x", nbins=2)
+    beside.tick_params(labelleft=False)
+    axes.tick_params(labelbottom=False)
+    _, extremes = _extremes_by_band(cells.values)
     colors: dict[str, Any] = {"cmap": DIVERGING.with_extremes(bad=MUTED), "clim": (-reach, reach)}
     mesh = axes.pcolormesh(scale.edges, rows, extremes, rasterized=True, **colors)
     axes.set_ylim(rows[-1], rows[0])
     label_axis(axes.yaxis, named_axis(found, "sample"), room=13)
-    color_bar(axes, mesh, axis_title(cells), extend="both", aspect=25)
+    color_bar([axes, beside], mesh, axis_title(cells), extend="both", aspect=25)
     return figure
 
 
