@@ -16,6 +16,14 @@ def test_the_values_are_the_truth_plus_the_stated_noise(layout):
     xr.testing.assert_identical(ds, wb.simulate.mixtures(layout, n_sources=4, noise=0.05, seed=3))
 
 
+def test_the_amino_acids_resemble_measured_ones(test_data):
+    # The first three samples of Bro's data are pure tryptophan, tyrosine and phenylalanine.
+    measured = xr.load_dataset(test_data / "reference/amino_eem.nc")["intensity"][:3]
+    measured, simulated = xr.align(measured, wb.simulate.amino_acids()["true_sources"])
+    correlation = xr.corr(measured, simulated, dim=["emission", "excitation"])
+    assert (np.diag(correlation) > 0.95).all()
+
+
 def test_bad_options_are_named():
     with pytest.raises(ValueError, match='"table", "image", "eem"'):
         wb.simulate.mixtures("cube")

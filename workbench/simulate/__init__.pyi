@@ -1,6 +1,7 @@
 from .clusters import few_samples as few_samples
 from .clusters import hidden_clusters as hidden_clusters
 from .grid import triangle_grid as triangle_grid
+from .mixing import amino_acids as amino_acids
 from .mixing import mixtures as mixtures
 from .noisy import hard as hard
 from .noisy import line as line
