@@ -36,6 +36,15 @@ def test_the_keyboard_moves_through_the_solutions_that_the_figure_draws(show, re
     assert driver.root.locator(".wb-fit").is_visible() and "r² = " in driver.root.inner_text()
 
 
+def test_a_source_shows_its_episodes_until_fading_is_asked_for(show):
+    panel = wb.panels.components(sources := wb.mcr(wb.examples.load("st_louis"), 7), component=7)
+    words = show(panel).root.inner_text()
+    assert "418 samples" in words and "418 samples ·" not in words
+    panel.fade = True
+    assert "418 samples ·" in show(panel).root.inner_text()
+    assert eval(panel.code("sources"), {"wb": wb, "sources": sources}).fade
+
+
 def test_settings_that_do_not_apply_are_refused(result):
     with pytest.raises(ValueError, match="at most 10"):
         wb.panels.components(result, rotation=11)

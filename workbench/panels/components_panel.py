@@ -132,6 +132,11 @@ class ComponentsPanel(PointsPanel):
         hint = "# Add library= or beside= to draw the matches.\n" if self._overlays else ""
         return hint + super().code(variable)
 
+    @traitlets.default("fade")
+    def _fades_at_first(self) -> bool:
+        # A source's largest contributions have its largest errors: fading would hide its episodes.
+        return not resolution.is_resolution(self.dataset)
+
     @traitlets.validate("component")
     def _known_component(self, proposal: Any) -> Any:
         return _to_component(_to_position(proposal.value, self), self)
@@ -178,9 +183,10 @@ def components(
         Another result on the same features. Its closest loading is drawn over each component.
     **settings
         ``component``; ``by`` (``"map"``, ``"sample"`` or a label); ``selection``; and the settings
-        of the points, such as ``color`` and ``fade``, as in the scores panel. For ``mcr``:
-        ``measure``, as in ``plot.profiles``; ``rotation``, from −10 to 10; and ``check``, which is
-        ``"signal_to_noise"``, or ``"all"`` or a species to plot fitted against observed.
+        of the points, such as ``color`` and ``fade``, as in the scores panel. For ``mcr``,
+        ``fade`` starts off, and there are three more: ``measure``, as in ``plot.profiles``;
+        ``rotation``, from −10 to 10; and ``check``, which is ``"signal_to_noise"``, or ``"all"`` or
+        a species to plot fitted against observed.
 
     Returns
     -------
