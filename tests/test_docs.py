@@ -1,24 +1,37 @@
 import re
 import runpy
-from pathlib import Path
 
 import pytest
+from docs_support import PAGES, PROJECT, examples, opening
 
-PROJECT = Path(__file__).parent.parent
-PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").rglob("*.md"))]
-
-
-def examples(page):
-    return re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
+WITHOUT_A_PICTURE = {"api.md", "benchmarks.md", "large-data.md", "limits.md", "teaching.md"}
 
 
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
-def test_the_examples_run(page, tmp_path, monkeypatch):
+def test_the_examples_run_and_print_what_their_comments_say(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     names = {}
     for example in examples(page):
         exec(compile(example, page.name, "exec", dont_inherit=True), names)
+        printed = capsys.readouterr().out.splitlines()
+        for promised in re.findall(r"^print\(.*\)  # (.*)", example, re.MULTILINE):
+            assert promised in printed
     assert "wb" in names
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if page.name not in WITHOUT_A_PICTURE], ids=lambda p: p.name
+)
+def test_a_page_starts_with_a_small_picture_and_a_few_lines(page):
+    assert opening(page), "put a picture and then an example before the first section"
+    picture, code = opening(page)
+    assert picture.stat().st_size < 75_000
+    assert len(list(filter(None, code.splitlines()))) <= 15
+
+
+def test_each_picture_opens_one_page():
+    shown = sorted(opening(page)[0] for page in filter(opening, PAGES))
+    assert shown == sorted((PROJECT / "docs" / "images").iterdir())
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -29,6 +42,13 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8").lower(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings]
+
+
+def test_the_pages_that_the_package_names_exist():
+    sources = [file.read_text("utf-8") for file in (PROJECT / "workbench").rglob("*.py")]
+    named = {path for source in sources for path in re.findall(r"docs/[\w/-]+\.md", source)}
+    assert named
+    assert [path for path in named if not (PROJECT / path).exists()] == []
 
 
 def test_the_readme_lists_every_page():
