@@ -79,12 +79,10 @@ def test_swapped_names_are_noticed_in_untouched_cells():
         wb.pca(scaled.assign_coords(sample=np.arange(30)[::-1]))
 
 
-def test_a_seal_is_forgotten_with_its_dataset():
-    before = set(seal._vouched)
-    ds = wb.dataset(numbers())
-    assert set(seal._vouched) - before
-    del ds
-    assert set(seal._vouched) <= before
+def test_steps_on_untouched_cells_work_out_no_seal(monkeypatch):
+    monkeypatch.delattr(seal, "_sealed")
+    view = wb.pca(wb.scale(wb.dataset(numbers(), sd=0.1).assign_coords(day=("sample", range(30)))))
+    assert "_seal" in repr(view) + view._repr_html_()
 
 
 @pytest.mark.parametrize("rows", [5, 30])

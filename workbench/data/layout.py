@@ -119,12 +119,12 @@ def to_dataset(table: Table, *, given: Table | None = None) -> xr.Dataset:
     values = handed_over(np.ascontiguousarray(values)) if is_new else detached(values)
     sd = detached(_sd(table)) if table.errors else None
     calls = [f"{entry.call}{entry.chosen}" for entry in record.entries]
-    hashes, cells = seal.cell_hashes(values, sd), _cell_variables(table, values, sd)
+    cells = _cell_variables(table, values, sd)
     if table.errors is not None:  # for when they are taken out without the seal
-        sums = margin_sums(hashes) if table.errors.independent else np.empty(0)
+        plain = table.errors.independent
+        sums = margin_sums(seal.cell_hashes(values, sd)) if plain else np.empty(0)
         cells["value_sd"].attrs["checksums"] = sums
-    sealing, key = seal.make(hashes, table.errors, calls)
-    sealing = seal.vouched_for(sealing, values, sd, key)
+    sealing, key = seal.make(values, sd, table.errors, calls)
     ds = _assembled(table, cells, xr.Variable(CELLS, sealing))
     stamp = Stamp(
         **privacy.label_marks(ds, table.results),

@@ -3,10 +3,13 @@
 Small ones stay the user's to edit: copying them costs nothing that anyone would notice.
 """
 
+import math
+from functools import cached_property
 from typing import Any
 from weakref import WeakValueDictionary
 
 import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from workbench.data.arrays import Array
 
@@ -44,3 +47,54 @@ def detached(array: Array) -> Array:
 def are_identical(one: Array, other: Array) -> bool:
     """Say whether two arrays are the same memory, seen in the same way."""
     return bool(one.__array_interface__ == other.__array_interface__)
+
+
+class Deferred(NDArrayOperatorsMixin):
+    """An array that is worked out when it is first read. xarray takes it as a duck array."""
+
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+
+    def worked_out(self) -> Array:
+        raise NotImplementedError
+
+    @cached_property
+    def _array(self) -> Array:
+        return handed_over(self.worked_out())
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def nbytes(self) -> int:
+        return math.prod(self.shape) * self.dtype.itemsize
+
+    def __repr__(self) -> str:
+        return "..."
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or not hasattr(np.ndarray, name):
+            raise AttributeError(name)
+        return getattr(self._array, name)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._array[index]
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return np.asarray, (np.asarray(self),)  # pickles and deep copies are plain arrays
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.array(self._array, dtype, copy=copy)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        return self.__array_function__(getattr(ufunc, method), (), inputs, options)
+
+    def __array_function__(self, function: Any, types: Any, arguments: Any, options: Any) -> Any:
+        return function(*_plain(arguments), **{key: _plain(o) for key, o in options.items()})
+
+
+def _plain(argument: Any) -> Any:
+    if isinstance(argument, list | tuple):
+        return type(argument)(map(_plain, argument))
+    return np.asarray(argument) if isinstance(argument, Deferred) else argument

@@ -48,6 +48,13 @@ JOINS = {
 joins = pytest.mark.parametrize("join", JOINS.values(), ids=JOINS)
 
 
+@pytest.fixture(autouse=True, params=["small", "large"])
+def size(request, monkeypatch):
+    """Large tables are shared, and their seal is worked out late."""
+    if request.param == "large":
+        monkeypatch.setattr("workbench.data.sharing.SHARED_CELLS", 0)
+
+
 @pytest.mark.parametrize("structure", ["by cell", "shared", "by sample"])
 @pytest.mark.parametrize("stage", STAGES.values(), ids=STAGES)
 def test_selections_keep_the_uncertainty(structure, stage):
@@ -74,7 +81,7 @@ def test_corruption_is_noticed_and_can_be_declared_away(corrupt):
 
 
 def test_a_change_in_place_is_noticed():
-    ds = wb.normalize(measured())
+    ds = wb.normalize(measured()).copy(deep=True)
     ds["value"][3, 4] += 1e-12
     with pytest.raises(ValueError, match="changed outside"):
         wb.pca(ds)

@@ -66,7 +66,7 @@ def account_for_changes(
         raise Spoilt(EDITED)
     record, places, gone = label_changes(table.labels, record, stamp)
     sizes = {"sample": len(stamp.samples), "feature": len(stamp.features)}
-    cells = ds.variables[SEAL].transpose("sample", "feature").values
+    cells = ds.variables[SEAL].transpose("sample", "feature").data
     finding, masked = seal.examine(cells, table.values, sd, stamp.key, *places.values())
     if finding is not Finding.INTACT and stamp.error_variables:
         known = table.features.isin(stamp.features.to_index())

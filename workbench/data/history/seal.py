@@ -5,21 +5,20 @@ without a word. A cell's seal moves with it through every valid operation. Its u
 the value, the sd and the fit; its lower 16 bits say which cell of which table it was.
 """
 
-import weakref
 import zlib
+from dataclasses import dataclass
 from enum import Enum, auto
+from typing import Any
 
 import numpy as np
 
 from workbench.data.arrays import Array, blocks
-from workbench.data.sharing import are_identical, handed_over, is_shared
+from workbench.data.sharing import Deferred, are_identical, is_shared
 from workbench.data.uncertainty.errors import Errors
 from workbench.data.uncertainty.linear_maps import Shared
 
 _VALUE_MIX, _SD_MIX = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xC2B2AE3D27D4EB4F)
 _FITTED = 256  # the upper half of a key is below this only for raw data
-# Each read-only seal, by the id of its memory: its layout, its key and the cells that it sealed.
-_vouched: dict[int, tuple[dict[str, object], int, Array, Array | None]] = {}
 
 
 class Finding(Enum):
@@ -44,15 +43,40 @@ def cell_hashes(values: Array, sd: Array | None) -> Array:
     return hashes
 
 
-def _add_places(hashes: Array, key: int, samples: Array, features: Array) -> Array:
+def _sealed(values: Array, sd: Array | None, key: int, samples: Array, features: Array) -> Array:
+    hashes = cell_hashes(values, sd)
     hashes ^= (samples * 40503 % 65536 ^ key).astype(np.uint32)[:, None]
     hashes ^= (features * 28411 % 65536).astype(np.uint32)
     return hashes
 
 
-def make(hashes: Array, errors: Errors | None, calls: list[str]) -> tuple[Array, int]:
-    """Turn the cells' hashes into the seal and its key, for a table that came out of ``calls``."""
-    content = zlib.crc32(np.einsum("ij->i", hashes))
+@dataclass(eq=False, repr=False)
+class _OfShared(Deferred):
+    """The seal of cells that cannot change. Until they are selected or replaced, none is needed."""
+
+    values: Array
+    sd: Array | None
+    key: int
+    dtype = np.dtype(np.uint32)
+
+    def __post_init__(self) -> None:
+        self.shape = self.values.shape
+
+    def worked_out(self) -> Array:
+        return _sealed(self.values, self.sd, self.key, *map(np.arange, self.shape))
+
+    def is_of(self, values: Array, sd: Array | None, key: int) -> bool:
+        same_sd = sd is self.sd if sd is None or self.sd is None else are_identical(sd, self.sd)
+        return key == self.key and same_sd and are_identical(values, self.values)
+
+
+def make(
+    values: Array, sd: Array | None, errors: Errors | None, calls: list[str]
+) -> tuple[Any, int]:
+    """Return the seal and its key, for a table that came out of ``calls``."""
+    content = zlib.crc32(values[0])  # the sums below miss an even number of changed signs
+    for cells in (values,) if sd is None else (values, sd):
+        content = zlib.crc32(cells.view(np.uint64).sum(axis=1), content)
     if calls:
         fit = _FITTED + zlib.crc32(repr(calls).encode(), content) % (65536 - _FITTED)
     elif errors is None or errors.independent:
@@ -62,37 +86,22 @@ def make(hashes: Array, errors: Errors | None, calls: list[str]) -> tuple[Array,
         shared = first.matrix.tobytes() if isinstance(first, Shared) and not first.sparse else b""
         fit = 1 + zlib.crc32(shared) % (_FITTED - 1)
     key = fit << 16 | content % 65536
-    return _add_places(hashes, key, *map(np.arange, hashes.shape)), key
-
-
-def vouched_for(seal: Array, values: Array, sd: Array | None, key: int) -> Array:
-    """Return the seal as users get it. If it is read-only, as its cells then are, remember them."""
-    if is_shared(seal := handed_over(seal)):
-        _vouched[id(seal.base)] = seal.__array_interface__, key, values, sd
-        weakref.finalize(seal.base, _vouched.pop, id(seal.base))
-    return seal
-
-
-def _is_untouched(seal: Array, values: Array, sd: Array | None, key: int) -> bool:
-    if (sealed := _vouched.get(id(seal.base))) is None:
-        return False
-    return sealed[:2] == (seal.__array_interface__, key) and all(
-        then is now if then is None or now is None else are_identical(then, now)
-        for then, now in zip(sealed[2:], (values, sd), strict=True)
-    )
+    if is_shared(values):
+        return _OfShared(values, sd, key), key
+    return _sealed(values, sd, key, *map(np.arange, values.shape)), key
 
 
 def examine(
-    seal: Array, values: Array, sd: Array | None, key: int, samples: Array, features: Array
+    seal: Any, values: Array, sd: Array | None, key: int, samples: Array, features: Array
 ) -> tuple[Finding, Array | None]:
     """Return what happened to the cells, and which ones were masked since, if any.
 
     ``samples`` and ``features`` are the positions that the labels had at sealing.
     """
     in_place = all(np.array_equal(axis, np.arange(len(axis))) for axis in (samples, features))
-    if in_place and _is_untouched(seal, values, sd, key):
+    if in_place and isinstance(seal, _OfShared) and seal.is_of(values, sd, key):
         return Finding.INTACT, None
-    expected = _add_places(cell_hashes(values, sd), key, samples, features)
+    seal, expected = np.asarray(seal), _sealed(values, sd, key, samples, features)
     if np.array_equal(seal, expected):
         return Finding.INTACT, None
     present = ~np.isnan(values)
