@@ -42,6 +42,14 @@ def test_any_fitter_becomes_robust():
     assert np.array_equal(np.isnan(weighed.table.values), gross)
 
 
+@pytest.mark.parametrize("share", [0, 0.02])
+def test_a_tall_table_is_cleaned_as_well_from_a_sample_of_its_rows(monkeypatch, share):
+    monkeypatch.setattr(gross_cells, "TALL", 400)
+    ds, _, gross = spoilt(2, share, shape=(4000, 30, 3))
+    flags = wb.mlpca(ds, 3, robust=True, intercept="column")["outlier"].values
+    assert np.count_nonzero(flags != gross) <= 3
+
+
 def test_ordinary_cells_are_fitted_once_as_they_are():
     table, given = to_table(spoilt(0, 0)[0]), []
     fit_reweighted(table, ModelForm(1), lambda t, last: given.append(t) or rank_one(t, last))

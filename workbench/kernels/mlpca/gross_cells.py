@@ -1,11 +1,12 @@
 """Find the cells that lie far from what all the others say of them."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
+from workbench.data.arrays import blocks
 from workbench.kernels import stacks
 from workbench.kernels.arrays import Mask, Matrix, Vector
 from workbench.kernels.mlpca.fitting import leading_axes
@@ -20,6 +21,7 @@ ONE_BY_ONE = 3  # so many cells of a row may be taken out just for being its wor
 STAGES, START_ROUNDS = 5, 10
 CLIP, CAUCHY = 3.0, 2.5  # in robust sd
 ENOUGH = 200  # rows or columns, for a start
+TALL = 5_000  # rows that settle the loadings of a resistant fit; more are only scored
 SETTLED = 0.9  # the start ends when a round leaves this share of the typical residual
 
 
@@ -44,18 +46,30 @@ def left_out_residuals(
 
     ``weights`` are those of the fit. With a ``form``, the loadings were fitted to these cells too.
     """
-    variance = _variances(weights, found.basis)
-    kept = (1 - weights * variance).clip(1e-9)
-    variance /= kept
+    sizes = np.empty(values.shape)
     if form is not None:
-        ones = np.ones((len(values), int(form.column)))
-        by_column = _variances(weights.T, np.hstack([found.scores[:, : form.rank], ones])).T
-        kept_by_column = (1 - weights * by_column).clip(1e-9)
-        variance += by_column / kept_by_column
-        kept *= kept_by_column
-    sizes = np.abs(values - found.estimate) / (kept * np.sqrt(sd**2 + variance))
-    sizes[kept < 1e-6] = np.nan  # no other cell can check this one
+        design = np.hstack([found.scores[:, : form.rank], np.ones((len(values), int(form.column)))])
+        products = _products(design)
+        of_loadings = _covariances(products @ weights, design.shape[1])
+    for rows, part in _in_blocks(found):
+        variance = _variances(weights[rows], found.basis)
+        kept = np.maximum(1 - weights[rows] * variance, 1e-9)
+        variance /= kept
+        if form is not None:
+            by_column = np.abs(products[:, rows].T @ of_loadings)
+            kept_by_column = np.maximum(1 - weights[rows] * by_column, 1e-9)
+            variance += by_column / kept_by_column
+            kept *= kept_by_column
+        variance += np.square(sd[rows])
+        sizes[rows] = np.abs(values[rows] - part.estimate) / (kept * np.sqrt(variance))
+        sizes[rows][kept < 1e-6] = np.nan  # no other cell can check this one
     return sizes
+
+
+def _in_blocks(found: LowRank) -> Iterator[tuple[slice, LowRank]]:
+    """Yield runs of rows that stay in the cache through many passes, and their part of a fit."""
+    for rows in blocks(len(found.scores), len(found.basis), 2**16):
+        yield rows, replace(found, scores=found.scores[rows])
 
 
 def flagged(sizes: Matrix, before: Mask, unknowns: int) -> Mask:
@@ -87,14 +101,61 @@ def resistant_fit(
     rank grows in stages, each begun from a table that the stage before has cleaned. Then the fit
     alternates with Cauchy weights, which narrow as it improves.
     """
+    if len(values) <= TALL or sd_at is not None:
+        return _resistant_fit(values, sd, form, sd_at)[:2]
+    rows = evenly(len(values), TALL)
+    found, _, path = _resistant_fit(values[rows], sd[rows], form, None)
+    found = replace(found, scores=np.empty((len(values), found.basis.shape[1])))
+    weights, scale = np.empty(values.shape), path.rounds[-1][1]
+    for block, part in _in_blocks(found):
+        table = values[block] - found.offset
+        gaps = np.isnan(table)
+        table[gaps], weights[block] = 0, 1 / np.square(np.where(gaps, np.inf, sd[block]))
+        part.scores[:] = _solved(weights[block], table, found.basis)
+        squares = (table - part.scores @ found.basis.T) ** 2 * weights[block]
+        if (suspect := (squares > (GROSS * scale) ** 2).any(axis=1)).any():
+            followed = path.followed_by(values[block][suspect], sd[block][suspect], found)
+            part.scores[suspect], weights[block][suspect] = followed
+    return found, weights
+
+
+@dataclass(frozen=True)
+class _Path:
+    """The way that a resistant fit took, along which other rows can be scored."""
+
+    centre: Vector
+    spread: Vector
+    unit: Vector
+    rounds: list[tuple[LowRank, Vector]]  # the fit that each began with, and its misfit
+
+    def clipped(self, values: Matrix) -> Matrix:
+        sizes = np.abs(values - self.centre) / self.spread
+        reach = CLIP * self.spread * np.maximum(MAD_TO_SD * medians(sizes, 1), 1)[:, None]
+        table = np.where(np.isnan(values), self.centre, values)
+        return np.clip(table, self.centre - reach, self.centre + reach)
+
+    def followed_by(self, values: Matrix, sd: Matrix, last: LowRank) -> tuple[Matrix, Matrix]:
+        """Return the rows' scores on the ``last`` fit, and the weights that gave them."""
+        sd, table = np.where(np.isnan(values), np.inf, sd), np.nan_to_num(values)
+        first = self.rounds[0][0]
+        scores = _solved(self.unit[None] ** -2, self.clipped(values) - first.offset, first.basis)
+        estimate = replace(first, scores=scores).estimate
+        for found, scale in [*self.rounds, (last, self.rounds[-1][1])]:
+            weights = _cauchy(np.abs(values - estimate) / sd, scale) / sd**2
+            scores = _solved(weights, table - found.offset, found.basis)
+            estimate = replace(found, scores=scores).estimate
+        return scores, weights
+
+
+def _resistant_fit(
+    values: Matrix, sd: Matrix, form: ModelForm, sd_at: Callable[[Matrix], Matrix] | None
+) -> tuple[LowRank, Matrix, _Path]:
     sd = np.where(np.isnan(values), np.inf, sd)
     centre, unit = medians(values, 0), medians(np.where(np.isinf(sd), np.nan, sd), 0)
     unit[unit == 0] = 1.0
-    sizes = np.abs(values - centre)
-    spread = np.maximum(MAD_TO_SD * medians(sizes, 0), 1e-3 * unit)
-    reach = CLIP * spread * np.maximum(MAD_TO_SD * medians(sizes / spread, 1), 1)[:, None]
-    table = np.where(np.isnan(values), centre, values)
-    clipped = np.clip(table, centre - reach, centre + reach)
+    spread = np.maximum(MAD_TO_SD * medians(np.abs(values - centre), 0), 1e-3 * unit)
+    path = _Path(centre, spread, unit, [])
+    table, clipped = np.where(np.isnan(values), centre, values), path.clipped(values)
     rows, columns = (evenly(count, ENOUGH + 10 * form.rank) for count in values.shape)
     part, cleaned = np.ix_(rows, columns), clipped[np.ix_(rows, columns)]
     few, few_sd, few_filled = values[part], sd[part], table[part]
@@ -110,11 +171,13 @@ def resistant_fit(
     typical = np.inf
     for _ in range(START_ROUNDS):
         sd = sd if sd_at is None else np.where(np.isnan(values), np.inf, sd_at(found.estimate))
-        before, (shares, typical) = typical, _trust(values, sd, found)
+        shares, scale = _trust(values, sd, found)
+        path.rounds.append((found, scale))
         found = _alternated(table, weights := shares / sd**2, found, form)
+        before, typical = typical, np.log(scale).mean()
         if typical > before + np.log(SETTLED):
             break
-    return found, weights
+    return found, weights, path
 
 
 def evenly(count: int, most: int) -> NDArray[np.intp]:
@@ -122,12 +185,15 @@ def evenly(count: int, most: int) -> NDArray[np.intp]:
     return np.linspace(0, count - 1, min(count, most)).round().astype(int)
 
 
-def _trust(values: Matrix, sd: Matrix, found: LowRank) -> tuple[Matrix, float]:
-    """Return each cell's share of its full weight, and the logarithm of the typical misfit."""
+def _trust(values: Matrix, sd: Matrix, found: LowRank) -> tuple[Matrix, Vector]:
+    """Return each cell's share of its full weight, and each feature's misfit."""
     sizes = np.abs(values - found.estimate) / sd
     scale = misfit(sizes, 1e-9)
-    sizes /= CAUCHY * scale
-    return np.fmax(1 / (1 + sizes**2), 0.0), float(np.log(scale).mean())
+    return _cauchy(sizes, scale), scale
+
+
+def _cauchy(sizes: Matrix, scale: Vector) -> Matrix:
+    return np.fmax(1 / (1 + (sizes / (CAUCHY * scale)) ** 2), 0.0)
 
 
 def _principal(table: Matrix, unit: Vector, form: ModelForm) -> LowRank:
@@ -167,12 +233,20 @@ def _solved(weights: Matrix, table: Matrix, basis: Matrix) -> Matrix:
 
 def _variances(weights: Matrix, basis: Matrix) -> Matrix:
     """Return the variance (n, p) of the estimates that those scores give."""
-    size = basis.shape[1]
-    products = stacks.pair_products(np.where(np.isnan(basis), 0.0, basis).T)
-    inverse = stacks.inverse_factor(stacks.cholesky(products @ weights.T, size))
+    products = _products(basis)
+    return np.abs(_covariances(products @ weights.T, basis.shape[1]).T @ products)
+
+
+def _products(basis: Matrix) -> Matrix:
+    return stacks.pair_products(np.nan_to_num(basis).T)
+
+
+def _covariances(grams: Matrix, size: int) -> Matrix:
+    """Invert packed matrices. Each element counts as often as it stands in its matrix."""
+    inverse = stacks.inverse_factor(stacks.cholesky(grams, size))
     columns, rows = stacks.pairs(size)
     covariances = np.einsum("kan,kbn->abn", inverse, inverse)[columns, rows]
-    return (covariances.T * np.where(columns == rows, 1.0, 2.0) @ products).clip(0)
+    return covariances * np.where(columns == rows, 1.0, 2.0)[:, None]
 
 
 def steering(

@@ -38,7 +38,12 @@ class Measured:
     @property
     def is_plain(self) -> bool:
         """Whether the stated errors are all that a fit needs."""
-        return self.sd_at is None and self.limits is None and not self.robust
+        return not (self.needs_estimate or self.robust)
+
+    @property
+    def needs_estimate(self) -> bool:
+        """Whether any cell's sd or value follows its estimate."""
+        return self.sd_at is not None or self.limits is not None
 
 
 class Features(NamedTuple):
@@ -64,7 +69,8 @@ Fitter = Callable[[Working, LowRank | None], LowRank]  # also gets its last answ
 
 def describe_features(measured: Measured) -> Features:
     """Return what can be said of the features before any fit."""
-    rows = slice(None, None, 1 + len(measured.values) // ENOUGH_ROWS if measured.is_plain else 1)
+    enough = ENOUGH_ROWS if measured.is_plain else gross_cells.TALL
+    rows = slice(None, None, 1 if measured.limits else 1 + len(measured.values) // enough)
     values = measured.values[rows]
     unmeasured = np.isnan(values)
     if measured.limits is None:
@@ -99,14 +105,18 @@ def reweight(
             measured.sd_at
             and (lambda estimate: _working(measured, features, estimate, outlier).sd),
         )
-        working = _working(measured, features, estimate := start.estimate, outlier)
+        estimate = start.estimate if measured.needs_estimate else None
+        working = _working(measured, features, estimate, outlier)
         features, outlier = _judged(measured, features, working, start, form, weights)
+        del weights
         working = _working(measured, features, estimate, outlier)
     found, move, steps = fitter(working, None), np.zeros((1, 1)), np.ones((1, 1))
     for count in range(ROUNDS):
         if measured.sd is None and form is not None and measured.limits is not None:
             features = features._replace(sd=_residual_sd(measured, working, found, form, features))
-        if estimate is None or count < UNDAMPED_ROUNDS:
+        if not measured.needs_estimate:
+            pass
+        elif estimate is None or count < UNDAMPED_ROUNDS:
             estimate = found.estimate
         else:  # a cell whose own weight moves its estimate may swing, and takes ever shorter steps
             before, move = move, np.nan_to_num(found.estimate - estimate)
@@ -120,11 +130,10 @@ def reweight(
         if (changes.max() if form is None else changes.mean()) < TOLERANCE**2:
             break
         if form is None:
-            moving = changes[:, None] >= TOLERANCE**2
-            onward = Working(
-                *(np.where(moving, *pair) for pair in zip(onward, working, strict=True))
-            )
-        working, found = onward, fitter(onward, found)
+            moving, pairs = changes[:, None] >= TOLERANCE**2, zip(onward, working, strict=True)
+            onward = Working._make(a if a is b else np.where(moving, a, b) for a, b in pairs)
+        working = onward
+        found = fitter(working, found)
     return found, working, features
 
 
@@ -144,7 +153,8 @@ def _working(
         values[cells], sd[cells] = limits.as_measured(
             None if estimate is None else estimate[cells], noise, features.mean, features.spread
         )
-    return Working(np.where(outlier, np.nan, values), sd, signal, outlier)
+    values = np.where(outlier, np.nan, values) if outlier.any() else values
+    return Working(values, sd, signal, outlier)
 
 
 def _signal(measured: Measured, features: Features, estimate: Matrix | None) -> Matrix:
@@ -172,15 +182,17 @@ def _judged(
 ) -> tuple[Features, Mask]:
     """Return the features with their misfit, and the gross cells."""
     if weights is None:
-        weights = np.where(np.isnan(working.values + found.estimate), np.inf, working.sd) ** -2.0
+        weights = np.where(np.isnan(working.values), np.inf, working.sd)
+        weights[np.isnan(found.scores[:, 0])] = weights[:, np.isnan(found.basis[:, 0])] = np.inf
+        np.reciprocal(np.square(weights, out=weights), out=weights)
     sizes = gross_cells.left_out_residuals(measured.values, working.sd, weights, found, form)
     if measured.limits is not None:
         sizes[measured.limits.cells] = np.nan
     if form is not None:
         least = 1e-6 if measured.sd is None else 1.0
         features = features._replace(misfit=gross_cells.misfit(sizes, least))
-    unknowns = found.basis.shape[1]
-    return features, gross_cells.flagged(sizes / features.misfit, working.outlier, unknowns)
+    sizes /= features.misfit
+    return features, gross_cells.flagged(sizes, working.outlier, found.basis.shape[1])
 
 
 def _residual_sd(
@@ -198,10 +210,10 @@ def _residual_sd(
 
 def _changes(before: Working, after: Working) -> Vector:
     """Return each row's mean squared change. A cell that is flagged or cleared counts as 1."""
-    squares = 1.0 * (before.outlier != after.outlier)
+    changes = np.count_nonzero(before.outlier != after.outlier, axis=1) / after.values.shape[1]
     if after.sd is not before.sd:
         seen = ~np.isnan(before.values + after.values)
         sd = np.where(seen, np.maximum(before.sd, after.sd), 1.0)
         moves = ((after.sd - before.sd) ** 2 + (after.values - before.values) ** 2) / sd**2
-        squares += np.where(seen, moves, 0.0)
-    return squares.mean(axis=1)
+        changes += np.where(seen, moves, 0.0).mean(axis=1)
+    return changes
