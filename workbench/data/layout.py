@@ -117,7 +117,7 @@ def to_dataset(table: Table, *, given: Table | None = None) -> xr.Dataset:
             values = record.source_cells["record_value"].view(float).reshape(values.shape)
     is_new = given is not None and not np.may_share_memory(table.values, given.values)
     values = handed_over(np.ascontiguousarray(values)) if is_new else detached(values)
-    sd = detached(_sd(table)) if table.errors else None
+    sd = detached(table.sd) if table.errors else None
     calls = [f"{entry.call}{entry.chosen}" for entry in record.entries]
     cells = _cell_variables(table, values, sd)
     if table.errors is not None:  # for when they are taken out without the seal
@@ -154,13 +154,7 @@ def _source_variables(table: Table) -> Variables:
     variables = dict(table.labels.variables)
     if table.errors is not None:
         variables |= error_variables.to_variables(table.errors)
-    return _cell_variables(table, table.values, _sd(table) if table.errors else None) | variables
-
-
-def _sd(table: Table) -> Array:
-    """Return :attr:`Table.sd`, uncopied if it can be."""
-    assert table.errors is not None
-    return table.sd if np.isnan(table.values.sum()) else table.errors.sd
+    return _cell_variables(table, table.values, table.sd if table.errors else None) | variables
 
 
 def _assembled(table: Table, cells: Variables, sealing: xr.Variable) -> xr.Dataset:

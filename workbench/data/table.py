@@ -43,12 +43,11 @@ class Table:
 
     @property
     def sd(self) -> Array:
-        """A new array of each cell's standard deviation, NaN where the cell is missing."""
+        """Each cell's standard deviation, NaN where the cell is missing. It is read-only."""
         assert self.errors is not None
-        sd = self.errors.sd.copy()
         if np.isnan(self.values.sum()):
-            sd[np.isnan(self.values)] = np.nan
-        return sd
+            return np.where(np.isnan(self.values), np.nan, self.errors.sd)
+        return self.errors.sd
 
     def label(self, name: str) -> xr.DataArray:
         """Return a per-sample label, or say which ones exist."""

@@ -43,7 +43,7 @@ def first_recipe(ds: xr.Dataset) -> tuple[Recipe, str]:
     seen = ~np.isnan(table.values)
     if not seen.any():
         raise ValueError("Every cell is missing, so there is nothing to show.")
-    values = table.values[seen.any(axis=1)][:, seen.any(axis=0)]
+    values = table.values if seen.all() else table.values[seen.any(axis=1)][:, seen.any(axis=0)]
     count, width = values.shape
     if count < 2:
         raise ValueError("There is only one sample, and a view needs at least two.")

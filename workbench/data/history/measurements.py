@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from workbench.data.arrays import Array
+from workbench.data.arrays import Array, blocks
 from workbench.data.history.chain import Chain, steps_of
 from workbench.data.history.step import Edit, ErrorModel, Estimate, Transform
 from workbench.data.table import Table
@@ -51,14 +51,30 @@ def share_of_measured(table: Table, scores: Array, weights: Array) -> Array:
     """
     pair = measured_and_estimated(table)
     assert pair is not None
-    seen = ~np.isnan(pair[0].values + pair[1].values) * weights[:, None]
-    counts, scores = seen.sum(axis=0).clip(np.finfo(float).tiny), np.nan_to_num(scores)
-    scores = scores - (weights @ scores)[..., None, :] / weights.sum()
-    squares = scores.mT**2 @ seen - (scores.mT @ seen) ** 2 / counts
-    shares = []
-    for each in pair:
-        values = np.nan_to_num(each.values)
-        values -= (seen * values).sum(axis=0) / counts
-        explained = (scores.mT @ (seen * values)) ** 2 / np.where(squares > 0, squares, np.inf)
-        shares.append(explained.sum(axis=-1) / (np.vdot(seen * values, values) or 1.0))
+    scores = np.nan_to_num(scores)
+    scores = (scores - (weights @ scores)[..., None, :] / weights.sum()).mT
+    shares = [
+        _share(each.values, other.values, scores, weights) for each, other in (pair, pair[::-1])
+    ]
     return np.asarray(shares[0] / np.where(shares[1] > 0, shares[1], 1.0))
+
+
+def _share(values: Array, other: Array, scores: Array, weights: Array) -> Array:
+    """Regress each feature on each axis of ``scores`` (..., q, n), where both tables have it."""
+    # Any value of each feature will do as its origin, which spares the digits under an offset.
+    origin = np.nan_to_num(values[np.isnan(values).argmin(axis=0), np.arange(values.shape[1])])
+    factors = np.stack([np.ones_like(scores), scores, scores**2]) * weights
+    moments, products, total = 0.0, 0.0, 0.0
+    for rows in blocks(len(values), len(origin), 2**16):
+        part = values[rows] - origin
+        seen = ~np.isnan(part + other[rows])
+        part[~seen] = 0
+        moments += factors[..., rows] @ seen.astype(float)
+        products += factors[:2, ..., rows] @ part
+        total += weights[rows] @ np.vecdot(part, part)
+    (counts, firsts, seconds), (sums, crossed) = np.asarray(moments), np.asarray(products)
+    counts = counts.clip(np.finfo(float).tiny)
+    squares = seconds - firsts**2 / counts
+    explained = (crossed - firsts * sums / counts) ** 2 / np.where(squares > 0, squares, np.inf)
+    variance = total - (sums**2 / counts).sum(axis=-1)
+    return np.asarray(explained.sum(axis=-1) / np.where(variance > 0, variance, 1.0))

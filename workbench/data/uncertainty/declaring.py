@@ -40,7 +40,7 @@ def check_cells(table: Table, sd: Array | None) -> Array:
         raise ValueError(
             f"The value is infinite in {name_cells(table, infinite)}. Use NaN for a missing cell."
         )
-    if sd is None:
+    if sd is None or (sd.min() >= 0 and sd.max() < np.inf):
         return values
     present = ~np.isnan(values)
     if not (present & ~((sd >= 0) & (sd < np.inf))).any():

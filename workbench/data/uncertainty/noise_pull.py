@@ -23,7 +23,7 @@ def noise_pull(table: Table) -> Array:
     )
     used = axes.any(axis=1).astype(float)
     if (common := table.errors.common) is None:
-        power = table.errors.sd**2 @ used
+        power = _summed_squares(table.errors.sd, used)
     else:
         rank = max(
             (
@@ -33,13 +33,19 @@ def noise_pull(table: Table) -> Array:
             ),
             default=1,
         )
-        power = np.full(len(scores), sample_weights(table) @ (common.sd**2 @ used) / rank)
+        power = np.full(
+            len(scores), sample_weights(table) @ _summed_squares(common.sd, used) / rank
+        )
     # Where n is near p, the second order counts too. The half was set by simulation.
     power = power * (1 + min(len(scores) / max(used.sum(), 1), 1) / 2)
     shares = np.linalg.pinv(scores.T @ scores, hermitian=True) @ (axes.T @ axes)
     # At most the whole score is noise.
     largest = np.abs(np.linalg.eigvals(shares)).max() or 1.0
     return np.minimum(power, 1 / largest)[:, None] * (scores @ shares)
+
+
+def _summed_squares(sd: Array, used: Array) -> Array:
+    return np.einsum("ij,ij,j->i", sd, sd, used)
 
 
 def widened(covariances: Array, bias: Array) -> Array:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from workbench.data.arrays import Array
+from workbench.data.arrays import Array, blocks
 from workbench.data.table import Table
 
 
@@ -14,8 +14,9 @@ def sample_weights(table: Table) -> Array:
     """
     if table.errors is None:
         return np.ones(len(table.values))
-    deviations = table.values - table.values.mean(axis=0)
-    spread = np.median(np.vecdot(deviations, deviations))
+    mean = table.values.mean(axis=0)
+    parts = (table.values[rows] - mean for rows in blocks(len(table.values), len(mean), 2**16))
+    spread = np.median(np.concatenate([np.vecdot(part, part) for part in parts]))
     doubt = np.vecdot(table.errors.sd, table.errors.sd) + spread
     if doubt.min() == 0:
         return np.ones(len(doubt))
@@ -25,9 +26,11 @@ def sample_weights(table: Table) -> Array:
 
 def weights_around_gaps(table: Table) -> Array:
     """Return :func:`sample_weights` of a view's table, in which an empty sample has weight 0."""
+    if not np.isnan(table.values.sum()):
+        return sample_weights(table)
     seen = ~np.isnan(table.values)
     columns = np.flatnonzero(seen.any(axis=0))
     rows = np.flatnonzero(seen[:, columns].all(axis=1))
     weights = np.zeros(len(seen))
-    weights[rows] = sample_weights(table if seen.all() else table.take(rows, columns))
+    weights[rows] = sample_weights(table.take(rows, columns))
     return weights

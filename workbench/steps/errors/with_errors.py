@@ -180,7 +180,7 @@ class WithErrors(ErrorModel):
                 "and independent. Declare the errors of all features first."
             )
         else:
-            kept = table.sd
+            kept = table.sd.copy()
         kept[:, columns] = (
             np.where(kept[:, columns] == 0, sd, kept[:, columns]) if self.only_zeros else sd
         )
