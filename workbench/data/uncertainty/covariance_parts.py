@@ -1,5 +1,8 @@
 """The parts of G Gᵀ that are wanted, for a root G, without ever forming the whole."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
 from workbench.data.arrays import Array, blocks
@@ -11,12 +14,16 @@ from workbench.data.uncertainty.linear_maps import (
     expanded,
     inner_width,
     is_shared,
-    multiply,
+    merged,
+    multiples,
     take,
+    times,
     transposed_times,
 )
+from workbench.data.uncertainty.low_rank import SparsePlusLowRank
 
 FEW_AXES = 16  # up to here, a table of the products of every two axes is small
+FEW_SOURCES = 100  # up to here, dense roots for many samples at once beat a loop over sparse ones
 
 
 def grams(root: Root, columns: Array) -> Array:
@@ -32,6 +39,23 @@ def grams(root: Root, columns: Array) -> Array:
     return halves.mT @ halves
 
 
+def mean_times(root: Root, columns: Array) -> Array:
+    """Return the mean of Gᵢ Gᵢᵀ X over the samples, for X (p, q)."""
+    match root:
+        case ():
+            return columns
+        case (Diagonal(scale),):
+            return np.mean(scale**2, axis=0)[:, None] * columns
+        case (first, *rest) if is_shared(first):
+            inner = mean_times(tuple(rest), first.transposed().times(columns[None])[0])
+            return first.times(inner[None])[0]
+    first = root[0]
+    count = len(first.matrices if isinstance(first, PerSample) else first.scale)  # type: ignore[union-attr]
+    parts = (take(root, rows) for rows in blocks(count, columns.size))
+    total = sum(times(g, transposed_times(g, columns[None])).sum(axis=0) for g in parts)
+    return np.divide(total, count)
+
+
 def row_squares(root: Root, shape: tuple[int, int]) -> Array:
     """Return the diagonal of G Gᵀ, (n or 1, p)."""
     match root:
@@ -39,23 +63,40 @@ def row_squares(root: Root, shape: tuple[int, int]) -> Array:
             return scale**2
         case (Diagonal(scale), *rest):
             return scale**2 * row_squares(tuple(rest), shape)
-        case (Shared(matrix),):
-            return (matrix**2).sum(axis=1)[None]
+        case (Shared(SparsePlusLowRank() as matrix), Diagonal(scale)):
+            if multiples(root) is None:
+                return matrix.weighted_row_squares(scale**2)
         case (Shared(matrix), Diagonal(scale)):
             return Shared(matrix**2).of_rows(scale**2)
-    squares = np.empty(shape)
-    banded = all(isinstance(f, Diagonal) or (isinstance(f, Shared) and f.sparse) for f in root)
-    if banded and shape[1] > 100:
-        # For a single sample every factor is shared, and the product stays sparse.
+    return _of_each_sample(_row_squares, root, shape)
+
+
+def whole(root: Root, shape: tuple[int, int]) -> Array:
+    """Return G Gᵀ, (n or 1, p, p)."""
+    return _of_each_sample(_gram, root, (*shape, shape[1]))
+
+
+def _of_each_sample(part: Callable[[Any], Array], root: Root, shape: tuple[int, ...]) -> Array:
+    """Return a ``part`` of each sample's G Gᵀ, with the roots kept as compact as they can be."""
+    if (sizes := multiples(root)) is not None:
+        return np.multiply.outer(sizes**2, part(merged(take(root, slice(1)))))
+    parts = np.empty(shape)
+    if isinstance(root[-1], PerSample) or inner_width(root) <= FEW_SOURCES:
+        for rows in blocks(shape[0], shape[1] * max(inner_width(root), *shape[2:], 1)):
+            parts[rows] = part(expanded(take(root, rows)))
+    else:
         for row in range(shape[0]):
-            *outer, inner = take(root, slice(row, row + 1))
-            product: Root = (inner,)
-            for factor in reversed(outer):
-                assert not isinstance(factor, PerSample)
-                product = multiply(factor, product)
-            squares[row] = row_squares(product, (1, shape[1]))
-        return squares
-    for rows in blocks(shape[0], shape[1] * inner_width(root)):
-        part = expanded(take(root, rows))
-        squares[rows] = np.einsum("ijk,ijk->ij", part, part)
-    return squares
+            parts[row] = part(merged(take(root, slice(row, row + 1))))
+    return parts
+
+
+def _row_squares(matrix: Any) -> Array:
+    if isinstance(matrix, SparsePlusLowRank):
+        return matrix.row_squares()
+    return np.vecdot(matrix, matrix) if isinstance(matrix, np.ndarray) else (matrix**2).sum(axis=1)
+
+
+def _gram(matrix: Any) -> Array:
+    if isinstance(matrix, SparsePlusLowRank):
+        return matrix.gram()
+    return matrix @ matrix.mT if isinstance(matrix, np.ndarray) else (matrix @ matrix.T).toarray()

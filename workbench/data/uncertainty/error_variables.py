@@ -5,6 +5,7 @@ Only the outer axis is called ``feature``, so selecting features needs no repair
 """
 
 from collections.abc import Hashable, Mapping
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -12,6 +13,7 @@ import xarray as xr
 from workbench.data.arrays import Array
 from workbench.data.uncertainty.errors import Errors
 from workbench.data.uncertainty.linear_maps import Diagonal, PerSample, Root, Shared
+from workbench.data.uncertainty.low_rank import SparsePlusLowRank
 
 PREFIX = "_error"
 COMMON = "_common"  # tags the names and the dimensions of that part
@@ -32,6 +34,12 @@ def to_variables(errors: Errors, tag: str = "") -> dict[Hashable, xr.Variable]:
                 variables[name] = xr.Variable(("sample", axis, "_one"), full, {"kind": "diagonal"})
                 continue
             case Shared(matrix) if factor.sparse:
+                if isinstance(matrix, SparsePlusLowRank):
+                    rank = f"_rank{tag}_{place}"
+                    variables[f"{name}_left"] = xr.Variable((axis, rank), matrix.left)
+                    variables[f"{name}_right"] = xr.Variable((inner, rank), matrix.right)
+                    matrix = matrix.sparse
+                matrix = matrix.tocsr()
                 weights, columns = _bands(matrix.indptr, matrix.data, matrix.indices)
                 attrs = {"kind": "sparse", "width": matrix.shape[1]}
                 variables[name] = xr.Variable((axis, f"_band{tag}_{place}"), weights, attrs)
@@ -67,7 +75,13 @@ def from_variables(variables: Mapping[Hashable, xr.Variable], sd: Array, tag: st
             continue
         if kind == "sparse":
             columns = _laid(variables[f"{name}_columns"], axis, band)
-            root += (_sparse(_laid(variable, axis, band), columns, variable.attrs["width"]),)
+            matrix = _sparse(_laid(variable, axis, band), columns, variable.attrs["width"])
+            if f"{name}_left" in variables:
+                rank = f"_rank{tag}_{len(root)}"
+                left = _laid(variables[f"{name}_left"], axis, rank)
+                right = _laid(variables[f"{name}_right"], inner, rank)
+                matrix = SparsePlusLowRank(matrix, left, right)
+            root += (Shared(matrix),)
         elif "sample" in variable.dims:
             root += (PerSample(_laid(variable, "sample", axis, inner)),)
         else:
@@ -102,9 +116,9 @@ def _bands(starts: Array, *entries: Array) -> list[Array]:
     return padded
 
 
-def _sparse(weights: Array, columns: Array, width: int) -> Shared:
+def _sparse(weights: Array, columns: Array, width: int) -> Any:
     from scipy.sparse import csr_array  # slow to import, and only filters need it
 
     rows, places = np.nonzero(weights)
     entries = (weights[rows, places], (rows, columns[rows, places]))
-    return Shared(csr_array(entries, shape=(len(weights), width)))
+    return csr_array(entries, shape=(len(weights), width))

@@ -125,6 +125,16 @@ class Errors:
             self.common.times(vectors) if self.common else 0
         )
 
+    def mean_times(self, columns: Array) -> Array:
+        """Return the mean of Σᵢ X over the samples, for X (p, q)."""
+        product = covariance_parts.mean_times(self.root, columns)
+        if self.basis is not None:
+            basis, core = self._correction()
+            terms = basis.mT.reshape(-1, len(columns))
+            shadows = core @ (terms @ columns).reshape(*core.shape[:2], -1)
+            product = product + terms.T @ shadows.reshape(len(terms), -1) / len(core)
+        return product if self.common is None else product + self.common.mean_times(columns)
+
     def project(self, projection: Array) -> Array:
         """Return Qᵀ Σᵢ Q, (n, q, q), for Q (p, q)."""
         count = projection.shape[1]
@@ -148,11 +158,10 @@ class Errors:
     def dense(self) -> Array:
         """Return every Σᵢ, (n, p, p)."""
         count, width = self.shape
-        result = np.empty((count, width, width))
-        for rows in blocks(count, width * max(width, linear_maps.inner_width(self.root))):
-            root = linear_maps.expanded(linear_maps.take(self.root, rows))
-            result[rows] = root @ root.mT
-            if self.basis is not None:
+        result = covariance_parts.whole(self.root, self.shape)
+        result = result if len(result) == count else np.repeat(result, count, axis=0)
+        if self.basis is not None:
+            for rows in blocks(count, width**2):
                 basis, core = self._correction(rows)
                 correction = basis @ core @ basis.mT
                 result[rows] += (correction + correction.mT) / 2

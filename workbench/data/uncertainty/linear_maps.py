@@ -11,7 +11,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from workbench.data.arrays import ALL, Array, Positions
+from workbench.data.arrays import ALL, Array, Positions, blocks
+from workbench.data.uncertainty.low_rank import SparsePlusLowRank, compact
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Diagonal:
 
 @dataclass(frozen=True)
 class Shared:
-    """One matrix for all samples, dense or a scipy sparse array."""
+    """One matrix for all samples, dense, a scipy sparse array or a `SparsePlusLowRank`."""
 
     matrix: Any
 
@@ -98,7 +99,7 @@ def multiply(outer: Diagonal | Shared, root: Root) -> Root:
             # One number for each sample commutes with a shared matrix.
             return (first, *multiply(outer, rest or (Diagonal(np.ones((1, matrix.shape[1]))),)))
         case Shared(left), Shared(right):
-            return (Shared(left @ right), *rest)
+            return (Shared(compact(left @ right)), *rest)
         case Shared(matrix), Diagonal(scale) if len(scale) == 1 and not rest:
             return (Shared(_scaled(matrix, scale)),)
     return (outer, *root)
@@ -106,7 +107,37 @@ def multiply(outer: Diagonal | Shared, root: Root) -> Root:
 
 def _scaled(matrix: Any, scale: Array) -> Any:
     product = matrix * scale
-    return product if isinstance(product, np.ndarray) else product.tocsr()
+    return product if isinstance(product, np.ndarray | SparsePlusLowRank) else product.tocsr()
+
+
+def merged(root: Root) -> Any:
+    """Return G as one matrix in its most compact form, for a root that all samples share."""
+    *outer, inner = root
+    if isinstance(inner, Diagonal):
+        from scipy.sparse import diags_array  # slow to import
+
+        inner = Shared(diags_array(inner.scale[0], format="csr"))
+    product: Root = (inner,)
+    for factor in reversed(outer):
+        assert not isinstance(factor, PerSample)
+        product = multiply(factor, product)
+    assert isinstance(product[0], Shared)
+    return product[0].matrix
+
+
+def multiples(root: Root) -> Array | None:
+    """Return each sample's root as a multiple (n or 1,) of the first one's, if they are alike."""
+    found = np.ones(1)
+    for factor in root:
+        if isinstance(factor, PerSample):
+            return None
+        if isinstance(factor, Diagonal) and len(scale := factor.scale) > 1:
+            ratios = scale @ scale[0] / (scale[0] @ scale[0] or 1.0)
+            for rows in blocks(len(scale), scale.shape[1], 2**15):
+                if not np.allclose(scale[rows], np.outer(ratios[rows], scale[0]), 1e-12, 0):
+                    return None
+            found = found * np.abs(ratios)
+    return found
 
 
 def take(root: Root, samples: Positions, features: Positions = ALL) -> Root:

@@ -1,11 +1,14 @@
 """Give some cells errors of their own, and leave the covariance of the others as it is."""
 
+from typing import Any
+
 import numpy as np
 import scipy.sparse
 
 from workbench.data.arrays import Array
 from workbench.data.uncertainty.errors import Errors
 from workbench.data.uncertainty.linear_maps import Diagonal, PerSample, Root, Shared
+from workbench.data.uncertainty.low_rank import SparsePlusLowRank
 
 
 def with_independent_cells(errors: Errors, cells: Array, sd: Array) -> Errors:
@@ -31,11 +34,19 @@ def with_independent_cells(errors: Errors, cells: Array, sd: Array) -> Errors:
                 scale = np.broadcast_to(factor.scale, (len(factor.scale), size))
                 factors.append(Diagonal(np.pad(scale, ((0, 0), (0, width)), constant_values=1)))
             elif isinstance(factor, Shared):
-                blocks = scipy.sparse.csr_array(factor.matrix), scipy.sparse.eye_array(width)
-                joined = scipy.sparse.block_diag(blocks, format="csr")
-                factors.append(Shared(joined if factor.sparse else joined.toarray()))
+                factors.append(Shared(_beside_identity(factor.matrix, width)))
                 size = factor.matrix.shape[1]
         root = tuple(factors)  # type: ignore[arg-type]
     replaced = Errors(errors.shape, root, kept.basis, kept.core, errors.coupled)
     replaced.remember_sd(whole)
     return replaced
+
+
+def _beside_identity(matrix: Any, width: int) -> Any:
+    """Return diag(M, I), in the form that M has."""
+    if isinstance(matrix, SparsePlusLowRank):
+        sides = (np.pad(side, ((0, width), (0, 0))) for side in (matrix.left, matrix.right))
+        return SparsePlusLowRank(_beside_identity(matrix.sparse, width), *sides)
+    blocks = scipy.sparse.csr_array(matrix), scipy.sparse.eye_array(width)
+    joined = scipy.sparse.block_diag(blocks, format="csr")
+    return joined.toarray() if isinstance(matrix, np.ndarray) else joined
