@@ -7,7 +7,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from workbench.kernels.arrays import Mask, Matrix, Stack, Vector
-from workbench.kernels.mlpca.filters import NULL, InverseFilter
+from workbench.kernels.mlpca.filters import (
+    NULL,
+    InverseFilter,
+    inverse_of,
+    refuse_beyond,
+    row_lengths,
+    without_unused_inputs,
+)
 from workbench.kernels.mlpca.model import ModelForm
 from workbench.kernels.mlpca.noise import Noise, Sources
 from workbench.kernels.mlpca.weights import (
@@ -67,14 +74,14 @@ class UnfilteredFrame(Frame):
         return np.hstack([self.inverse.inputs(scaled), silent])
 
     def backward(self, vectors: Matrix) -> Matrix:
-        inputs, silent = np.hsplit(vectors, [len(self.inverse.lost)])
+        inputs, silent = np.hsplit(vectors, [self.inverse.matrix.shape[1]])
         scaled = self.inverse.outputs(inputs) + np.sqrt(self.floor) * silent @ self.inverse.silent.T
         return scaled / self.columns
 
     def table(self, values: Matrix) -> Matrix:
         table = super().table(values)
-        assert isinstance(self.weights, SourceWeights)
-        if self.weights.gaps is not None:  # undoing the filter blows up the 0 in a missing cell
+        if isinstance(self.weights, SourceWeights) and self.weights.gaps is not None:
+            # Undoing the filter blows up the 0 in a missing cell.
             table -= self.weights.gaps.unseen(table) / self.weights.cells
         return table
 
@@ -98,13 +105,17 @@ def whiten(
     if noise.sources is not None:
         return _from_sources(values, seen, noise.sources, shape, floor)
     rows, columns, rest = _balance(noise.sd, seen, shape.per_row, typical)
-    uniform = noise.kind == "cells" and bool(rest.min() > 1 - 1e-11 and rest.max() < 1 + 1e-11)
+    uniform = noise.kind == "cells" and _all_ones(rest)
     frame = Frame(rows, columns, CellWeights(np.square(rest, out=rest)), uniform)
     if noise.kind == "table":
         return _whole_table(frame, seen, noise.array, shape)
     if noise.kind == "rows":
         return _row_by_row(frame, values, seen, noise.array, shape, floor, tick)
     return frame
+
+
+def _all_ones(rest: Matrix) -> bool:
+    return bool(rest.min() > 1 - 1e-11 and rest.max() < 1 + 1e-11)
 
 
 def _balance(
@@ -229,12 +240,12 @@ def _from_sources(
     """Return the frame in which the errors are independent but for a few directions in each row."""
     sd, matrix = sources.sd, sources.filter
     if matrix is not None:
-        used = np.flatnonzero(abs(matrix).sum(axis=0))
-        sd, matrix = sd[:, used], matrix[:, used]
+        matrix, sd = without_unused_inputs(matrix, sd)
     if not sd.all():
         least = np.min(sd, axis=1, where=sd > 0, initial=sd.max(), keepdims=True)
         sd = np.where(sd > 0, sd, np.sqrt(STIFFNESS) * least)
     rows, inputs, rest = _balance(sd, seen if matrix is None else sd > 0, shape.per_row)
+    alike = _all_ones(rest)
     frame, idle = Frame(rows, inputs, CellWeights(np.square(rest, out=rest))), 0
     lost, hidden = np.empty((len(inputs), 0)), {}
     complete = seen.all(axis=1)
@@ -242,10 +253,12 @@ def _from_sources(
     if shape.row and len(variation):  # an exact direction that fixes the intercept is not idle
         variation = np.vstack([variation, np.full(seen.shape[1], np.abs(variation).max())])
     if matrix is not None:
-        matrix = matrix / inputs
-        lengths = np.sqrt((matrix * matrix).sum(axis=1))
-        columns = 1 / np.where(lengths > 0, lengths, 1.0)
-        inverse = InverseFilter(matrix * columns[:, None], math.isqrt(MOST_LOST_CELLS // len(rows)))
+        matrix, most = matrix * (1 / inputs[None]), math.isqrt(MOST_LOST_CELLS // len(rows))
+        columns = 1 / row_lengths(matrix)
+        inverse = inverse_of(matrix * columns[:, None], most)
+        if not alike:  # with equal weights, the shortest inputs are the likeliest
+            refuse_beyond(most, inverse.lost_count)
+            lost = inverse.lost()
         count = inverse.silent.shape[1]
         if floor is None and count and len(variation):
             shadow = variation * columns @ inverse.silent
@@ -253,9 +266,11 @@ def _from_sources(
         cells = CellWeights(np.pad(rest, ((0, 0), (0, count)), constant_values=1))
         floor = max(floor or 0.0, inverse.least)
         frame = UnfilteredFrame(rows, columns, cells, floor=floor, inverse=inverse)
-        lost, places = np.pad(inverse.lost, ((0, count), (0, 0))), np.arange(len(columns))
+        lost, places = np.pad(lost, ((0, count), (0, 0))), np.arange(len(columns))
         for row in np.flatnonzero(~complete):
             hidden[int(row)] = frame.forward(1.0 * (places[~seen[row], None] == places))
+    if alike and complete.all() and not sources.core.size:
+        return replace(frame, uniform=True, idle=idle)
     factors = np.empty((len(rows), sources.core.shape[1], len(lost)))
     for term in range(factors.shape[1]):
         factors[:, term] = frame.forward(sources.factors[:, term]) * rows[:, None]
