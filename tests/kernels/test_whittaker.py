@@ -15,14 +15,17 @@ def drifting(points, count):
 
 
 @pytest.mark.parametrize("method", ["arpls", "asls"])
-@pytest.mark.parametrize(("points", "count"), [(700, 3), (60, whittaker.MANY + 30)])
-def test_curves_and_weights_are_those_of_pybaselines(method, points, count):
-    spectra = drifting(points, count)
-    curves, weight_sums = whittaker.baselines(spectra, method, 1e4, lambda: None)
-    theirs = [getattr(Baseline(), method)(spectrum, lam=1e4) for spectrum in spectra.T]
-    assert_allclose(curves.T, [curve for curve, _ in theirs], atol=1e-7)
+@pytest.mark.parametrize(
+    ("points", "count", "smoothness", "gap"),
+    [(700, 3, 1e4, 1e-7), (60, whittaker.MANY + 30, 1e4, 1e-7), (1501, 3, 1e7, 1e-6)],
+)
+def test_curves_and_weights_are_those_of_pybaselines(method, points, count, smoothness, gap):
+    spectra, solver = drifting(points, count), whittaker.smoother(points, smoothness)
+    curves, weight_sums = whittaker.baselines(spectra, method, solver, lambda: None)
+    theirs = [getattr(Baseline(), method)(spectrum, lam=smoothness) for spectrum in spectra.T]
+    assert_allclose(curves.T, [curve for curve, _ in theirs], atol=gap)
     # Where the rounds run out, pybaselines returns the weights of the round that would come next.
-    assert_allclose(weight_sums, sum(details["weights"] for _, details in theirs), 1e-4, 1e-5)
+    assert_allclose(weight_sums, sum(details["weights"] for _, details in theirs), 1e-4, 100 * gap)
 
 
 @pytest.mark.parametrize("method", ["arpls", "asls"])
@@ -30,12 +33,26 @@ def test_curves_and_weights_are_those_of_pybaselines(method, points, count):
 @pytest.mark.parametrize("slope", [0, 1])
 def test_a_straight_line_is_its_own_baseline(method, count, slope):
     lines = np.outer(np.linspace(0, slope, 50), np.ones(count))
-    assert_allclose(whittaker.baselines(lines, method, 6.0, lambda: None)[0], lines, atol=1e-9)
+    solver = whittaker.smoother(50, 6.0)
+    assert_allclose(whittaker.baselines(lines, method, solver, lambda: None)[0], lines, atol=1e-9)
 
 
-@given(st.integers(5, 30), st.floats(1e-3, 1e6))
-def test_the_smoother_solves_its_equations(points, smoothness):
+@given(st.integers(5, 30) | st.integers(128, 260), st.floats(1e-3, 1e7))
+def test_the_smoother_and_its_trace_are_the_dense_ones(points, smoothness):
     weights = np.random.default_rng(points).uniform(0.1, 1, points)
     differences = np.diff(np.eye(points), 2, axis=0)
     system = np.diag(weights) + smoothness * differences.T @ differences
-    assert_allclose(system @ whittaker.smoother(weights, smoothness), np.diag(weights), atol=1e-6)
+    dense, solver = (
+        np.linalg.solve(system, np.diag(weights)),
+        whittaker.smoother(points, smoothness),
+    )
+    assert_allclose(solver.solve(weights[:, None], np.diag(weights)), dense, atol=5e-5)
+    assert solver.trace(weights) == pytest.approx(np.trace(dense), rel=1e-3)
+
+
+def test_the_stiffest_smoother_keeps_its_digits():
+    # Away from the ends, a wave of frequency ω shrinks by 1 + λ (2 sin(ω/2))⁴.
+    places, frequency = np.arange(100_000)[:, None], 1e13**-0.25
+    wave = np.sin(frequency * places)
+    smooth = whittaker.smoother(len(wave), 1e13).solve(np.ones_like(wave), wave.copy())
+    assert_allclose(smooth[40_000:60_000], wave[40_000:60_000] / 2, atol=1e-5)

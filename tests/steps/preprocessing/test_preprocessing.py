@@ -142,7 +142,7 @@ def with_row(row):
         (lambda: wb.savgol(RAW, 10), "odd"),
         (lambda: wb.savgol(RAW, 5, derivative=3), "derivative ≤ order"),
         (lambda: wb.savgol(measured(features=7)), "run of 7 features"),
-        (lambda: wb.baseline(wb.dataset(np.ones((2, 8001)), sd=1)), "up to 8,000"),
+        (lambda: wb.baseline(wb.dataset(np.ones((2, 250_001)), sd=1)), "up to 250,000"),
     ],
 )
 def test_bad_input_is_named(call, message):

@@ -1,6 +1,7 @@
 """Subtract a smooth baseline from each spectrum."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -16,11 +17,11 @@ from workbench.data.spectral_axis import unbroken_runs
 from workbench.data.table import Table
 from workbench.data.uncertainty.errors import Errors
 from workbench.data.uncertainty.linear_maps import Jacobian, Shared
-from workbench.kernels import whittaker
+from workbench.data.uncertainty.low_rank import SparsePlusLowRank, compact
+from workbench.kernels import slow_errors, whittaker
 
-MAX_FEATURES_WITH_ERRORS = 8_000  # the Jacobian is dense
+MAX_FEATURES_WITH_ERRORS = 250_000
 MAX_SMOOTHNESS = 1e13  # beyond this the smoother's equations lose all their digits
-BATCH_CELLS = 2**21
 
 
 def baseline(
@@ -31,7 +32,7 @@ def baseline(
     Parameters
     ----------
     ds
-        Spectra with no missing cells; with errors, up to 8,000 features.
+        Spectra with no missing cells; with errors, up to 250,000 features.
     method
         ``"arpls"`` and ``"asls"`` are reweighted smoothers, which pass under positive peaks and
         give the curves of pybaselines. Their Jacobian is approximate: that of the smoother with
@@ -74,6 +75,14 @@ def baseline(
     return run(Baseline(method, stiffness, whole_number("order", order, least=0)), ds)
 
 
+class _Run(NamedTuple):
+    """An unbroken run of features, its smoother, and their mean weights."""
+
+    features: Array
+    solver: whittaker.Smoother
+    weights: Array
+
+
 @dataclass(frozen=True)
 class Baseline(Transform):
     call = "baseline"
@@ -98,61 +107,58 @@ class Baseline(Transform):
 
     def transform(self, table: Table, state: State) -> tuple[Array, Jacobian]:
         if self.method == "polynomial":
-            basis = _polynomials(table, self.order)
-            drift = table.values @ basis @ basis.T
-            smoother = basis @ basis.T if table.errors else None
+            left = right = _polynomials(table, self.order)
+            drift = table.values @ right @ left.T
         else:
-            runs = unbroken_runs(table)
-            drift, smoother = self._smoothed(table, runs, state["smoothness"])
-        if smoother is None:
-            return table.values - drift, []
-        return table.values - drift, [Shared(np.eye(len(smoother)) - smoother)]
+            drift, runs = self._smoothed(table, state["smoothness"])
+            if table.errors is None:
+                return table.values - drift, []
+            left, right = _taken_by(runs, table.errors)
+        jacobian = compact(SparsePlusLowRank.identity_plus(-left, right))
+        return table.values - drift, [Shared(jacobian)]
 
-    def _smoothed(
-        self, table: Table, runs: list[Array], smoothness: float
-    ) -> tuple[Array, Array | None]:
-        count, width = table.values.shape
+    def _smoothed(self, table: Table, smoothness: float) -> tuple[Array, list[_Run]]:
+        drift, count = np.empty(table.values.shape), len(table.values)
+        parts, runs = unbroken_runs(table), []
         # Across a gap the baseline jumps, so each side has its own, if it is long enough for one.
-        runs = runs if min(map(len, runs)) >= 5 else [np.concatenate(runs)]
-        drift = np.empty((count, width))
-        smoother = None if table.errors is None else np.zeros((width, width))
+        parts = parts if min(map(len, parts)) >= 5 else [np.concatenate(parts)]
         with progress("baseline", drift.size) as advance:
-            for features in runs:
+            for features in parts:
+                solver = whittaker.smoother(len(features), smoothness)
                 weights = np.zeros(len(features))
-                for rows in blocks(count, len(features), BATCH_CELLS):
-                    spectra = np.ascontiguousarray(table.values[rows, features].T)
+                for rows in blocks(count, len(features), solver.batch_cells):
+                    spectra = table.values[rows].take(features, axis=1).T
                     floor, height = spectra.min(axis=0), np.ptp(spectra, axis=0)
                     scaled = (spectra - floor) / np.where(height, height, 1.0)
                     curves, sums = whittaker.baselines(
-                        scaled, self.method, smoothness, lambda: advance(0)
+                        scaled, self.method, solver, lambda: advance(0)
                     )
                     drift[rows, features] = (floor + height * curves).T
                     weights += sums / count
                     advance(spectra.size)
-                if smoother is not None:
-                    smoother[np.ix_(features, features)] = whittaker.smoother(weights, smoothness)
-        if table.errors is not None and smoother is not None:
-            smoother = _sparing_noise(smoother, table.errors)
-        return drift, smoother
+                runs.append(_Run(features, solver, weights))
+        return drift, runs
 
 
-def _sparing_noise(smoother: Array, errors: Errors) -> Array:
-    """Return a smoother that takes only the slow errors that stand above the noise.
+def _taken_by(runs: list[_Run], errors: Errors) -> tuple[Array, Array]:
+    """Return the two factors of the baseline's Jacobian."""
+    weights = np.empty((errors.shape[1], 1))
+    for each in runs:
+        weights[each.features, 0] = each.weights
 
-    With fixed weights it would take them all. But the noise moves the weights, and so the curve: a
-    model that believed the slow parts to be exact would fit nothing else.
-    """
-    width = len(smoother)
-    slow = min(2 * int(np.trace(smoother)) + 4, width // 2)
-    waves = np.cos(np.pi * np.outer((np.arange(width) + 0.5) / width, np.arange(2 * slow)))
-    waves /= np.linalg.norm(waves, axis=0)
-    some = errors.take(slice(None, None, 1 + errors.shape[0] // 100))
-    covariance = some.project(waves).mean(axis=0)
-    noise = np.median(covariance.diagonal()[slow:])
-    variances, axes = np.linalg.eigh(covariance[:slow, :slow])
-    spared = np.sqrt(np.divide(noise, variances, out=np.ones(slow), where=variances > noise))
-    directions = waves[:, :slow] @ axes
-    return smoother - (smoother @ directions * spared) @ directions.T
+    def solved(columns: Array) -> Array:
+        found = np.empty(columns.shape)
+        for each in runs:
+            found[each.features] = each.solver.solve(each.weights[:, None], columns[each.features])
+        return found
+
+    return slow_errors.taken_by(
+        lambda columns: solved(weights * columns),
+        lambda columns: weights * solved(columns),
+        errors.take(slice(None, None, 1 + errors.shape[0] // 100)).mean_times,
+        len(weights),
+        sum(each.solver.trace(each.weights) for each in runs),
+    )
 
 
 def _polynomials(table: Table, order: int) -> Array:
