@@ -9,10 +9,10 @@ import numpy as np
 import scipy.linalg
 import scipy.special
 
-from workbench.data.arrays import Array, blocks
+from workbench.data.arrays import ALL, Array, blocks
 from workbench.data.history.chain import Chain, Fold
 from workbench.data.history.record import Entry, State
-from workbench.data.history.step import Diagnostic, ErrorModel, Estimate, Mask
+from workbench.data.history.step import Diagnostic, ErrorModel, Estimate, Mask, step_of
 from workbench.data.table import Table, groups_of
 from workbench.data.uncertainty.errors import Errors
 from workbench.data.uncertainty.linear_maps import Diagonal, PerSample, Shared
@@ -175,13 +175,13 @@ def calibrate_on_replicates(step: Estimate, table: Table, state: State) -> State
     used = np.flatnonzero(whole.features.isin(table.features))
     fitted = Entry(step.call, step.options, state, used_features=used)
     chain = chain.starting_at(at)
-    chain = replace(chain, entries=(*chain.entries, fitted))
+    whole_chain = replace(chain, entries=(*chain.entries, fitted))
     loadings = np.zeros((len(whole.features), state["model"]["loadings"].shape[1]))
     # The dual basis, which is the loadings themselves if they are orthonormal.
     loadings[used] = np.linalg.pinv(np.nan_to_num(state["model"]["loadings"])).T
     try:
-        folds = deal_folds(chain, whole, FOLDS)[0]
-        parts = chain.cross_validate(folds, partial(_scatter, chain, loadings), warm=True)
+        folds = deal_folds(whole_chain, whole, FOLDS)[0]
+        parts = chain.cross_validate(folds, partial(_scatter, whole_chain, loadings), warm=True)
     except ValueError:
         return {}  # too few specimens to leave some out
     deviations, claimed, shares = (np.concatenate(each) for each in zip(*parts, strict=True))
@@ -203,16 +203,31 @@ def calibrate_on_replicates(step: Estimate, table: Table, state: State) -> State
     }
 
 
+def _refitted(entry: Entry, table: Table) -> Entry:
+    assert entry.used_features is not None
+    whole = len(entry.used_features) == len(table.features)
+    rows = np.arange(len(table.values))
+    used = table if whole else replace(table.take(ALL, entry.used_features), whole=(table, rows))
+    return replace(entry, state=step_of(entry).refit(used, entry.state))
+
+
 def _scatter(
     chain: Chain, loadings: Array, fold: Fold, _: np.random.Generator
 ) -> tuple[Array, Array, Array]:
-    """Return the held-out scores less their replicates' mean, their covariances and their dof."""
-    held_out, rows = fold.held_out, chain.lineage()[0][fold.held_out_rows]
+    """Return the held-out scores less their replicates' mean, their covariances and their dof.
+
+    The ``fold`` stops short of the chain's last step, whose estimate of the fitted samples would
+    cost as much as its fit.
+    """
+    entry, rows = _refitted(chain.entries[-1], fold.fitted), chain.lineage()[0][fold.held_out_rows]
     groups = groups_of(chain.entries[0].labels.values())
     if any(isinstance(step, ErrorModel) and step.averages for _, step in chain):
         rows = np.flatnonzero(np.isin(groups, groups[rows]))
-    if len(rows) > len(held_out.values) or chain.last(Mask) < 0:  # as ``project`` will see them
-        held_out = chain.fitted_as(fold.fitted).apply(chain.source.take(rows), own_errors=False)
+    if len(rows) > len(fold.held_out.values) or chain.last(Mask) < 0:  # as ``project`` sees them
+        refitted = chain.fitted_as(replace(fold.fitted, record=fold.fitted.record.then(entry)))
+        held_out = refitted.apply(chain.source.take(rows), own_errors=False)
+    else:
+        held_out = Chain(fold.held_out, (entry,)).run()
     turn = np.nan_to_num(held_out.result("loadings", "feature", "component")).T @ loadings
     scores = held_out.result("scores", "sample", "component") @ turn
     claimed = turn.T @ held_out.result("scores_cov", "sample", "component", "component_") @ turn
