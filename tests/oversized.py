@@ -36,8 +36,9 @@ def cases(folder):
     yield "read", wb.read, huge_file(folder)
     yield "covariance", wb.covariance, wide
     yield "coupled errors", lambda cov: noise(100, 100, cov=cov), np.broadcast_to(1.0, (100,) * 4)
-    yield "baseline", wb.baseline, wide
-    yield "replicates", wb.errors_from_replicates, wide, "pot"
+    widest = noise(2, 250_001, sd=1, pot=[0, 0])
+    yield "baseline", wb.baseline, widest
+    yield "replicates", wb.errors_from_replicates, widest, "pot"
     yield "mlpca, shared covariance", wb.mlpca, wb.savgol(wide), 2
     yield (
         "mlpca, covariance by sample",

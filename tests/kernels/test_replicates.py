@@ -42,7 +42,7 @@ def test_shrinkage_agrees_with_scikit_learn(shape):
 def test_the_correlation_is_always_safe_to_invert(count, width, seed, own):
     rng = np.random.default_rng(seed)
     errors = own * rng.normal(size=(count, width)) + rng.choice([-1, 1], (count, 1))
-    root = replicates.correlation_root(*replicates.shrunk_correlation(known(errors)))
+    root = replicates.correlation_root(*replicates.shrunk_correlation(known(errors))).toarray()
     assert_allclose(np.diag(root @ root.T), 1)
     assert np.linalg.eigvalsh(root @ root.T)[0] > (0.99 / (count + 1) if count < 5 else 0.9e-8)
 
@@ -52,9 +52,22 @@ def test_fresh_errors_have_about_the_chi_square_that_the_estimate_predicts(drift
     rng = np.random.default_rng(0)
     shapes = drift * np.array([np.ones(60), np.linspace(-1, 1, 60)])
     seen, fresh = np.split(rng.normal(size=(548, 60)) + rng.normal(size=(548, 2)) @ shapes, [48])
-    root = replicates.correlation_root(*replicates.shrunk_correlation(known(seen)))
+    root = replicates.correlation_root(*replicates.shrunk_correlation(known(seen))).toarray()
     whitened = np.linalg.solve(root, (fresh / np.sqrt(np.mean(seen**2, axis=0))).T)
     assert 0.95 < np.mean(whitened**2) < 1.2
+
+
+@pytest.mark.parametrize("shape", [(40, 6), (12, 90)])
+@pytest.mark.parametrize("drift", [1, 1000])
+def test_the_root_gives_the_shrunk_correlation(shape, drift):
+    rng = np.random.default_rng(0)
+    errors = rng.normal(size=shape).cumsum(axis=1) + drift * rng.normal(size=(shape[0], 1))
+    factor, shrinkage = replicates.shrunk_correlation(known(errors))
+    dense = (1 - shrinkage) * factor.T @ factor
+    np.fill_diagonal(dense, 1)
+    root = replicates.correlation_root(factor, shrinkage).toarray()
+    whitened = np.linalg.solve(np.linalg.cholesky(dense), root)
+    assert_allclose(whitened @ whitened.T, np.eye(shape[1]), atol=1e-6)
 
 
 def test_the_parts_are_recovered_at_the_maximum_of_the_dense_likelihood():

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 from scipy import optimize, sparse
 from scipy.special import gammaln
 
+from workbench.data.uncertainty.low_rank import SparsePlusLowRank
 from workbench.kernels.arrays import Matrix, Vector
-from workbench.kernels.principal import principal_axes
 
 Groups = NDArray[np.intp]  # each row's group, numbered from 0
 
@@ -18,6 +18,8 @@ _PRIOR_DOF = 2.0 ** np.arange(2, 9)
 _TRENDS = ((0, 1), (0.5, 0.5), (0.5, 0.03), (1, 1), (1, 0.3), (1, 0.03))
 _ROUNDS, _MOST_DRIFTS = 3, 40
 _CLEAR = 2.0  # a drift has this many times the variance that noise could show
+_SLIGHT = 0.1  # a correlated share of the noise; scans of unequal quality alone give up to 0.05
+_ROUNDING = 1e-14  # in an eigenvalue, as a share of the largest
 _LEAST_NOISE = 1e-8  # as a share of a feature's error variance
 _SPREAD_OF_LOG_VARIANCES = 2.0  # among features; keeps one from falling to 0 by chance
 
@@ -81,7 +83,11 @@ def shrunk_correlation(found: Residuals) -> tuple[Matrix, float]:
         drifts, rest, noise = _without_drifts(errors, noise, dof)
     # The drifts have spent some degrees of freedom, so chance correlations are that much larger.
     share = min(ledoit_wolf(_unit_columns(rest), found.shares) * dof / (dof - len(drifts)), 1)
-    factor = np.vstack([drifts, np.sqrt(1 - share) * rest])
+    # In a wide table even a slight share, packed into so few directions, outweighs the noise along
+    # them. It would do little for new samples, and hide the very errors that these ones have.
+    if dof / len(noise) < 1 - share < _SLIGHT:
+        share = 1.0
+    factor = np.vstack([drifts, np.sqrt(1 - share) * rest]) if share < 1 else drifts
     if len(factor) > len(noise):
         factor = np.asarray(np.linalg.qr(factor, mode="r"), float)
     own = np.maximum(share * noise, _LEAST_NOISE)
@@ -96,7 +102,7 @@ def _without_drifts(errors: Matrix, noise: Vector, dof: float) -> tuple[Matrix, 
     most = int(min(width / 2, dof / 2, dof - 4, _MOST_DRIFTS) + 1e-6)
     if most < 1:
         return errors[:0], errors, noise
-    singular, axes = principal_axes(scaled, most)
+    singular, axes = _patterns(scaled, most)
     taken = np.arange(1, len(singular) + 1)
     level = (np.sum(scaled**2) - np.cumsum(singular**2)) / ((width - taken) * (dof - taken))
     # Noise alone reaches about this far, by the law of Marchenko and Pastur.
@@ -107,6 +113,15 @@ def _without_drifts(errors: Matrix, noise: Vector, dof: float) -> tuple[Matrix, 
     left = (1 - count / dof) * np.maximum(1 - np.sum(axes**2, axis=1), 0.25)  # of the noise
     noise = np.maximum(np.sum(rest**2, axis=0) / left, _LEAST_NOISE)
     return singular[:count, None] * patterns, rest, noise
+
+
+def _patterns(rows: Matrix, most: int | None = None) -> tuple[Vector, Matrix]:
+    """Return the leading singular values and axes (p, k), as far as their squares have digits."""
+    tall = len(rows) > rows.shape[1]
+    squares, vectors = np.linalg.eigh(rows.T @ rows if tall else rows @ rows.T)
+    kept = np.flatnonzero(squares > _ROUNDING * squares.max(initial=0))[::-1][:most]
+    singular, vectors = np.sqrt(squares[kept]), vectors[:, kept]
+    return singular, vectors if tall else rows.T @ (vectors / singular)
 
 
 def ledoit_wolf(unit: Matrix, shares: Vector) -> float:
@@ -129,11 +144,13 @@ def _unit_columns(columns: Matrix) -> Matrix:
     return columns / np.where(lengths > 0, lengths, 1)
 
 
-def correlation_root(factor: Matrix, shrinkage: float) -> Matrix:
-    """Return the Cholesky factor (p, p) of the shrunk correlation matrix."""
-    correlation = (1 - shrinkage) * (factor.T @ factor)
-    np.fill_diagonal(correlation, 1)
-    return np.asarray(np.linalg.cholesky(correlation), float)
+def correlation_root(factor: Matrix, shrinkage: float) -> SparsePlusLowRank:
+    """Return G, a diagonal matrix plus one of low rank, with G Gᵀ the shrunk correlation matrix."""
+    common = np.sqrt(1 - shrinkage) * factor
+    own = np.sqrt(np.maximum(1 - np.sum(common**2, axis=0), _LEAST_NOISE / 100))
+    singular, axes = _patterns(common / own)
+    side = axes * np.sqrt(np.expm1(np.log1p(singular**2) / 2))  # the root of 1 + s², less 1
+    return SparsePlusLowRank.identity_plus(side, side) * own[:, None]
 
 
 class Trend(NamedTuple):

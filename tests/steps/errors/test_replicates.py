@@ -4,6 +4,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import workbench as wb
+from workbench.data.layout import to_table
+from workbench.data.uncertainty.linear_maps import merged
+from workbench.kernels.mlpca.filters import inverse_of
 
 MODELS = ["covariance", "feature", "cell", "parametric"]
 
@@ -50,6 +53,18 @@ def test_chi_square_is_about_its_degrees_of_freedom_under_drift(vials, width, dr
         values += 0.5 * np.random.default_rng(len(name)).normal(size=(3 * vials, 1)) * shapes[name]
     fit = wb.mlpca(estimate(values, groups), 2)
     assert 0.85 < fit["chi2"] / fit["dof"] < 1.2
+
+
+@pytest.mark.parametrize("drift", [0, 3])
+def test_a_wide_covariance_does_not_learn_the_noise_of_scans_of_unequal_quality(drift, tmp_path):
+    rng, groups = np.random.default_rng(0), np.repeat(np.arange(10), 3)
+    errors = rng.normal(size=(30, 6000)) * rng.lognormal(0, 0.2, (30, 1))
+    errors += drift * rng.normal(size=(30, 1))
+    wb.save(estimate(errors, groups), tmp_path / "wide.nc")
+    stated = to_table(wb.replay(wb.load(tmp_path / "wide.nc"))).errors
+    differences = (errors[::3] - errors[1::3]) / np.sqrt(2)
+    whitened = inverse_of(merged(stated.root), 0).inputs(differences)
+    assert np.mean(whitened**2) > 0.75
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -172,8 +187,8 @@ def test_refusals():
             wb.errors_from_replicates(ds, by, **options)
     with pytest.raises(ValueError, match="never differ"):
         estimate(np.full((4, 2), 0.1), [0, 0, 0, 1])
-    with pytest.raises(ValueError, match="5,000 features"):
-        estimate(*replicated([2], 5_001))
+    with pytest.raises(ValueError, match="250,000 features"):
+        estimate(*replicated([2], 250_001))
 
 
 @pytest.mark.parametrize("model", MODELS)

@@ -18,6 +18,7 @@ from workbench.data.layout import CELLS, to_table
 from workbench.data.table import Results, Table, groups_of
 from workbench.data.uncertainty.errors import Errors
 from workbench.data.uncertainty.linear_maps import Diagonal, Shared
+from workbench.data.uncertainty.low_rank import compact
 from workbench.kernels import replicates
 from workbench.steps.errors.with_errors import below_limit
 from workbench.steps.peak_tables.qc import UsesQCs, checked_qc, is_proportional, qc_values
@@ -25,7 +26,7 @@ from workbench.steps.peak_tables.qc import UsesQCs, checked_qc, is_proportional,
 MODELS = ("covariance", "feature", "relative", "cell", "parametric")
 NOISE_FLOOR = 0.1  # a relative sd levels off below this share of the replicates' mean
 MOST_REPLICATES = 10  # beside QCs, groups larger than this are classes
-MAX_COVARIANCE_FEATURES = 5_000
+MAX_COVARIANCE_FEATURES = 250_000
 
 
 def errors_from_replicates(
@@ -52,7 +53,7 @@ def errors_from_replicates(
     model
         ``"relative"``: one relative sd for each feature. This is the default for QCs, but after a
         logarithm or centring it is ``"feature"``. The default for replicates is
-        ``"covariance"``: one covariance for all samples (up to 5,000 features), with drifts
+        ``"covariance"``: one covariance for all samples (up to 250,000 features), with drifts
         kept whole and other correlations shrunk, so that it is safe to invert. ``"feature"``: one
         sd for each feature. ``"cell"``: an sd for each sample and feature, steadied by the trend
         of all the others. ``"parametric"``: an independent part for each feature, plus an offset,
@@ -257,8 +258,8 @@ def _pooled_sd(table: Table, found: replicates.Scatter) -> Array:
 def _pooled(table: Table, sd: Array, state: State) -> Errors:
     if state.get("shrinkage", 1) == 1:
         return Errors.from_sd(np.broadcast_to(sd, table.values.shape))
-    root = sd[:, None] * replicates.correlation_root(state["factor"], state["shrinkage"])
-    return Errors(table.values.shape, (Shared(root),))
+    root = replicates.correlation_root(state["factor"], state["shrinkage"]) * sd[:, None]
+    return Errors(table.values.shape, (Shared(compact(root)),))
 
 
 def _parametric(values: Array, state: State) -> Errors:
