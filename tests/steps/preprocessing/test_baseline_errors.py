@@ -18,7 +18,7 @@ def spectra(samples, width, drift):
 
 def dense_jacobian(values, covariance, smoothness):
     width = len(covariance)
-    weights = np.mean([Baseline().arpls(row, lam=smoothness)[1]["weights"] for row in values], 0)
+    weights = np.mean([Baseline().asls(row, lam=smoothness)[1]["weights"] for row in values], 0)
     differences = np.diff(np.eye(width), 2, axis=0)
     system = np.diag(weights) + smoothness * differences.T @ differences
     smoother = np.linalg.solve(system, np.diag(weights))
@@ -40,7 +40,7 @@ def test_the_sd_is_that_of_the_dense_jacobian(width, tolerance, drift):
     covariance, smoothness = np.diag(sd[0] ** 2) + drifts.T @ drifts, 1e6 * (width / 1000) ** 4
     jacobian = dense_jacobian(values, covariance, smoothness)
     expected = np.sqrt(np.vecdot(jacobian @ covariance, jacobian))
-    found = wb.baseline(wb.dataset(values, cov=covariance))["value_sd"][0]
+    found = wb.baseline(wb.dataset(values, cov=covariance), "asls")["value_sd"][0]
     np.testing.assert_allclose(found, expected, tolerance)
 
 
