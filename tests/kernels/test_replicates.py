@@ -94,3 +94,12 @@ def test_the_parts_are_recovered_at_the_maximum_of_the_dense_likelihood():
     assert all(
         likelihood(*parts[1:] * (1 + step)) < best for step in 0.02 * np.r_[np.eye(3), -np.eye(3)]
     )
+
+
+def test_a_proportional_part_is_found_among_many_features():
+    rng, axis = np.random.default_rng(0), np.linspace(0, 1, 1000)
+    bands = np.exp(-(((axis - np.c_[[0.3, 0.5, 0.7]]) / 0.07) ** 2))
+    signals, z = rng.uniform(0.5, 2, (100, 3)) @ bands + 0.1, rng.normal(size=(4, 100, 1000))
+    errors = 0.015 * z[0] + 0.05 * z[1, :, :1] + signals * (0.02 * z[2, :, :1] + 0.01 * z[3])
+    parts = replicates.fit_parts(known(errors, signals), np.ones(1000))
+    assert_allclose(parts[1:], [0.05, 0.02, 0.01], rtol=0.15)

@@ -1,5 +1,6 @@
 """Measurement errors from the scatter of replicates. NaN marks a missing cell."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -7,8 +8,9 @@ from numpy.typing import NDArray
 from scipy import optimize, sparse
 from scipy.special import gammaln
 
+from workbench.data.arrays import blocks
 from workbench.data.uncertainty.low_rank import SparsePlusLowRank
-from workbench.kernels.arrays import Matrix, Vector
+from workbench.kernels.arrays import Mask, Matrix, Vector
 
 Groups = NDArray[np.intp]  # each row's group, numbered from 0
 
@@ -20,6 +22,7 @@ _ROUNDS, _MOST_DRIFTS = 3, 40
 _CLEAR = 2.0  # a drift has this many times the variance that noise could show
 _SLIGHT = 0.1  # a correlated share of the noise; scans of unequal quality alone give up to 0.05
 _ROUNDING = 1e-14  # in an eigenvalue, as a share of the largest
+_DESCENTS = (10, 20, 40, 80, 160)  # the most steps in each
 _LEAST_NOISE = 1e-8  # as a share of a feature's error variance
 _SPREAD_OF_LOG_VARIANCES = 2.0  # among features; keeps one from falling to 0 by chance
 
@@ -222,42 +225,83 @@ class Parts(NamedTuple):
 def fit_parts(found: Residuals, pooled: Vector) -> Parts:
     """Fit by maximum likelihood. A feature that shows no errors keeps its ``pooled`` sd."""
     used = np.isfinite(found.errors).any(axis=0)
-    errors, signals, shares = found.errors[:, used], found.signals[:, used], found.shares
+    errors, signals = found.errors.compress(used, 1), found.signals.compress(used, 1)
     present = np.isfinite(errors)
     noise, size = (np.sqrt(np.mean(array[present] ** 2)) or 1.0 for array in (errors, signals))
     errors, signals = np.nan_to_num(errors) / noise, np.nan_to_num(signals) / size
-    squared, shapes = signals**2, np.stack([np.ones_like(signals), signals], axis=1)
-
-    def deviance(logs: Vector) -> tuple[float, Vector]:
-        """−2 log L per error and its gradient, with Σ inverted by the Woodbury identity."""
-        a, (b, c, d) = np.exp(logs[:-3]), np.exp(logs[-3:])
-        diagonal = a + d * squared
-        weights = present / diagonal
-        basis = shapes * np.sqrt([b, c])[:, None]
-        weighted = basis * weights[:, None]
-        inner = np.eye(2) + weighted @ basis.mT
-        inverse = np.linalg.inv(inner)
-        gain = inverse @ weighted
-        shared = np.einsum("ikj,ij->ik", gain, errors)
-        rest = errors - np.einsum("ik,ikj->ij", shared, basis)
-        by_row = np.sum(present * np.log(diagonal) + weights * rest**2, axis=1)
-        total = shares @ (by_row + np.linalg.slogdet(inner)[1] + np.sum(shared**2, axis=1))
-        by_cell = weights - np.sum(gain * weighted, axis=1) - (weights * rest) ** 2
-        by_cell *= shares[:, None]
-        by_shape = shares @ (1 - np.diagonal(inverse, axis1=1, axis2=2) - shared**2)
-        spread = (logs[:-3] - logs[:-3].mean()) / _SPREAD_OF_LOG_VARIANCES
-        by_feature = a * by_cell.sum(axis=0) + 2 * spread / _SPREAD_OF_LOG_VARIANCES
-        gradient = np.r_[by_feature, by_shape, d * np.sum(by_cell * squared)]
-        return (total + spread @ spread) / len(errors), gradient / len(errors)
-
+    likelihood = _Likelihood(errors, signals, present, found.shares)
     variances = np.sum(errors**2, axis=0) / np.maximum(present.sum(axis=0), 1)
     variances = np.where(variances > 0, variances, 1)
-    start = np.log(np.append(variances, [np.median(variances)] * 3) / 4)
-    limits = optimize.Bounds(start - 30, start + 15)
-    best = optimize.minimize(
-        deviance, start, jac=True, bounds=limits, options={"ftol": 1e-11, "maxiter": 300}
-    )
-    sd = np.exp(best.x / 2) * noise
+    logs = np.log(np.append(variances, [np.median(variances)] * 3) / 4)
+    low, high = logs - 30, logs + 15
+    # The parts are known to very different precisions, which stalls a descent. So each is measured
+    # in its own standard error, and those are renewed as the fit settles.
+    for steps in _DESCENTS:
+        units = likelihood.standard_errors(logs)
+        best = optimize.minimize(
+            likelihood.deviance_in(units),
+            logs / units,
+            jac=True,
+            bounds=optimize.Bounds(low / units, high / units),
+            options={"ftol": 1e-11, "maxiter": steps},
+        )
+        logs = best.x * units
+    sd = np.exp(logs / 2) * noise
     independent = pooled.copy()
     independent[used] = sd[:-3]
     return Parts(independent, float(sd[-3]), float(sd[-2] / size), float(sd[-1] / size))
+
+
+class _Likelihood(NamedTuple):
+    """That of the logarithms of a², b², c² and d², in that order."""
+
+    errors: Matrix
+    signals: Matrix
+    present: Mask
+    shares: Vector
+
+    def standard_errors(self, logs: Vector) -> Vector:
+        """Return rough ones, from the diagonal of the Fisher information."""
+        own = np.exp(logs[:-3]) / (np.exp(logs[:-3]) + np.exp(logs[-1]) * self.signals**2)
+        by_feature = self.shares @ (self.present * own**2) + 2 / _SPREAD_OF_LOG_VARIANCES**2
+        proportional = np.sum(self.shares @ (self.present * (1 - own) ** 2)) + 1
+        return np.r_[by_feature, [self.shares.sum()] * 2, proportional] ** -0.5
+
+    def deviance_in(self, units: Vector) -> Callable[[Vector], tuple[float, Vector]]:
+        """Return −2 log L and its gradient, as a function of the logarithms in these units."""
+
+        def deviance(scaled: Vector) -> tuple[float, Vector]:
+            logs = scaled * units
+            spread = (logs[:-3] - logs[:-3].mean()) / _SPREAD_OF_LOG_VARIANCES
+            total, variances = spread @ spread, np.exp(logs)
+            gradient = np.append(2 * spread / _SPREAD_OF_LOG_VARIANCES, [0, 0, 0])
+            for rows in blocks(len(self.errors), len(logs), 2**15):
+                part, slope = _Likelihood(*(array[rows] for array in self))._deviance(variances)
+                total, gradient = total + part, gradient + slope
+            return total, gradient * units
+
+        return deviance
+
+    def _deviance(self, variances: Vector) -> tuple[float, Vector]:
+        """Σ is inverted by the Woodbury identity, on the basis (b, c x)."""
+        errors, x, present, shares = self
+        a, roots, d = variances[:-3], np.sqrt(variances[-3:-1]), variances[-1]
+        squared = x * x
+        diagonal = a + d * squared
+        weights = present / diagonal
+        weighted = weights * x
+        ones, mixed, both = weights.sum(axis=1), weighted.sum(axis=1), np.vecdot(weighted, x)
+        inner = np.array([[ones, mixed], [mixed, both]]).T * np.outer(roots, roots) + np.eye(2)
+        inverse = np.linalg.inv(inner)
+        pulls = np.column_stack([np.vecdot(weights, errors), np.vecdot(weighted, errors)]) * roots
+        shared = (inverse @ pulls[:, :, None])[:, :, 0]
+        offset, gain = (shared * roots).T[:, :, None]
+        rest = errors - offset - gain * x
+        by_row = np.vecdot(np.log(diagonal), present) + np.vecdot(weights * rest, rest)
+        total = shares @ (by_row + np.linalg.slogdet(inner)[1] + np.sum(shared**2, axis=1))
+        # The variance of each cell's offset and gain, once the row is known.
+        (bb, bc), (_, cc) = (inverse * np.outer(roots, roots)).T[..., None]
+        by_cell = weights * (1 - weights * (bb + 2 * bc * x + cc * squared + rest**2))
+        by_shape = shares @ (1 - np.diagonal(inverse, axis1=1, axis2=2) - shared**2)
+        proportional = d * (shares @ np.vecdot(by_cell, squared))
+        return total, np.r_[a * (shares @ by_cell), by_shape, proportional]
