@@ -49,6 +49,21 @@ def test_the_slider_shows_other_models_by_keyboard(show, model):
     assert (driver.get("second"), driver.get("detail")) == ("distances", "profiles")
 
 
+def test_the_slider_says_where_the_new_samples_went(show, model):
+    driver = show(wb.panels.predictions(model, NEW, n_components=2))
+    assert "Set the components to 5 to see the new samples" in merits(driver)
+    driver.set(n_components=5)
+    assert "new samples" not in merits(driver)
+
+
+def test_a_tooltip_has_room_for_the_users_labels(show):
+    batches = WINE.assign_coords(batch=("sample", [f"lot {row % 2}" for row in range(178)]))
+    model = wb.plsda(batches, "cultivar", 2)
+    driver = show(wb.panels.predictions(model))
+    driver.hover(model["scores_cv"][18])
+    assert driver.scatter().get_by_text("lot 0").is_visible()
+
+
 def test_the_confusion_matrix_selects_and_the_coomans_plot_follows_its_classes(show, classes):
     driver = show(wb.panels.predictions(classes))
     cells = driver.root.locator(".wb-confusion td").all_inner_texts()

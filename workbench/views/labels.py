@@ -40,8 +40,8 @@ class Label:
 
 
 def label_names(ds: xr.Dataset) -> list[str]:
-    """List everything that has one value for each sample, ``sample`` itself last."""
-    names = [str(name) for name, label in ds.variables.items() if label.dims == ("sample",)]
+    """List what has one value for each sample: the labels, the results, and ``sample`` itself."""
+    names = [str(n) for n in (*ds.coords, *ds.data_vars) if ds.variables[n].dims == ("sample",)]
     return [*(name for name in names if name != "sample" and not name.startswith("_")), "sample"]
 
 

@@ -257,7 +257,9 @@ class Predictions:
         else:
             found = self._class_merits(count)
         parts = [f"{'Held out' if held_out else 'New samples'}: {found}"] * bool(found)
-        if unlike := int((self.dataset[self.status].values == STATUSES[3]).sum()):
+        if count != self.chosen and not self._is_held_out.all():
+            parts.append(f"Set the components to {self.chosen} to see the new samples")
+        elif unlike := int((self.dataset[self.status].values == STATUSES[3]).sum()):
             parts.append(
                 f"{unlike:,} {'sample is' if unlike == 1 else 'samples are'} {STATUSES[3]}"
             )
