@@ -59,13 +59,13 @@ _EXAMPLES = {
         "FTIR spectra of a fermentation, in time order",
         "Cabaneros Lopez et al.; from chemotools 0.5.0 (MIT), cropped to 950–1,550 cm⁻¹, without "
         "the two flat spectra at its end",
-        value={"long_name": "absorbance"},
+        value={"long_name": "signal"},
     ),
     "glucose": _Example(
         "glucose_ftir.csv",
         "FTIR spectra of mixtures with known glucose, to calibrate for the fermentation",
         "Cabaneros Lopez et al.; from chemotools 0.5.0 (MIT), cropped to 950–1,550 cm⁻¹",
-        value={"long_name": "absorbance"},
+        value={"long_name": "signal"},  # not absorbance: it falls in the bands of glucose
         labels={
             "glucose": {"units": "g/L"},
             "feature": {"long_name": "wavenumber", "units": "cm⁻¹"},
