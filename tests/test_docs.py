@@ -4,7 +4,7 @@ import runpy
 import pytest
 from docs_support import PAGES, PROJECT, examples, opening
 
-WITHOUT_A_PICTURE = {"api.md", "benchmarks.md", "large-data.md", "limits.md", "teaching.md"}
+WITHOUT_A_PICTURE = {"api.md", "benchmarks.md", "large-data.md", "limits.md"}
 
 
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
