@@ -276,15 +276,15 @@ class _Likelihood(NamedTuple):
             total, variances = spread @ spread, np.exp(logs)
             gradient = np.append(2 * spread / _SPREAD_OF_LOG_VARIANCES, [0, 0, 0])
             for rows in blocks(len(self.errors), len(logs), 2**15):
-                part, slope = _Likelihood(*(array[rows] for array in self))._deviance(variances)
+                part, slope = self._deviance(rows, variances)
                 total, gradient = total + part, gradient + slope
             return total, gradient * units
 
         return deviance
 
-    def _deviance(self, variances: Vector) -> tuple[float, Vector]:
+    def _deviance(self, rows: slice, variances: Vector) -> tuple[float, Vector]:
         """Σ is inverted by the Woodbury identity, on the basis (b, c x)."""
-        errors, x, present, shares = self
+        errors, x, present, shares = (array[rows] for array in self)
         a, roots, d = variances[:-3], np.sqrt(variances[-3:-1]), variances[-1]
         squared = x * x
         diagonal = a + d * squared
