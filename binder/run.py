@@ -37,7 +37,6 @@ def main(command: list[str]) -> int:
         sys.exit(__doc__)
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit(f"The workbench needs Python 3.11 or later, and this is {sys.version.split()[0]}.")
-    # The test tools bring Dask, which xarray then loads at every start.
     install("[all]" if command[0] == "workbench" else "[test]")
     os.environ["PATH"] = f"{PROGRAMS}{os.pathsep}{os.environ.get('PATH', '')}"
     program = shutil.which(command[0]) or sys.exit(f'There is no command "{command[0]}".')

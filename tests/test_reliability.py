@@ -113,6 +113,9 @@ def test_a_dask_cluster_gives_the_same_answers():
         judge = lambda view, ds: {"ratio": wb.metrics.fisher_ratio(view, "group")}  # noqa: E731
         return wb.simulate.triangle_grid(methods, judge, alphas=[0.3], sigma_logs=[0.5], repeats=2)
 
+    def executed(dask_worker):
+        return dask_worker.state.executed_count
+
     ds = measured()
     jobs = [*(lambda method=method: method(ds) for method in REPEATED.values()), grid]
     alone = [job() for job in jobs]
@@ -121,8 +124,12 @@ def test_a_dask_cluster_gives_the_same_answers():
         with joblib.parallel_config(backend="dask"):
             for job, expected in zip(jobs, alone, strict=True):
                 xr.testing.assert_allclose(job(), expected, rtol=1e-12)
-        finished = client.run(lambda dask_worker: dask_worker.state.executed_count)
+        finished = client.run(executed)
+        model, counts = wb.pca(wb.normalize(ds)), client.run(executed)
+        placed = wb.project(model, ds.chunk(sample=4))["scores"].compute()
+        assert sum(client.run(executed).values()) >= sum(counts.values()) + ds.sizes["sample"] // 4
     assert sum(finished.values()) >= len(jobs)
+    xr.testing.assert_allclose(placed, model["scores"])
 
 
 def test_a_hundred_closed_panels_leave_nothing_behind():

@@ -21,6 +21,7 @@ from workbench.data.history.integrity import (
 from workbench.data.history.migration import upgraded
 from workbench.data.history.record import SEAL, Record, Stamp, Variables, history_of, write_history
 from workbench.data.labels import free_name, with_unique_axes
+from workbench.data.lazy import refuse_loading, sampled
 from workbench.data.sharing import detached, handed_over
 from workbench.data.table import Table
 from workbench.data.uncertainty import error_variables
@@ -35,7 +36,8 @@ MAX_COVARIANCE_CELLS = 250_000_000
 def to_table(ds: xr.Dataset, *, trust_errors: bool = True) -> Table:
     """Return the table in a dataset, with the user's selections added to its record.
 
-    Raises if its uncertainty has been corrupted, unless that is about to be replaced.
+    Raises if its uncertainty has been corrupted, unless that is about to be replaced. Of a table
+    that is larger than the memory, it is a random sample.
     """
     if not isinstance(ds, xr.Dataset) or "value" not in ds.variables:
         raise ValueError(
@@ -54,7 +56,7 @@ def to_table(ds: xr.Dataset, *, trust_errors: bool = True) -> Table:
         )
     if 0 in value.shape:
         raise ValueError(f"The dataset has no {'features' if ds.sizes['sample'] else 'samples'}.")
-    found = history_of(ds := upgraded(ds))
+    found = history_of(ds := upgraded(sampled(ds)))
     values, sd = _cells(ds, "value"), _cells(ds, "value_sd") if "value_sd" in ds else None
     result_names = found[1].results if found else VIEW_RESULTS
     results = {name: ds.variables[name] for name in result_names if name in ds.variables}
@@ -149,12 +151,17 @@ def _cell_variables(table: Table, values: Array, sd: Array | None) -> Variables:
     return {"value": value, "value_sd": xr.Variable(CELLS, sd, about)}
 
 
+def cell_variables(table: Table) -> Variables:
+    """Return ``value`` and any ``value_sd``, uncopied."""
+    return _cell_variables(table, table.values, table.sd if table.errors else None)
+
+
 def _source_variables(table: Table) -> Variables:
     """Return the variables of a table with no results, uncopied."""
     variables = dict(table.labels.variables)
     if table.errors is not None:
         variables |= error_variables.to_variables(table.errors)
-    return _cell_variables(table, table.values, table.sd if table.errors else None) | variables
+    return cell_variables(table) | variables
 
 
 def _assembled(table: Table, cells: Variables, sealing: xr.Variable) -> xr.Dataset:
@@ -180,7 +187,11 @@ def _assembled(table: Table, cells: Variables, sealing: xr.Variable) -> xr.Datas
 
 
 def verify(ds: xr.Dataset) -> None:
-    """Raise if xarray operations have corrupted the uncertainty of a dataset of ours."""
+    """Raise if xarray operations have corrupted the uncertainty of a dataset of ours.
+
+    Also if it is too large to be shown.
+    """
+    refuse_loading(ds)
     if "value" in ds.variables and SEAL in ds.variables:
         to_table(ds)
 

@@ -14,6 +14,7 @@ from workbench.data.checks import one_of
 from workbench.data.components import component_names
 from workbench.data.history.privacy import shareable
 from workbench.data.layout import CELLS, VIEW_RESULTS, to_table
+from workbench.data.lazy import refuse_loading
 from workbench.data.table import Table
 from workbench.io.atomic import replacing
 from workbench.io.writers import Columns, write_text, write_workbook
@@ -66,7 +67,9 @@ def export(ds: xr.Dataset, path: str | os.PathLike[str], *, table: str | None = 
     ['PC 1', 'PC 2']
     """
     suffix = one_of("The file's ending", Path(path).suffix.lower(), [".xlsx", *_SEPARATORS])
-    data = to_table(shareable(ds) if isinstance(ds, xr.Dataset) else ds)
+    if isinstance(ds, xr.Dataset):
+        refuse_loading(ds := shareable(ds))
+    data = to_table(ds)
     present = [name for name, dim in _DIMS.items() if _results_along(data, dim)]
     present += ["values", "summary"]
     if table is None and suffix != ".xlsx" and not _TEXT_DEFAULTS & set(data.results):

@@ -14,6 +14,7 @@ from workbench.data.layout import with_origin
 from workbench.io.archives import files_in, unpacked
 from workbench.io.contents import Contents
 from workbench.io.formats import read_source
+from workbench.io.formats.vendor import envi
 from workbench.io.options import KEYWORDS, ReadOptions
 from workbench.io.source import File, Source, Unreadable, naming, open_source
 from workbench.io.stacking import on_one_axis, stack_cubes, stack_eems, stack_rows
@@ -161,7 +162,10 @@ def _open(path: Any, name: str | None) -> tuple[str, list[Source]]:
         with naming(name):
             path = files_in(folder)
     if not isinstance(path, list | tuple):
-        source = open_source(path, name)
+        # The header stands for an image's numbers, which may be larger than the memory.
+        is_path = isinstance(path, str | os.PathLike)
+        header = envi.header_beside(Path(path).expanduser() if is_path else None)
+        source = header or open_source(path, name)
         return source.name, _unpacked([source])
     if not path:
         raise ValueError("The list of files is empty.")

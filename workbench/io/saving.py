@@ -16,6 +16,7 @@ from workbench.data.history.migration import upgraded
 from workbench.data.history.packing import flatten, pack, unflatten, unpack
 from workbench.data.history.privacy import shareable
 from workbench.data.history.record import SEAL, SOURCE_CELLS, as_bytes
+from workbench.data.lazy import refuse_loading
 from workbench.data.sharing import detached, handed_over
 from workbench.io.atomic import replacing
 
@@ -56,6 +57,7 @@ def save(ds: xr.Dataset, path: str | os.PathLike[str]) -> None:
     """
     if not isinstance(ds, xr.Dataset):
         raise ValueError(f"save takes a dataset and then a path, not a {type(ds).__name__}.")
+    refuse_loading(ds)
     levels = {
         dim: list(index.names)
         for dim, index in ds.indexes.items()

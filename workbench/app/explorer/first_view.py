@@ -14,6 +14,7 @@ from workbench.data.checks import name_cells
 from workbench.data.history.chain import steps_of
 from workbench.data.history.step import Estimate
 from workbench.data.layout import CELLS, to_dataset, to_table
+from workbench.data.lazy import sampled
 from workbench.data.table import Table
 from workbench.steps.errors.recorded import limits_of, noise_model_of
 
@@ -29,10 +30,10 @@ def as_table(data: Any) -> xr.Dataset:
     if isinstance(data, xr.Dataset):
         arrays = [data["value"]] if "value" in data else list(data.data_vars.values())
     if any(isinstance(cells, xr.DataArray) and cells.ndim > 2 for cells in arrays):
-        return wb.unfold(data)
+        data = wb.unfold(data)
     if not isinstance(data, xr.Dataset):
         return wb.dataset(data)
-    table = to_table(data)
+    table = to_table(data := sampled(data))
     tidy = all(dim in data.indexes and data.indexes[dim].is_unique for dim in CELLS)
     return data if tidy else to_dataset(table)
 

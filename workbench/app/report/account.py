@@ -11,6 +11,7 @@ import xarray as xr
 from workbench.data.history.record import MASK, SELECT, Entry, is_recorded
 from workbench.data.history.registry import listing
 from workbench.data.layout import record_of
+from workbench.data.lazy import SAMPLED_FROM
 from workbench.views.phrases import figure_in_words, in_words, plain_name
 from workbench.views.summary import size_with_errors
 
@@ -59,6 +60,7 @@ def reading_notes(ds: xr.Dataset) -> list[str]:
         "cells_below_limit": "Cells below a detection limit, set to half of it: {}.",
         "coverage": "The stated errors were divided by {}.",
         "ignored": "Ignored: {}.",
+        SAMPLED_FROM: "The samples were drawn at random from {}.",
     }
     return [
         text.format(in_words(ds.attrs[key])) for key, text in wording.items() if key in ds.attrs

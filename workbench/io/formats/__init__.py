@@ -85,7 +85,7 @@ def read_source(source: Source, options: ReadOptions) -> tuple[Contents | xr.Dat
     """Return a file's contents, and ``options.sd`` unless it named a part of this file."""
     if not source.data or source.data.isspace():
         raise Unreadable("The file is empty.")
-    source = envi.header_beside(source) or source
+    source = envi.header_beside(source.path) or source
     if (format := _recognised(source, BINARY_FORMATS)) is None:
         source = source.as_utf8(options.encoding)
         format = _recognised(source, TEXT_FORMATS)

@@ -17,6 +17,7 @@ from workbench.data.checks import quoted
 from workbench.data.history.record import is_recorded
 from workbench.data.labels import free_name
 from workbench.data.layout import CELLS, VIEW_RESULTS
+from workbench.data.lazy import rows_in_a_block, with_numbers
 
 MARK = "unfolded"
 
@@ -54,7 +55,8 @@ def unfold(
     Returns
     -------
     xarray.Dataset
-        A dataset for any method, with the cube's axes and coordinates as labels.
+        A dataset for any method, with the cube's axes and coordinates as labels. A cube that Dask
+        holds stays lazy. A method then loads at most 16 million cells, of random samples.
 
     See Also
     --------
@@ -78,8 +80,13 @@ def unfold(
         leading = {dim: values.sizes[dim] for old in touched.values() for dim in old}
         rest = {dim: size for dim, size in variable.sizes.items() if dim not in leading}
         shape = [np.prod([leading[dim] for dim in old]) for old in touched.values()]
-        plain = xr.Variable(variable.dims, variable.values).set_dims(leading | rest)
-        data = plain.values.reshape(*shape, *rest.values())
+        is_lazy = variable.chunks is not None and len(touched) == 2
+        plain = xr.Variable(variable.dims, variable.data if is_lazy else variable.values)
+        plain = plain.set_dims(leading | rest)
+        if is_lazy:  # blocks of whole lines stay blocks of the table
+            lines = rows_in_a_block(plain.size // plain.shape[0])
+            plain = plain.chunk(dict.fromkeys(plain.dims, -1) | {plain.dims[0]: lines})
+        data = plain.data.reshape(*shape, *rest.values())
         return xr.Variable((*touched, *rest), data, variable.attrs)
 
     coords: dict[Hashable, xr.Variable] = {}
@@ -93,7 +100,12 @@ def unfold(
     table = xr.DataArray(flat(values.variable), coords)
     if values.name not in (None, "value"):
         table.attrs.setdefault("long_name", str(values.name))
-    ds = labelled(table, sd=None if sd is None else flat(_spread(sd, values)).values)
+    if table.chunks is None:
+        ds = labelled(table, sd=None if sd is None else flat(_spread(sd, values)).values)
+    else:  # its cells are checked as they are loaded
+        ds = with_numbers(table.astype(float).to_dataset(name="value"))
+        if sd is not None:
+            ds["value_sd"] = flat(_spread(sd, values).chunk()).astype(float)
     for name, variable in extras.items():
         ds[name if variable.dims == (name,) else free_name(name, ds.variables)] = flat(variable)
     return ds
@@ -247,11 +259,24 @@ def refold(array: xr.DataArray) -> xr.DataArray:
 def _fold(array: xr.DataArray, along: str, axes: list[Axis]) -> xr.DataArray:
     shape = [axis.ticks.size for axis in axes]
     cells = np.ravel_multi_index([axis.places for axis in axes], shape)
-    if len(np.unique(cells)) < len(cells):
+    in_place = np.array_equal(cells, np.arange(np.prod(shape)))
+    if not in_place and len(np.unique(cells)) < len(cells):
         raise ValueError(
             f"Several {along[1:]}s share a position on {quoted([axis.dim for axis in axes])}, as "
             "after joining two images. Select one image first, or join the cubes and then unfold."
         )
-    full = array.assign_coords({along: cells}).reindex({along: np.arange(np.prod(shape))})
-    grid = xr.Variable([axis.dim for axis in axes], np.arange(np.prod(shape)).reshape(shape))
-    return full.drop_vars(along).isel({along: grid})
+    if not in_place:
+        array = array.assign_coords({along: cells}).reindex({along: np.arange(np.prod(shape))})
+    grid = {axis.dim: axis.ticks.size for axis in axes}
+
+    def folded(variable: xr.Variable) -> xr.Variable:
+        if along not in variable.dims:
+            return variable
+        first = variable.transpose(along, ...)
+        data = first.data if first.chunks else first.values
+        return xr.Variable(
+            (*grid, *first.dims[1:]), data.reshape(*shape, *data.shape[1:]), first.attrs
+        )
+
+    coords = {name: folded(c.variable) for name, c in array.coords.items() if name != along}
+    return xr.DataArray(folded(array.variable), coords, name=array.name)

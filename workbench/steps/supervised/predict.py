@@ -1,11 +1,14 @@
 """Take new samples through a model, to its answers."""
 
+from typing import Any
+
+import pandas as pd
 import xarray as xr
 
 from workbench.data.checks import quoted
 from workbench.data.history.chain import Chain
 from workbench.data.layout import to_table
-from workbench.data.table import Table
+from workbench.data.lazy import is_lazy
 from workbench.steps.validation.project import project
 
 
@@ -27,7 +30,8 @@ def predict(model: xr.Dataset, new: xr.Dataset) -> xr.Dataset:
         For a calibration, ``predicted`` (sample, target), with the 95% interval ``predicted_low``
         to ``predicted_high``. For classes and clusters, ``predicted`` (sample); for SIMCA also
         ``accepted`` (sample, category). ``unlike`` flags the samples that are unlike those of the
-        calibration or the classes: do not trust their predictions, or their intervals.
+        calibration or the classes: do not trust their predictions, or their intervals. If Dask
+        holds ``new``, the answers are lazy too.
 
     See Also
     --------
@@ -47,12 +51,12 @@ def predict(model: xr.Dataset, new: xr.Dataset) -> xr.Dataset:
         raise ValueError(
             "This result predicts nothing. To place new samples in it, use wb.project."
         )
-    _check_axis(Chain.of(to_table(model), "predict").source, to_table(new))
+    features = new.get_index("feature") if is_lazy(new) else to_table(new).features
+    _check_axis(Chain.of(to_table(model), "predict").source.features, features)
     return project(model, new)
 
 
-def _check_axis(fitted: Table, new: Table) -> None:
-    old, given = fitted.features, new.features
+def _check_axis(old: "pd.Index[Any]", given: "pd.Index[Any]") -> None:
     if {old.dtype.kind, given.dtype.kind} <= set("fiu") and not (shared := old.isin(given)).all():
         spans = [f"{len(a):,} points from {a.min():g} to {a.max():g}" for a in (given, old)]
         raise ValueError(
