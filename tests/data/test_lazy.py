@@ -53,7 +53,7 @@ CHAINS = {
     "plsda": lambda ds: wb.plsda(ds, "kind", 2),
     "simca": lambda ds: wb.simca(ds, "kind", 2),
     "cluster": lambda ds: wb.cluster(wb.pca(ds), 2),
-    "bootstrap": lambda ds: wb.bootstrap(wb.pca(ds), draws=10),
+    "bootstrap": lambda ds: wb.bootstrap(wb.pca(ds), draws=20),
 }
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -131,7 +132,11 @@ def _block(chain: Chain, answers: xr.Dataset, block: xr.Dataset) -> xr.Dataset:
     if np.isnan(block["value"].values).all():  # such as the masked edge of an image
         return answers.isel(sample=np.ones(block.sizes["sample"], int))
     placed = _through(chain, block)[1]
-    found = {**placed.labels.variables, **placed.results, **cell_variables(placed)}
+    found: dict[Any, xr.Variable] = {
+        **placed.labels.variables,
+        **placed.results,
+        **cell_variables(placed),
+    }
     kinds = {name: variable.dtype for name, variable in answers.variables.items()}
     return xr.Dataset({name: found[name].astype(kind, copy=False) for name, kind in kinds.items()})
 
