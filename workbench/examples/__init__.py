@@ -145,6 +145,7 @@ def load(name: str) -> Any:
         ``"wine"`` (178 × 13; ``cultivar``), ``"coffee"`` (60 × 1,841; ``origin``),
         ``"fermentation"`` (813 × 446), ``"glucose"`` (21 × 446; ``glucose``) or ``"indian_pines"``.
         The source of the coffee spectra gives no wavenumbers, so their axis counts the points.
+        They are not 60 independent samples: they form 15 sets of near copies, five to a country.
 
     Returns
     -------
