@@ -37,3 +37,10 @@ def test_the_true_loadings_show_the_classes(simulation, classes, means, variance
 def test_other_class_counts_are_refused():
     with pytest.raises(ValueError, match="n_classes must be one of 2, 3"):
         wb.simulate.few_samples(4)
+
+
+def test_a_table_as_wide_as_a_spectrum_keeps_its_classes():
+    ds = wb.simulate.few_samples(2, n_samples=60, n_features=32_768)
+    along = (ds["value"] @ ds["true_loadings"]).groupby("group")
+    np.testing.assert_allclose(along.mean(), [[-1.5], [1.5]], atol=0.3)
+    np.testing.assert_allclose(along.var(), 0.2, atol=0.15)

@@ -1,12 +1,20 @@
 """Classes that do not lie along the directions of greatest variance."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 import xarray as xr
+from scipy.fft import idct
 from scipy.stats import special_ortho_group
 
 from workbench.data.arrays import Array
 from workbench.data.build import dataset
 from workbench.data.checks import one_of, whole_number
+
+MOST_RANDOMLY_ROTATED = 2000
+
+Rotation = Callable[[Array], Array]  # of each row
 
 
 def hidden_clusters(
@@ -51,9 +59,9 @@ def hidden_clusters(
         means, variances[0] = np.array([[-1.0], [1]]), 0.2
     else:
         means, variances[:2] = np.array([[-1, -0.58], [1, -0.58], [0, 1.15]]), (0.1, 0.2)
-    turn, usual = special_ortho_group.rvs(width, random_state=random), 100 * n_classes
+    turn, usual = _rotation(width, random), 100 * n_classes
     if n_classes == width == 2:
-        turn, usual, variances[1] = np.array([[3**0.5, -1], [1, 3**0.5]]) / 2, 100, 1.5
+        turn, usual, variances[1] = _times(np.array([[3**0.5, -1], [1, 3**0.5]]) / 2), 100, 1.5
     return _classes(usual if n_samples is None else n_samples, means, variances, turn, random)
 
 
@@ -98,16 +106,27 @@ def few_samples(
         means, within, floor = np.array([[-2, -1.16], [2, -1.16], [0, 2.3]]), 0.1, 0.2
     variances = random.standard_normal(width) ** 2 + floor
     variances[: means.shape[1]] = within
-    turn = special_ortho_group.rvs(width, random_state=random)
+    turn = _rotation(width, random)
     return _classes(n_samples, means, variances, turn, random)
 
 
+def _rotation(width: int, random: np.random.Generator) -> Rotation:
+    if width > MOST_RANDOMLY_ROTATED:  # the cosine transform needs no width × width matrix
+        return partial(idct, norm="ortho")
+    return _times(special_ortho_group.rvs(width, random_state=random))
+
+
+def _times(matrix: Array) -> Rotation:
+    return lambda rows: rows @ matrix.T
+
+
 def _classes(
-    count: int, means: Array, variances: Array, turn: Array, random: np.random.Generator
+    count: int, means: Array, variances: Array, turn: Rotation, random: np.random.Generator
 ) -> xr.Dataset:
     classes, axes = means.shape
     codes = np.arange(whole_number("n_samples", count, least=classes)) * classes // count
     points = random.standard_normal((count, len(variances))) * np.sqrt(variances)
     points[:, :axes] += means[codes]
-    ds = dataset(points @ turn.T, group=np.array(list("ABC"))[codes])
-    return ds.assign_coords(true_loadings=(("feature", "true_component"), turn[:, :axes]))
+    ds = dataset(turn(points), group=np.array(list("ABC"))[codes])
+    loadings = turn(np.eye(axes, len(variances))).T
+    return ds.assign_coords(true_loadings=(("feature", "true_component"), loadings))
