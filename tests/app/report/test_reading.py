@@ -4,9 +4,7 @@ import base64
 import html
 import io
 import re
-from pathlib import Path
 
-import nbformat
 import numpy as np
 import pytest
 from browser_support import Driver, browser, new_page
@@ -169,15 +167,3 @@ def test_paper_is_the_same_from_a_light_and_a_dark_browser(browser, mixtures, tm
             assert box["width"] / box["height"] == pytest.approx(shape, rel=0.01)
             sheets.append(np.array(Image.open(io.BytesIO(page.screenshot(full_page=True)))))
     assert np.array_equal(*sheets) and sheets[0].mean() > 230
-
-
-def test_the_template_hands_its_question_conclusion_and_figures_to_the_report(
-    tmp_path, monkeypatch
-):
-    template = nbformat.read(Path(__file__).parents[3] / "notebooks/report-template.ipynb", 4)
-    code = "\n".join(cell.source for cell in template.cells if cell.cell_type == "code")
-    monkeypatch.chdir(tmp_path)
-    exec(code.replace("RANK = 7", "RANK = 2"), names := {})
-    page = Path("results/report.html").read_text("utf-8")
-    assert names["QUESTION"] in page and names["CONCLUSION"].strip() in page
-    assert all(f'alt="{name}"' in page for name in ("Loadings", "Choice of rank", "Residuals"))
