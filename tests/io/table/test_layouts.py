@@ -169,6 +169,13 @@ def test_the_peak_table_of_a_known_program(program):
         assert ds["Injection order"].values.tolist() == [2, 1]
 
 
+@pytest.mark.parametrize("program", PEAK_TABLES)
+def test_a_zero_in_a_peak_table_is_a_peak_that_was_not_found(program):
+    ds = read(PEAK_TABLES[program].replace("10.5", "0"))
+    assert_array_equal(ds["value"], [[np.nan, 30], [20, np.nan]])
+    assert "zeros, as missing peaks (1 of 4 cells)" in ds.attrs["ignored"]
+
+
 def test_a_peak_table_that_was_edited_or_cut_short():
     head, body = (
         "Row ID,Row m/z,Row retention time,a Peak Area\n",

@@ -123,3 +123,15 @@ def test_the_whole_chain_validates_replays_and_keeps_its_secrets(tmp_path, monke
 def test_bad_input_is_named(call, message):
     with pytest.raises(ValueError, match=message):
         call(study()[0])
+
+
+def test_zeros_that_may_be_missing_peaks_are_pointed_out():
+    peaks = [[10, 5], [11, 0], [9, 5], [10, 5], [30, 4], [20, 6]]
+    ds = wb.dataset(peaks, features=["full", "lost once"], kind=["QC"] * 4 + ["ill"] * 2)
+    with pytest.warns(UserWarning, match='make "lost once" fail.*missing=0'):
+        wb.filter_features(ds, qc=QC)
+    for step in wb.log, wb.clr:
+        with pytest.raises(ValueError, match=r"missing=0\. Otherwise drop them"):
+            step(ds)
+    with pytest.raises(ValueError, match=r"\)\. Drop them"):
+        wb.log(wb.dataset([[-1.0, 0.0]]))

@@ -84,6 +84,9 @@ def peak_table(grid: CellGrid, widths: Array | None, options: ReadOptions) -> Co
     read = table_contents(cells, ReadOptions(features=tuple(cells.names)))
     found = Contents(read.values.T, below=None if read.below is None else read.below.T)
     found.samples, found.named, found.notes = names, True, table.notes
+    if not options.for_errors and (zeros := found.values == 0).any():  # a peak has some area
+        found.values = np.where(zeros, np.nan, found.values)
+        found.notes.append(f"zeros, as missing peaks ({zeros.sum():,} of {zeros.size:,} cells)")
     for row in range(top):  # such as "Class" and "Injection order"
         if (head.kind[row, columns] != EMPTY).all() and (name := head.text(row, columns[0] - 1)):
             found.labels[name] = label_values(head.take([row], columns).transposed(), 0)

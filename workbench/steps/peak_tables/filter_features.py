@@ -8,6 +8,7 @@ import numpy as np
 import xarray as xr
 
 from workbench.data.arrays import Array
+from workbench.data.checks import quoted, warn
 from workbench.data.history.record import State
 from workbench.data.history.runner import run
 from workbench.data.history.step import Select
@@ -15,6 +16,7 @@ from workbench.data.layout import to_table
 from workbench.data.table import Results, Table
 from workbench.kernels.drift import relative_sd
 from workbench.steps.peak_tables.qc import UsesQCs, checked_qc
+from workbench.steps.preprocessing.log import ZEROS_AS_MISSING
 
 USUAL_RSD = 0.3
 
@@ -64,7 +66,12 @@ def filter_features(
     marked = None if qc is None else checked_qc(table, qc)
     step = FilterFeatures(missing=float(missing), qc=marked, rsd=rsd and float(rsd))
     gaps, scatter = step.figures(table)
-    if not len(kept := np.flatnonzero(step.passes(gaps, scatter))):
+    passes = step.passes(gaps, scatter)
+    if marked and (zeros := table.values == 0).any():
+        without = replace(table, values=np.where(zeros, np.nan, table.values))
+        if (lost := step.passes(*step.figures(without)) & ~passes).any():
+            warn(f"Zeros in the QCs make {quoted(table.features[lost])} fail. {ZEROS_AS_MISSING}")
+    if not len(kept := np.flatnonzero(passes)):
         best = "" if scatter is None else f", and the lowest RSD is {np.fmin.reduce(scatter):.0%}"
         raise ValueError(f"No feature passes: the fullest is {gaps.min():.0%} missing{best}.")
     return run(replace(step, feature={"kept": kept, "of": len(gaps)}), table)

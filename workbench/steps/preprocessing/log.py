@@ -15,6 +15,8 @@ from workbench.data.history.step import Transform
 from workbench.data.table import Table
 from workbench.data.uncertainty.linear_maps import Diagonal, Jacobian, RankOne
 
+ZEROS_AS_MISSING = "If 0 means that nothing was found, read the file with missing=0."
+
 
 def log(ds: xr.Dataset, *, base: float = math.e, shift: float = 0.0) -> xr.Dataset:
     """Take the logarithm of ``value + shift``, which turns proportional errors into equal ones.
@@ -91,9 +93,11 @@ def _positive(table: Table, shift: float) -> Array:
         raise ValueError(f"shift must be a finite number, not {shift}.")
     values = table.values + shift
     if (bad := values <= 0).any():
+        least = np.nanmin(table.values)
+        advice = f"{ZEROS_AS_MISSING} Otherwise drop" if least == 0 else "Drop"
         raise ValueError(
             f"Cannot take the logarithm of 0 or less, as in {name_cells(table, bad)}. "
-            f"Drop them, or pass a shift above {0 - np.nanmin(table.values):.4g}."
+            f"{advice} them, or pass a shift above {0 - least:.4g}."
         )
     return values
 
