@@ -1,5 +1,6 @@
 """Control limits for Hotelling's T² and the residual sum of squares Q."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ import scipy.special
 from workbench.kernels.arrays import Matrix, Vector
 
 FEWEST_FOR_QUANTILES = 39  # which leaves two samples beyond a 95% limit
+MOST_BEND = 1.25  # of the tail's slope to the shoulder's; more means a group of outliers
 
 
 def t2_limit(samples: int, components: int, level: float) -> float:
@@ -43,6 +45,29 @@ def own_t2_limit(samples: int, components: int, level: float) -> float:
     spare = (samples - components - 1) / 2
     share = scipy.special.betaincinv(components / 2, spare, level) if spare > 0 else np.nan
     return (samples - 1) ** 2 / samples * share
+
+
+def long_tail_limit(
+    values: Vector, weights: Vector, gaussian: Callable[[float], float], level: float
+) -> float:
+    """Return the ``gaussian`` limit, or a log-normal one if the distances have a longer tail.
+
+    It is fitted to their median and ninth decile, which a few outliers hardly move. A group of
+    outliers bends the tail, and then gets the ``gaussian`` limit.
+    """
+    usual, used = float(gaussian(level)), (weights > 0) & (values > 0)
+    if used.sum() < 10 or not gaussian(0.5) > 0:
+        return usual
+    order, shares = np.argsort(values[used]), weights[used] / weights[used].sum()
+    places = shares[order].cumsum() - shares[order] / 2
+    logs = np.log(values[used][order])
+    median, quartile, decile, own = np.interp([0.5, 0.75, 0.9, level], places, logs)
+    shoulder, tail = (np.array([quartile, decile]) - median) / scipy.special.ndtri([0.75, 0.9])
+    by_chance = 1 + 2 * np.sqrt(shares @ shares)  # about 1.5 standard errors
+    is_long = decile - median > by_chance * np.log(gaussian(0.9) / gaussian(0.5))
+    if not is_long or tail > MOST_BEND * shoulder:
+        return usual
+    return max(usual, float(np.exp(min(median + tail * scipy.special.ndtri(level), own))))
 
 
 class Reference(NamedTuple):

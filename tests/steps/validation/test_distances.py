@@ -20,7 +20,7 @@ def test_t2_and_q_agree_with_scipy():
     assert_close(found["q"], ((values @ axes[3:].T) ** 2).sum(axis=1))
     assert found["t2_limit"] == pytest.approx(3 * 177 / 175 * stats.f.ppf(0.95, 3, 175))
     draws = np.random.default_rng(0).chisquare(1, (100_000, 10)) @ singular[3:] ** 2 / 177
-    assert found["q_limit"] == pytest.approx(np.quantile(draws, 0.95), rel=0.02)
+    assert found["q_limit"].if_normal == pytest.approx(np.quantile(draws, 0.95), rel=0.02)
 
 
 def test_they_agree_with_chemotools():
@@ -31,7 +31,26 @@ def test_they_agree_with_chemotools():
     for name, peer in ("t2", outliers.HotellingT2), ("q", outliers.QResiduals):
         theirs = peer(PCA(3).fit(values), confidence=0.99).fit(values)
         assert_close(found[name], theirs.predict_residuals(values))
-        assert found[f"{name}_limit"] == pytest.approx(theirs.critical_value_)
+        assert found[f"{name}_limit"].if_normal == pytest.approx(theirs.critical_value_)
+
+
+@pytest.mark.parametrize("name", ["wine", "st_louis"])
+def test_the_limits_hold_for_the_fitted_samples_of_skewed_data(name):
+    view = wb.pca(wb.scale(wb.dataset(wb.examples.load(name)["value"].values)), 3)
+    for level, most in (0.95, 0.07), (0.99, 0.025):
+        found = wb.distances(view, level=level)
+        assert (found["q"] > found["q_limit"].if_normal).mean() > most
+        assert 0 < (found["q"] > found["q_limit"]).mean() < most
+
+
+@pytest.mark.parametrize("count", [1, 10, 20, 40])
+def test_outliers_do_not_pass_for_a_long_tail(count):
+    rng = np.random.default_rng(count)
+    values = rng.normal(size=(200, 13))
+    values[:count, 3:] *= 8 / np.linalg.norm(values[:count, 3:], axis=1, keepdims=True)
+    found = wb.distances(wb.pca(wb.dataset(values * np.r_[12, 9, 7, np.ones(10)]), 3), level=0.99)
+    assert (found["q"][:count] > found["q_limit"]).all()
+    assert found["q_limit"] < 1.25 * found["q_limit"].if_normal
 
 
 def test_the_q_limit_stays_an_upper_one_when_one_residual_axis_dominates():

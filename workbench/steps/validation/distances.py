@@ -1,8 +1,10 @@
 """How far each sample lies from the others within a view, and from the view itself."""
 
 import numbers
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import joblib
@@ -36,7 +38,8 @@ def distances(result: xr.Dataset, *, level: float = 0.95) -> xr.Dataset:
         A linear view, such as that of ``pca``, or the result of ``mlpca``; or new samples that
         ``project`` placed in one. Their limits come from cross-validation of the fitted samples.
     level
-        The share of ordinary samples that should lie below each limit.
+        The share of ordinary samples that should lie below each limit. The limits allow for skewed
+        data.
 
     Returns
     -------
@@ -88,21 +91,15 @@ class Distances(Diagnostic):
         residuals = view.residuals(shown)
         training = view.training(shown, residuals)
         results = _leverage(view, shown, training)
-        results["t2_limit"] = _t2_limit(training, len(shown), self.level)
+        t2_limit = partial(_t2_limit, training, len(shown))
+        results["t2_limit"] = view.limit(results["t2"][1], t2_limit, self.level)
         results["residual"] = (CELLS, residuals, {**view.given.attrs, "long_name": "Residual"})
         if view.is_weighted:
             results |= _chi2_parts(view, residuals, training, self.level)
         else:
-            results["q"] = (
-                "sample",
-                view.misfits(residuals),
-                {"long_name": "Q, the squared residual"},
-            )
-            results["q_limit"] = (
-                Reference(*training["misfits"]).limit(self.level)
-                if "misfits" in training
-                else limits.q_limit(training["moments"], self.level)
-            )
+            q = view.misfits(residuals)
+            results["q"] = ("sample", q, {"long_name": "Q, the squared residual"})
+            results["q_limit"] = view.limit(q, partial(_q_limit, training), self.level)
         results["level"] = self.level
         found = replace(view.result, results={}).with_results(results)
         return Chain(found, view.selections).run().results
@@ -164,6 +161,12 @@ def _t2_limit(training: dict[str, Any], components: int, level: float) -> Any:
     # The usual F limit is too high for a few samples, which cannot lie far from their own mean.
     limit = limits.t2_limit if training["count"] >= 25 * components else limits.own_t2_limit
     return limit(training["count"], components, level)
+
+
+def _q_limit(training: dict[str, Any], level: float) -> Any:
+    if "misfits" in training:
+        return Reference(*training["misfits"]).limit(level)
+    return limits.q_limit(training["moments"], level)
 
 
 def _is_linear(table: Table) -> bool:
@@ -232,6 +235,13 @@ class _Fitted:
             )
             return chi2 / np.where(dof > 0, dof, np.nan)
         return np.where(self.weights > 0, np.nansum(residuals**2, axis=1), np.nan)
+
+    def limit(self, found: Array, usual: Callable[[float], float], level: float) -> Any:
+        """Return the limit of a distance. That of new samples has the data's own shape already."""
+        if self.entry.borrowed:
+            return usual(level)
+        limit = limits.long_tail_limit(found, self.weights, usual, level)
+        return (), limit, {"if_normal": float(usual(level))}
 
     def spread(self, shown: Array) -> dict[str, Any]:
         """Return the number, the mean and the scores' covariance of the samples."""
