@@ -23,11 +23,13 @@ def read(text, **options):
     return wb.read(text.encode() if isinstance(text, str) else text, name="t.csv", **options)
 
 
-@pytest.fixture(params=["careful", "pandas"])
+@pytest.fixture(params=["careful", "pandas", "pandas, wide"])
 def either_parser(request, monkeypatch):
     """Large files hand their later lines to pandas, which must change nothing."""
-    if request.param == "pandas":
+    if request.param != "careful":
         monkeypatch.setattr(delimited, "CAREFUL_CHARACTERS", 1)
+    if request.param == "pandas, wide":
+        monkeypatch.setattr(delimited, "_WIDE", 1)
 
 
 FORMS = {

@@ -29,6 +29,7 @@ CAREFUL_CHARACTERS = 50_000
 _RULE = re.compile(r"(?=[-=_:|+ \t]+$).*(---|===|___)")  # drawn under a header
 _GAP = re.compile(r" *\t\s*| {2,}")
 _LINES = 2**15  # parsed at a time, so that their memory is used again
+_WIDE = 5_000  # from here on, options for each column cost pandas more than the parsing
 _COMMON_GAPS = ["", "NA", "NaN", "nan", "#N/A"]
 # Before 3.1, pandas misreads the last digits of long numbers unless it is told to take care.
 _IS_EXACT = tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1)
@@ -206,19 +207,26 @@ def _frames(
     stream = io.BytesIO(data)
     stream.seek(cut)
     columns, texts = range(head.shape[1]), _text_columns(head)
+    options: dict[str, Any] = {
+        "dtype": texts or None,
+        "na_values": {j: _COMMON_GAPS for j in columns if j not in texts},
+        "chunksize": _LINES,
+        "low_memory": len(columns) > 64,  # which parses smaller stretches still, and joins them
+    }
+    if len(columns) >= _WIDE:
+        # The space, which is tidied away later, keeps a name such as NA from becoming a gap.
+        options = {"converters": dict.fromkeys(texts, "{} ".format), "na_values": _COMMON_GAPS}
+        options |= {"chunksize": 1 + 2**23 // len(columns), "low_memory": False}
     return pd.read_csv(
         stream,
         sep=r"\s+" if separator == " " else separator,
         decimal=decimal,
         names=columns,
-        dtype=texts or None,
         keep_default_na=False,
-        na_values={j: _COMMON_GAPS for j in columns if j not in texts},
         # It matters only before a quote, and slows pandas by a quarter.
         skipinitialspace=b'"' in data and f'{separator} "'.encode() in data,
         skip_blank_lines=False,
-        chunksize=_LINES,
-        low_memory=len(columns) > 64,  # which parses smaller stretches still, and joins them
+        **options,
         **_EXACTLY,
     )
 
