@@ -54,6 +54,8 @@ def _clusters(result: xr.Dataset, table: Table) -> Finding | None:
     names, members = result["category"].values, result.get("cluster", result.get("predicted"))
     if members is not None:
         columns = {"Samples": (members.values == names[:, None]).sum(axis=1)} | columns
+    if "Overlap" in columns:  # far below the limit for "separate", its digits mean nothing
+        columns["Overlap"] = columns["Overlap"].round(4)
     verdict = result["verdict"].item()
     return Finding(
         "Clusters",
