@@ -73,10 +73,15 @@ def _(fooled):
     assert wb.metrics.fisher_ratio(fooled, "group") > 10 and fooled.p_value > 0.05
 
 
-@claim("Shuffled labels separate the noise about as well", "No shuffle does as well")
+@claim(
+    "no better separated",
+    "shuffled labels separate the noise about as well",
+    "No shuffle does as well",
+)
 def _(fooled, real):
+    assert real.wilks_lambda > 0.9 * fooled.wilks_lambda
     assert float(fooled.null_wilks_lambda.median() / fooled.wilks_lambda) == approx(1, abs=0.3)
-    assert real.null_wilks_lambda.min() > real.wilks_lambda and len(set(real.origin.values)) == 3
+    assert real.null_wilks_lambda.min() > real.wilks_lambda and len(set(real.cultivar.values)) == 3
 
 
 @claim("With two, one source is still a blend", "the extra one is noise that matches nothing")
