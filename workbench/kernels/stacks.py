@@ -57,7 +57,7 @@ def cholesky(packed: Stack, size: int) -> Stack:
 
     An undetermined unknown gets 0 on the diagonal, and solves to 0. The upper triangle is unset.
     """
-    lower = np.empty((size, size, *packed.shape[1:]))
+    lower = np.empty((size, size, *packed.shape[1:]), packed.dtype)
     start = 0
     for j in range(size):
         column = packed[start : start + size - j]

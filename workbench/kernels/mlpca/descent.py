@@ -72,7 +72,7 @@ def descend(
         product = _dot(step, change)
         rho = 1 / np.where(better & (product > 0), product, np.inf)
         history = [*history[1 - MEMORY :], (step, change, rho)]
-        onward = _direction(slope.downhill, history, slope.alternate)
+        onward = direction(slope.downhill, history, slope.alternate)
         chi2, better = np.where(better, slope.chi2, chi2), better[:, None]
         right, step = np.where(better, trial, right), np.where(better, onward, step / 4)
         downhill = np.where(better, slope.downhill, downhill)
@@ -82,7 +82,7 @@ def descend(
     return ends
 
 
-def _direction(downhill: Stack, history: list[Memory], alternate: Solver) -> Stack:
+def direction(downhill: Stack, history: list[Memory], alternate: Solver) -> Stack:
     """Return the two-loop L-BFGS step, which starts from a scaled alternation."""
     shares = []
     for step, change, rho in reversed(history):
@@ -90,10 +90,10 @@ def _direction(downhill: Stack, history: list[Memory], alternate: Solver) -> Sta
         downhill = downhill - shares[-1][:, None] * change
     _, change, rho = history[-1]
     stiffness = np.where(rho > 0, rho * _dot(change, alternate(change)), 1.0)
-    direction = alternate(downhill) / stiffness.clip(1e-6)[:, None]
+    onward = alternate(downhill) / stiffness.clip(1e-6)[:, None]
     for (step, change, rho), share in zip(history, reversed(shares), strict=True):
-        direction += (share - rho * _dot(change, direction))[:, None] * step
-    return direction
+        onward += (share - rho * _dot(change, onward))[:, None] * step
+    return onward
 
 
 def _dot(first: Stack, second: Stack) -> Vector:

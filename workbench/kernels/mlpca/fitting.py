@@ -7,6 +7,7 @@ import numpy as np
 from workbench.kernels.arrays import Mask, Matrix, Vector
 from workbench.kernels.mlpca.model import LowRank, ModelForm, Subspace, canonical, padded
 from workbench.kernels.mlpca.noise import Noise
+from workbench.kernels.mlpca.plain_optimum import plain_optimum
 from workbench.kernels.mlpca.problem import Problem
 from workbench.kernels.mlpca.search import Found, Plan, Progress, polish, search
 from workbench.kernels.mlpca.weights import CellWeights
@@ -73,10 +74,10 @@ def fit(
         np.tile(frame.rows, (int(shape.column), 1)),
     )
     start = None if warm is None else _warm_start(problem, frame, warm, columns, mean)
-    left, found = _solve(problem, frame.uniform, start, plan, progress)
+    dof = shape.dof(len(seen), seen.shape[1] - frame.idle, int(missing))
+    left, found = _by_svd(problem) if frame.uniform else _solve(problem, start, plan, progress)
     left, right = left / frame.rows, frame.backward(found.right)
     loadings, offset = canonical(left, right, shape)
-    dof = shape.dof(len(seen), seen.shape[1] - frame.idle, int(missing))
     model = Subspace(loadings, offset + mean, 1 / frame.columns, frame.floor).spread(columns)
     left[: problem.first] += levels
     scores, basis = (np.roll(side[: problem.last].T, -problem.first, 1) for side in (left, right))
@@ -126,14 +127,11 @@ def _warm_start(
 
 def _solve(
     problem: Problem,
-    uniform: bool,
     start: Matrix | None,
     plan: Plan,
     progress: Progress,
 ) -> tuple[Matrix, Found]:
     rows, columns = problem.values.shape
-    if uniform:
-        return _by_svd(problem)
     if rows < columns and isinstance(problem.weights, CellWeights):
         # The descent is shorter when it moves the smaller factor and solves for the larger.
         cells = CellWeights(problem.weights.cells.T)
@@ -144,9 +142,11 @@ def _solve(
             start = _swapped(
                 problem, problem.left_factor(problem.orthonormal(start[:, None]))[:, 0]
             )
-        left, found = _solve(turned, False, start, plan, progress)
+        left, found = _solve(turned, start, plan, progress)
         return _swapped(turned, found.right), replace(found, right=_swapped(turned, left))
     if isinstance(problem.weights, CellWeights):
+        if start is None and (plain := plain_optimum(problem, plan, progress)):
+            return plain
         exact = problem.weights.exact
         problem = replace(problem, weights=CellWeights(exact, softened(exact, problem.last)))
     if start is None:

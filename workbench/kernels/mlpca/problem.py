@@ -76,7 +76,9 @@ class Problem:
         """Return the right factor that has these (rank, starts, p) loadings."""
         shape = loadings.shape[1:]
         first = np.broadcast_to(self.fixed_right[:, None], (self.first, *shape))
-        last = np.broadcast_to(intercept, (len(self.fixed_left), *shape))
+        last = np.broadcast_to(
+            np.asarray(intercept, loadings.dtype), (len(self.fixed_left), *shape)
+        )
         return np.concatenate([first, loadings, last])
 
     def orthonormal(self, right: Stack) -> Stack:
@@ -95,13 +97,22 @@ class Problem:
         scores = solve(sums - self.weights.overlaps(basis, self.fixed_left[0], right[-1]))
         return np.concatenate([scores, np.broadcast_to(self.fixed_left, (1, *scores.shape[1:]))])
 
+    def misfit(self, left: Stack, right: Stack) -> tuple[Vector, Stack]:
+        """Return χ², and the weighted residuals (starts, n, p)."""
+        residuals = np.empty((right.shape[1], *self.values.shape))
+        if not self.values.flags.c_contiguous:  # passes are quick only in the table's own order
+            residuals = residuals.reshape(len(residuals), *self.values.shape[::-1]).mT
+        np.matmul(
+            np.ascontiguousarray(left.transpose(1, 2, 0)), right.swapaxes(0, 1), out=residuals
+        )
+        np.subtract(self.values, residuals, out=residuals)
+        pull = self.weights.weigh(residuals)
+        return np.abs(np.einsum("sij,sij->s", residuals, pull)), pull
+
     def slope(self, right: Stack) -> Slope:
         """Evaluate χ² and its gradient from the residuals."""
         left = self.left_factor(right)
-        residuals = np.ascontiguousarray(left.transpose(1, 2, 0)) @ right.swapaxes(0, 1)
-        np.subtract(self.values, residuals, out=residuals)
-        pull, moved = self.weights.weigh(residuals), left[self.first :]
-        chi2 = np.abs(np.einsum("sij,sij->s", residuals, pull))
+        (chi2, pull), moved = self.misfit(left, right), left[self.first :]
         return Slope(chi2, _each(moved, pull), self.weights.column_solver(moved))
 
     def quick_slope(self, right: Stack) -> Slope:

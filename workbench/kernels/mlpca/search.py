@@ -137,10 +137,19 @@ def _nearby(problem: Problem, right: Matrix, count: int, rng: np.random.Generato
     return starts
 
 
+def guiding_cells(problem: Problem) -> Matrix:
+    """Return the table with 0 in the cells that must not steer a start."""
+    weights = problem.weights.cells
+    return (
+        problem.values
+        if weights.min() > LEAST_WEIGHT
+        else problem.values * (weights > LEAST_WEIGHT)
+    )
+
+
 def _starts(problem: Problem, count: int, rng: np.random.Generator) -> Stack:
     """Return random starts, pulled towards the table's leading axes by power iteration."""
-    table = problem.values * (problem.weights.cells > LEAST_WEIGHT)
-    right = problem.right_factor(_draws(problem, count, rng))
+    table, right = guiding_cells(problem), problem.right_factor(_draws(problem, count, rng))
     for _ in range(POWER_STEPS):
         pulled = stacks.times(stacks.times(right[problem.first : problem.last], table.T), table)
         right = problem.orthonormal(problem.right_factor(pulled))

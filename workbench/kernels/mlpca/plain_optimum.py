@@ -1,0 +1,85 @@
+"""The short way to an optimum that plainly has no rival.
+
+A descent gains digits at a rate set by the ratio of the strongest component left out to the weakest
+one fitted. If it gains them fast, and leaves only noise, another optimum has nothing to gain. Such
+a descent needs no line search, hence no χ², and its gradients can be in single precision.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from workbench.kernels.arrays import Matrix, Stack
+from workbench.kernels.mlpca.descent import MEMORY, Memory, direction
+from workbench.kernels.mlpca.problem import Problem
+from workbench.kernels.mlpca.search import POWER_STEPS, Found, Plan, Progress, guiding_cells, polish
+from workbench.kernels.mlpca.weights import CellWeights
+
+SINGLE: Any = np.float32
+LEAST_CELLS = 50_000  # on a smaller table, a batch of starts costs little more than one
+FAST = 0.3  # each step promises at most this share of what the one before did
+FREE_STEPS = 2  # but for the first ones
+# Once a step promises less than this share of χ², it is the last, and is not tried. With a million
+# cells it moves no parameter by more than 0.03 of its sd, and leaves far less than that to go.
+LAST_GAIN = 1e-9
+ROUNDING = 1e-13  # what single precision can leave in χ², as a share of that of the model 0
+LARGEST = 1e25  # for that χ², which keeps every product from overflowing
+SPARE_AXES = 3
+MISFIT = 25.0  # χ² for each cell, past which what is left is not noise
+ALONE = 0.25  # the leverage of a row that may owe a component to one gross cell
+
+
+def plain_optimum(problem: Problem, plan: Plan, progress: Progress) -> tuple[Matrix, Found] | None:
+    """Return the left factor and the optimum, or None as soon as a search proves necessary."""
+    if plan.starts or problem.values.size < LEAST_CELLS:
+        return None
+    with np.errstate(over="ignore"):
+        single = _in_single_precision(problem)
+        if not single.total < LARGEST:
+            return None
+    right = _rushed(single, _start(single, np.random.default_rng(plan.seed)), progress)
+    if right is None:
+        return None
+    chi2 = problem.misfit(left := problem.left_factor(right), right)[0]
+    axes = np.linalg.qr(left[problem.first :, 0].T).Q
+    if np.vecdot(axes, axes).max() > ALONE or chi2[0] > MISFIT * problem.values.size:
+        return None
+    if ROUNDING * single.total < LAST_GAIN * chi2[0]:
+        return left[:, 0], Found(right[:, 0], float(chi2[0]), True, chi2, 1)
+    found = polish(problem, right[:, 0], plan, progress, chi2[0])
+    return problem.left_factor(found.right[:, None])[:, 0], found
+
+
+def _start(single: Problem, rng: np.random.Generator) -> Stack:
+    """Return about the table's leading axes, by power iteration with a few to spare."""
+    table = guiding_cells(single)
+    axes = rng.standard_normal((single.last + SPARE_AXES, table.shape[1]), SINGLE)
+    for _ in range(POWER_STEPS):
+        axes = np.linalg.svd(axes @ table.T @ table, full_matrices=False).Vh
+    return single.right_factor(axes[: single.rank, None])
+
+
+def _in_single_precision(problem: Problem) -> Problem:
+    weights = CellWeights(problem.weights.cells.astype(SINGLE))
+    fixed = problem.fixed_right.astype(SINGLE), problem.fixed_left.astype(SINGLE)
+    return Problem(problem.values.astype(SINGLE), weights, problem.rank, *fixed)
+
+
+def _rushed(single: Problem, right: Stack, progress: Progress) -> Stack | None:
+    """Return where a start ends, or None if it is slow."""
+    slope = single.quick_slope(right)
+    step, before = slope.alternate(slope.downhill), np.inf
+    history: list[Memory] = []
+    while True:
+        progress(0)
+        promised = float(np.vdot(step, slope.downhill))
+        right[single.first :] += step
+        if 0 <= promised <= max(LAST_GAIN * slope.chi2[0], ROUNDING * single.total):
+            return right.astype(float)
+        if not 0 < promised < (FAST * before if len(history) > FREE_STEPS else np.inf):
+            return None
+        downhill, slope, before = slope.downhill, single.quick_slope(right), promised
+        change = downhill - slope.downhill
+        product = np.vdot(step, change)
+        history = [*history[1 - MEMORY :], (step, change, np.array([max(1 / product, 0)], SINGLE))]
+        step = direction(slope.downhill, history, slope.alternate)
