@@ -307,3 +307,44 @@ def test_without_errors_filling_beats_the_mean_even_at_too_high_a_rank(rank):
     gaps = np.random.default_rng(0).random(wine.shape) < 0.1
     fit = wb.mlpca(wb.dataset(np.where(gaps, np.nan, wine)), rank, intercept="column")
     assert np.std((fit["value"].values - wine)[gaps]) < 0.85 * np.std(wine[gaps])
+
+
+@pytest.mark.parametrize("intercept", INTERCEPTS)
+@pytest.mark.parametrize(("shape", "noise"), [((100, 600), 1), ((1500, 40), 1), ((100, 600), 1e-4)])
+def test_a_plain_optimum_takes_one_start_and_is_that_of_a_search(shape, noise, intercept):
+    rng = np.random.default_rng(0)
+    sd = noise * (0.1 + np.exp(rng.normal(size=shape)))
+    values = rng.normal(rng.normal(size=(shape[0], 3)) @ rng.normal(size=(3, shape[1])), sd)
+    values[rng.random(shape) < 0.05] = np.nan
+    ds = wb.dataset(values, sd=sd)
+    quick, searched = (wb.mlpca(ds, 3, intercept=intercept, starts=n) for n in ("auto", 4))
+    assert quick.sizes["start"] == 1
+    assert float(quick["chi2"]) == pytest.approx(float(searched["chi2"]), rel=1e-9)
+    assert (abs(quick["value"] - searched["value"]) < 0.01 * searched["value_sd"]).all()
+
+
+@pytest.mark.filterwarnings("ignore:A few cells")
+@pytest.mark.parametrize("fault", ["rank too high", "gross cell"])
+def test_a_large_table_is_searched_where_the_optimum_may_have_rivals(fault):
+    rng = np.random.default_rng(0)
+    sd = np.exp(0.3 * rng.normal(size=(1300, 40)))
+    values = rng.normal(rng.normal(size=(1300, 3)) @ rng.normal(size=(3, 40)), sd)
+    if fault == "gross cell":
+        values[7, 3] = 1e4
+    assert wb.mlpca(wb.dataset(values, sd=sd), 4).sizes["start"] > 1
+
+
+def test_blocks_of_rows_change_nothing(monkeypatch):
+    ds = with_gaps(measured("by cell", 40, 9))
+    whole = wb.mlpca(ds, 2, intercept="both")
+    for module in (
+        "kernels.mlpca.problem",
+        "kernels.mlpca.scoring",
+        "steps.decomposition.estimate_errors",
+    ):
+        monkeypatch.setattr(
+            f"workbench.{module}.blocks", lambda n, *_: [slice(i, i + 7) for i in range(0, n, 7)]
+        )
+    parted = wb.mlpca(ds, 2, intercept="both")
+    for name in "value", "value_sd", "scores_cov", "sample_chi2":
+        np.testing.assert_allclose(parted[name], whole[name], rtol=1e-4, atol=1e-8)

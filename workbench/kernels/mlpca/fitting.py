@@ -73,6 +73,7 @@ def fit(
         frame.forward(np.ones((int(shape.row), seen.shape[1]))),
         np.tile(frame.rows, (int(shape.column), 1)),
     )
+    del values  # which may be a copy
     start = None if warm is None else _warm_start(problem, frame, warm, columns, mean)
     dof = shape.dof(len(seen), seen.shape[1] - frame.idle, int(missing))
     left, found = _by_svd(problem) if frame.uniform else _solve(problem, start, plan, progress)
@@ -98,12 +99,18 @@ def _levelled(
     if not (shape.row or shape.column):
         return values, mean, levels
     usable = sd > 0 if seen is None else seen & (sd > 0)
-    weights = np.broadcast_to(np.where(usable, sd, np.inf) ** -2.0, values.shape)
+    weights = np.where(usable, sd, np.inf)
+    weights = np.broadcast_to(
+        np.reciprocal(np.square(weights, out=weights), out=weights), values.shape
+    )
     if shape.column:
-        mean = np.average(values, axis=0, weights=weights)
+        mean = np.einsum("ij,ij->j", values, weights) / weights.sum(axis=0)
         values = values - mean
     if shape.row:
-        levels = np.average(values, axis=1, weights=weights + ~weights.any(axis=1, keepdims=True))
+        totals = weights.sum(axis=1)
+        levels = np.divide(
+            np.vecdot(values, weights), totals, out=values.mean(axis=1), where=totals > 0
+        )
         values = values - levels[:, None]
         if shape.column:  # the row intercepts are to sum to 0
             mean, levels = mean + levels.mean(), levels - levels.mean()

@@ -33,20 +33,17 @@ def plain_optimum(problem: Problem, plan: Plan, progress: Progress) -> tuple[Mat
     """Return the left factor and the optimum, or None as soon as a search proves necessary."""
     if plan.starts or problem.values.size < LEAST_CELLS:
         return None
-    with np.errstate(over="ignore"):
-        single = _in_single_precision(problem)
-        if not single.total < LARGEST:
-            return None
-    right = _rushed(single, _start(single, np.random.default_rng(plan.seed)), progress)
-    if right is None:
+    if (rushed := _rushed(problem, plan.seed, progress)) is None:
         return None
-    chi2 = problem.misfit(left := problem.left_factor(right), right)[0]
+    right, rounding = rushed
+    left = problem.left_factor(right)
+    chi2 = sum(float(part[0]) for _, part, _ in problem.pulls(left, right))
     axes = np.linalg.qr(left[problem.first :, 0].T).Q
-    if np.vecdot(axes, axes).max() > ALONE or chi2[0] > MISFIT * problem.values.size:
+    if np.vecdot(axes, axes).max() > ALONE or chi2 > MISFIT * problem.values.size:
         return None
-    if ROUNDING * single.total < LAST_GAIN * chi2[0]:
-        return left[:, 0], Found(right[:, 0], float(chi2[0]), True, chi2, 1)
-    found = polish(problem, right[:, 0], plan, progress, chi2[0])
+    if rounding < LAST_GAIN * chi2:
+        return left[:, 0], Found(right[:, 0], chi2, True, np.array([chi2]), 1)
+    found = polish(problem, right[:, 0], plan, progress, chi2)
     return problem.left_factor(found.right[:, None])[:, 0], found
 
 
@@ -65,8 +62,13 @@ def _in_single_precision(problem: Problem) -> Problem:
     return Problem(problem.values.astype(SINGLE), weights, problem.rank, *fixed)
 
 
-def _rushed(single: Problem, right: Stack, progress: Progress) -> Stack | None:
-    """Return where a start ends, or None if it is slow."""
+def _rushed(problem: Problem, seed: int, progress: Progress) -> tuple[Stack, float] | None:
+    """Return where one start ends and what rounding may leave in its χ², or None if it is slow."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        single = _in_single_precision(problem)
+        if not single.total < LARGEST:
+            return None
+    right, rounding = _start(single, np.random.default_rng(seed)), ROUNDING * single.total
     slope = single.quick_slope(right)
     step, before = slope.alternate(slope.downhill), np.inf
     history: list[Memory] = []
@@ -74,8 +76,8 @@ def _rushed(single: Problem, right: Stack, progress: Progress) -> Stack | None:
         progress(0)
         promised = float(np.vdot(step, slope.downhill))
         right[single.first :] += step
-        if 0 <= promised <= max(LAST_GAIN * slope.chi2[0], ROUNDING * single.total):
-            return right.astype(float)
+        if 0 <= promised <= max(LAST_GAIN * slope.chi2[0], rounding):
+            return right.astype(float), rounding
         if not 0 < promised < (FAST * before if len(history) > FREE_STEPS else np.inf):
             return None
         downhill, slope, before = slope.downhill, single.quick_slope(right), promised

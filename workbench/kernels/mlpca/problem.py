@@ -3,11 +3,13 @@
 Factors hold several starts at once: ``left`` is (K, starts, n) and ``right`` is (K, starts, p).
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from workbench.data.arrays import ALL, blocks
 from workbench.kernels import stacks
 from workbench.kernels.arrays import Matrix, Stack, Vector
 from workbench.kernels.mlpca.weights import CellWeights, Weights
@@ -97,23 +99,30 @@ class Problem:
         scores = solve(sums - self.weights.overlaps(basis, self.fixed_left[0], right[-1]))
         return np.concatenate([scores, np.broadcast_to(self.fixed_left, (1, *scores.shape[1:]))])
 
-    def misfit(self, left: Stack, right: Stack) -> tuple[Vector, Stack]:
-        """Return χ², and the weighted residuals (starts, n, p)."""
-        residuals = np.empty((right.shape[1], *self.values.shape))
-        if not self.values.flags.c_contiguous:  # passes are quick only in the table's own order
-            residuals = residuals.reshape(len(residuals), *self.values.shape[::-1]).mT
-        np.matmul(
-            np.ascontiguousarray(left.transpose(1, 2, 0)), right.swapaxes(0, 1), out=residuals
-        )
-        np.subtract(self.values, residuals, out=residuals)
-        pull = self.weights.weigh(residuals)
-        return np.abs(np.einsum("sij,sij->s", residuals, pull)), pull
+    def pulls(self, left: Stack, right: Stack) -> Iterator[tuple[slice, Vector, Stack]]:
+        """Yield blocks of rows, with their χ² and their weighted residuals (starts, m, p)."""
+        count, starts, weights = len(self.values), right.shape[1], self.weights
+        separate = isinstance(weights, CellWeights)
+        for rows in blocks(count, starts * right.shape[2]) if separate else [ALL]:
+            values, scores = self.values[rows], left[..., rows].swapaxes(0, 1)
+            if values.strides[0] < values.strides[1]:  # passes are quick only in the table's order
+                residuals = (right.transpose(1, 2, 0) @ scores).mT
+            else:
+                residuals = np.ascontiguousarray(scores.mT) @ right.swapaxes(0, 1)
+            np.subtract(values, residuals, out=residuals)
+            part = CellWeights(weights.exact[rows]) if isinstance(weights, CellWeights) else weights
+            pull = part.weigh(residuals)
+            yield rows, np.abs(np.einsum("sij,sij->s", residuals, pull)), pull
 
     def slope(self, right: Stack) -> Slope:
         """Evaluate χ² and its gradient from the residuals."""
         left = self.left_factor(right)
-        (chi2, pull), moved = self.misfit(left, right), left[self.first :]
-        return Slope(chi2, _each(moved, pull), self.weights.column_solver(moved))
+        moved, chi2 = left[self.first :], np.zeros(right.shape[1])
+        downhill = np.zeros(right[self.first :].shape)
+        for rows, part, pull in self.pulls(left, right):
+            chi2 += part
+            downhill += _each(moved[..., rows], pull)
+        return Slope(chi2, downhill, self.weights.column_solver(moved))
 
     def quick_slope(self, right: Stack) -> Slope:
         """Evaluate them from the normal equations alone; only for independent errors.

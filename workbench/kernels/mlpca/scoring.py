@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from workbench.data.arrays import ALL, blocks
 from workbench.kernels.arrays import Matrix, Stack, Vector
 from workbench.kernels.mlpca.model import ModelForm, Subspace
 from workbench.kernels.mlpca.noise import Noise
@@ -32,17 +33,26 @@ def score(values: Matrix, noise: Noise, shape: ModelForm, model: Subspace) -> Sc
         np.full(count, np.nan),
         np.full(count, np.nan),
     )
-    columns = ~np.isnan(model.offset)
+    for rows in blocks(*values.shape) if noise.kind == "cells" else [ALL]:
+        part = Noise("cells", noise.array[rows]) if noise.kind == "cells" else noise
+        results = (scored.coefficients, scored.roots, scored.chi2, scored.dof)
+        _fill(Scored(basis, *(each[rows] for each in results)), values[rows], part, shape, model)
+    return scored
+
+
+def _fill(scored: Scored, values: Matrix, noise: Noise, shape: ModelForm, model: Subspace) -> None:
+    columns, basis, size = ~np.isnan(model.offset), scored.basis, shape.per_row
     values = values if columns.all() else values[:, columns]
     seen = ~np.isnan(values)
-    cells = np.count_nonzero(seen, axis=1)
+    complete = seen.all()
+    cells = np.full(len(seen), seen.shape[1]) if complete else np.count_nonzero(seen, axis=1)
     rows = cells >= size
     if not rows.any():
-        return scored
+        return
     if not rows.all():
         values, seen = values[rows], seen[rows]
     values = values - model.offset[columns] if shape.column else values
-    values = values if seen.all() else np.where(seen, values, 0.0)
+    values = values if complete else np.where(seen, values, 0.0)
     frame = whiten(
         values,
         seen,
@@ -62,4 +72,3 @@ def score(values: Matrix, noise: Noise, shape: ModelForm, model: Subspace) -> Sc
     scored.coefficients[places] = scores[known] @ back.T / scales
     scored.roots[places] = back @ roots[known] / scales[:, :, None]
     scored.chi2[places], scored.dof[places] = np.abs(chi2[known]), cells[places] - size
-    return scored

@@ -21,6 +21,7 @@ from workbench.steps.validation.specimens import deal_folds
 
 EVIDENT = 0.001  # a misfit that chance gives less often than this widens the errors
 FOLDS = 5
+BLOCK_CELLS = 2**15
 
 
 def learn(
@@ -37,21 +38,28 @@ def learn(
     A row's coefficients on the ``basis`` begin with its ``scores``, and have the covariance R Rᵀ
     for its ``roots``. ``fit`` has the ``chi2`` and its ``dof``. An ``intercept`` is one by feature.
     """
-    design, weights = _design(scores, intercept), _weights(table)
-    weights[np.isnan(scores[:, 0])] = 0
-    size, count = design.shape[1], scores.shape[1]
-    # A cell that decides its own sample's scores says little about the loadings.
-    free = _cell_variances(roots, basis)
-    np.subtract(1, np.multiply(free, weights, out=free), out=free).clip(1e-6, out=free)
-    usual = free.mean(axis=0)
-    free *= weights
+    design, cells = _design(scores, intercept), _Cells(table, basis, scores, roots)
+    (size, count), width = (design.shape[1], scores.shape[1]), len(basis)
+    products = stacks.pair_products(design.T)
+    normal, usual = np.zeros((len(products), width)), np.zeros(width)
+    for rows in cells.blocks:
+        # A cell that decides its own sample's scores says little about the loadings.
+        weights, free = cells.weights(rows), cells.variances(rows)
+        np.subtract(1, np.multiply(free, weights, out=free), out=free)
+        if free.min() < 1e-6:
+            free.clip(1e-6, out=free)
+        usual += np.full(len(free), 1 / len(scores)) @ free
+        normal += products[:, rows] @ np.multiply(free, weights, out=free)
     # Feature j's loadings have the covariance Dⱼ = (Tᵀ diag(W[:, j]) T)⁻¹.
-    lower = stacks.cholesky(stacks.pair_products(design.T) @ free / usual, size)
-    half = stacks.inverse_factor(lower)
+    half = stacks.inverse_factor(stacks.cholesky(normal / usual, size))
     covariances = np.einsum("caj,cbj->jab", half, half)
     # A sample pulls the loadings towards its own noise, which adds Cᵢ Σⱼ wᵢⱼ Dⱼ tᵢ to its scores.
-    pulls = (weights @ covariances.reshape(-1, size**2)).reshape(-1, size, size) @ design[..., None]
-    spare = 1 - count / np.maximum((weights > 0).sum(axis=1), count)
+    packed, pulls = covariances[:, *stacks.pairs(size)], np.empty((len(scores), size, 1))
+    for rows in cells.blocks:
+        pulls[rows] = (cells.weights(rows) @ packed)[:, stacks.positions(size)] @ design[
+            rows, :, None
+        ]
+    spare = 1 - count / np.maximum(cells.counts[:, 0], count)
     own, chi2, dof = roots[:, :count], fit["chi2"], fit["dof"]
     evident = dof > 0 and scipy.special.chdtrc(dof, chi2) < EVIDENT
     return {
@@ -75,17 +83,23 @@ def estimate_errors(
     basis, shape = np.nan_to_num(basis), table.errors.shape
     if "loadings_cov" not in state:  # format 1
         return Errors(shape, (Shared(basis), PerSample(roots))), covariances
-    design = _pairs(_design(scores, state["loadings_cov"].shape[1] > count))
-    loadings_cov, gaps = state["loadings_cov"].reshape(len(basis), -1).T, np.isnan(table.values)
-    own, weights = _cell_variances(plain, basis), _weights(table)
-    added, kept = np.empty(shape), np.empty((len(scores), 1))
-    for rows in blocks(*shape, 2**15):  # many passes, which are quick while a block is in the cache
-        variances = np.abs(design[rows] @ loadings_cov)
-        part = _with_loadings if table.errors.independent else _with_correlated_loadings
-        variances, kept[rows] = part(variances, own[rows], weights[rows])
-        added[rows] = factor * np.sqrt(variances)
+    design = _design(scores, state["loadings_cov"].shape[1] > count)
+    design, loadings_cov = stacks.pair_products(design.T).T, _doubled(state["loadings_cov"]).T
+    cells, independent = _Cells(table, basis, scores, plain), table.errors.independent
+    added, sd, kept = np.empty(shape), np.empty(shape), np.empty((len(scores), 1))
+    for rows in cells.blocks:
+        variances, own = np.abs(design[rows] @ loadings_cov), cells.variances(rows)
+        part = _with_loadings if independent else _with_correlated_loadings
+        variances, kept[rows] = part(variances, own, cells.weights(rows), cells.counts[rows])
+        if factor != 1:
+            variances *= factor**2
+        np.sqrt(variances, out=added[rows])
+        np.multiply(own, factor**2 * kept[rows].clip(0), out=sd[rows])
+        if independent:
+            np.sqrt(np.add(sd[rows], variances, out=own), out=sd[rows])
     common = Errors(shape, (Diagonal(added),))
-    if not table.errors.independent:
+    if not independent:
+        gaps = np.isnan(table.values)
         stated, scale = replace(table.errors, coupled=False), factor * np.sqrt(1 - kept)
         if stated.shared or not gaps.any():
             common = stated.propagate([Diagonal(scale)])
@@ -97,66 +111,85 @@ def estimate_errors(
         shape, (Shared(basis), PerSample(roots * kept[:, :, None] ** 0.5)), common=common
     )
     if "replicate_map" not in state:
-        own *= factor**2 * kept
-        own += np.square(common.sd, out=weights)
-        errors.remember_sd(np.sqrt(own, out=own))
+        errors.remember_sd(sd if independent else np.sqrt(sd + common.sd**2, out=sd))
     return errors, covariances
 
 
-def _mean_leverage(leverage: Array, weights: Array) -> Array:
-    return (leverage.sum(axis=1) / (weights > 0).sum(axis=1).clip(1))[:, None]
-
-
-def _with_correlated_loadings(variances: Array, own: Array, weights: Array) -> tuple[Array, Array]:
+def _with_correlated_loadings(
+    variances: Array, own: Array, weights: Array, counts: Array
+) -> tuple[Array, Array]:
     """As below, for h Σ + (1 − h) V C Vᵀ: the variances serve for the missing cells alone."""
-    mean = _mean_leverage(variances * weights, weights)
+    mean = np.vecdot(variances, weights)[:, None] / counts
     return variances + 2 * mean * own, 1 - mean
 
 
-def _with_loadings(variances: Array, own: Array, weights: Array) -> tuple[Array, Array]:
+def _with_loadings(
+    variances: Array, own: Array, weights: Array, counts: Array
+) -> tuple[Array, Array]:
     """Return the variances that the loadings add, and the factor (n, 1) on the scores' covariance.
 
     They add (I − P) L (I − P)ᵀ, where P projects a row and L has the ``variances`` tᵀ Dⱼ t. With
     equal errors Σ, the whole covariance is h Σ + (1 − h) V C Vᵀ, where h is the sample's leverage.
-    ``own`` is the diagonal of V C Vᵀ.
+    ``own`` is the diagonal of V C Vᵀ. The ``variances`` are overwritten.
     """
-    leverage = variances * weights
-    mean = _mean_leverage(leverage, weights)
-    shares = (weights * own).clip(max=1)  # of each cell in its own estimate
+    mean = np.vecdot(variances, weights)[:, None] / counts
+    shares = weights * own  # of each cell in its own estimate
+    if (largest := shares.max(axis=1, keepdims=True)).max() > 1:
+        shares, largest = shares.clip(max=1), largest.clip(max=1)
     free = 1 - shares
-    leverage *= free
+    leverage = np.multiply(variances, free, out=variances) * weights
     # The leverage of the cells that steer the scores. With unequal errors it is above the mean.
     steering = np.vecdot(leverage, shares) / np.vecdot(free, shares).clip(1e-9)
     steering = steering[:, None].clip(max=1)
-    steered = steering * shares
-    if (steered + leverage).max() > 1:  # in a tiny table, the two parts can overlap
+    steered, largest = steering * shares, steering * largest
+    if largest.max() + leverage.max() > 1:  # in a tiny table, the two parts can overlap
         steered += free * (steering - (1 - leverage).clip(0) / shares.clip(1e-9)).clip(0)
+        largest = steered.max(axis=1, keepdims=True)
     # What is taken from the scores' part goes back on the diagonal, which keeps each cell's sd.
-    taken = np.clip(2 * mean, steered.max(axis=1, keepdims=True), 1 + steering)
-    return (variances * free**2 + own * (taken - steered)).clip(0), 1 + steering - taken
+    taken = np.clip(2 * mean, largest, 1 + steering)
+    variances *= free
+    variances += np.multiply(np.subtract(taken, steered, out=steered), own, out=steered)
+    return variances, 1 + steering - taken
 
 
-def _cell_variances(roots: Array, basis: Array) -> Array:
-    """Return vⱼᵀ Cᵢ vⱼ, (n, p)."""
-    variances = (roots @ roots.mT).reshape(len(roots), -1) @ _pairs(np.nan_to_num(basis)).T
-    return np.abs(variances, out=variances)
+class _Cells:
+    """Each cell's weight, and the variance of its estimate if the loadings were exact.
+
+    They come by blocks of rows, so that the many passes stay in the cache and take little memory.
+    """
+
+    def __init__(self, table: Table, basis: Array, scores: Array, roots: Array) -> None:
+        assert table.errors is not None
+        self.sd, self.unweighed = table.errors.sd, None
+        count, width = table.values.shape
+        self.blocks = list(blocks(count, width, max(BLOCK_CELLS, 16 * width)))
+        self.counts = np.full((count, 1), width)  # of the cells that have a weight
+        if self.sd.min() == 0 or np.isnan(table.values.sum() + scores.sum()):
+            self.unweighed = (self.sd == 0) | np.isnan(table.values) | np.isnan(scores[:, :1])
+            self.counts = (width - self.unweighed.sum(axis=1, keepdims=True)).clip(1)
+        self.covariances = _doubled(roots @ roots.mT)
+        self.products = stacks.pair_products(np.nan_to_num(basis).T)
+
+    def weights(self, rows: slice) -> Array:
+        weights = np.square(self.sd[rows])
+        if self.unweighed is not None:
+            weights[self.unweighed[rows]] = np.inf
+        return np.divide(1, weights, out=weights)
+
+    def variances(self, rows: slice) -> Array:
+        """Return vⱼᵀ Cᵢ vⱼ."""
+        variances = self.covariances[rows] @ self.products
+        return np.abs(variances, out=variances)
 
 
-def _pairs(rows: Array) -> Array:
-    return (rows[:, :, None] * rows[:, None]).reshape(len(rows), -1)
+def _doubled(matrices: Array) -> Array:
+    """Pack symmetric matrices (m, k, k), so that a product with `pair_products` gives vᵀ M v."""
+    columns, rows = stacks.pairs(matrices.shape[1])
+    return matrices[:, columns, rows] * np.where(columns == rows, 1.0, 2.0)
 
 
 def _design(scores: Array, intercept: bool) -> Array:
     return np.column_stack([np.nan_to_num(scores), np.ones((len(scores), int(intercept)))])
-
-
-def _weights(table: Table) -> Array:
-    assert table.errors is not None
-    sd = table.errors.sd
-    weights = np.square(sd)
-    if sd.min() == 0 or np.isnan(table.values.sum()):
-        weights[(sd == 0) | np.isnan(table.values)] = np.inf
-    return np.reciprocal(weights, out=weights)
 
 
 def calibrate_on_replicates(step: Estimate, table: Table, state: State) -> State:
