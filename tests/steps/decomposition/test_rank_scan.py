@@ -172,3 +172,11 @@ def test_a_local_optimum_of_a_large_table_does_not_raise_the_rank(monkeypatch):
     assert wb.rank_scan(ds)["suggested_rank"] == 4
     monkeypatch.setattr(scanning._Scan, "search_last_gains", lambda _: False)
     assert wb.rank_scan(ds)["suggested_rank"] > 4  # so this table does have one
+
+
+@pytest.mark.parametrize("seed", [0, 2, 5])
+def test_the_noise_of_very_uncertain_cells_does_not_trap_the_starts(seed):
+    ds = wb.simulate.triangle(errors="cell", sigma_log=1, seed=seed)
+    assert wb.rank_scan(ds)["suggested_rank"] == 2
+    fit = wb.mlpca(ds, 2, starts=20)
+    assert fit["starts_agreed"] >= 5

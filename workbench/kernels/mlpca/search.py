@@ -9,6 +9,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from workbench.kernels import stacks
 from workbench.kernels.arrays import Matrix, Stack, Vector
@@ -74,7 +75,9 @@ def search(problem: Problem, plan: Plan, progress: Progress) -> Found:
         batch = int(np.clip(affordable / 3, fewest, 80 if rounds else 16))
         batch = min(batch, max(1, BATCH_CELLS // _cells_held(problem)))
         count = min(batch, most - len(chi2))
-        rounds.append(race(_starts(problem, count, rng), problem.values.size))
+        rounds.append(
+            race(_starts(problem, len(chi2) + np.arange(count), rng), problem.values.size)
+        )
         chi2 = np.concatenate([chi2, rounds[-1].chi2])
         progress(count / (most + 1))
     best = int(np.argmin(chi2))
@@ -147,10 +150,22 @@ def guiding_cells(problem: Problem) -> Matrix:
     )
 
 
-def _starts(problem: Problem, count: int, rng: np.random.Generator) -> Stack:
-    """Return random starts, pulled towards the table's leading axes by power iteration."""
-    table, right = guiding_cells(problem), problem.right_factor(_draws(problem, count, rng))
-    for _ in range(POWER_STEPS):
-        pulled = stacks.times(stacks.times(right[problem.first : problem.last], table.T), table)
-        right = problem.orthonormal(problem.right_factor(pulled))
-    return right
+def _starts(problem: Problem, numbers: NDArray[np.intp], rng: np.random.Generator) -> Stack:
+    """Return random starts, pulled towards the table's leading axes by power iteration.
+
+    The noise of a few very uncertain cells can own those axes. So every other start sees such cells
+    shrunk to 0, although that bends the axes of a table that has none.
+    """
+    starts = problem.right_factor(_draws(problem, len(numbers), rng))
+    for shrunk in np.unique(numbers % 2):
+        table, these = guiding_cells(problem), numbers % 2 == shrunk
+        if shrunk:
+            shares = 1 + problem.weights.cells
+            table = np.multiply(
+                np.divide(problem.weights.cells, shares, out=shares), table, out=shares
+            )
+        for _ in range(POWER_STEPS):
+            loadings = starts[problem.first : problem.last, these]
+            pulled = stacks.times(stacks.times(loadings, table.T), table)
+            starts[:, these] = problem.orthonormal(problem.right_factor(pulled))
+    return starts
