@@ -80,7 +80,7 @@ def test_swapped_names_are_noticed_in_untouched_cells():
 
 
 def test_steps_on_untouched_cells_work_out_no_seal(monkeypatch):
-    monkeypatch.delattr(seal, "_sealed")
+    monkeypatch.delattr(seal, "_places")
     view = wb.pca(wb.scale(wb.dataset(numbers(), sd=0.1).assign_coords(day=("sample", range(30)))))
     assert "_seal" in repr(view) + view._repr_html_()
 

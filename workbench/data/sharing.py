@@ -50,17 +50,17 @@ def are_identical(one: Array, other: Array) -> bool:
 
 
 class Deferred(NDArrayOperatorsMixin):
-    """An array that is worked out when it is first read. xarray takes it as a duck array."""
+    """An array whose cells are worked out when they are read. xarray takes it as it is."""
 
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
 
-    def worked_out(self) -> Array:
+    def __getitem__(self, index: Any) -> Any:
         raise NotImplementedError
 
     @cached_property
     def _array(self) -> Array:
-        return handed_over(self.worked_out())
+        return handed_over(self[...])
 
     @property
     def ndim(self) -> int:
@@ -77,9 +77,6 @@ class Deferred(NDArrayOperatorsMixin):
         if name.startswith("_") or not hasattr(np.ndarray, name):
             raise AttributeError(name)
         return getattr(self._array, name)
-
-    def __getitem__(self, index: Any) -> Any:
-        return self._array[index]
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         return np.asarray, (np.asarray(self),)  # pickles and deep copies are plain arrays

@@ -45,9 +45,14 @@ def cell_hashes(values: Array, sd: Array | None) -> Array:
 
 def _sealed(values: Array, sd: Array | None, key: int, samples: Array, features: Array) -> Array:
     hashes = cell_hashes(values, sd)
-    hashes ^= (samples * 40503 % 65536 ^ key).astype(np.uint32)[:, None]
-    hashes ^= (features * 28411 % 65536).astype(np.uint32)
+    for places in _places(key, samples, features):
+        hashes ^= places
     return hashes
+
+
+def _places(key: int, samples: Array, features: Array) -> tuple[Array, Array]:
+    down, across = samples * 40503 % 65536 ^ key, features * 28411 % 65536
+    return down.astype(np.uint32)[:, None], across.astype(np.uint32)
 
 
 @dataclass(eq=False, repr=False)
@@ -62,8 +67,14 @@ class _OfShared(Deferred):
     def __post_init__(self) -> None:
         self.shape = self.values.shape
 
-    def worked_out(self) -> Array:
-        return _sealed(self.values, self.sd, self.key, *map(np.arange, self.shape))
+    def __getitem__(self, index: Any) -> Any:
+        values = self.values[index]
+        rows = (-1, values.shape[-1] if values.ndim and values.size else 1)
+        sd = None if self.sd is None else np.reshape(self.sd[index], rows)
+        seal = cell_hashes(np.reshape(values, rows), sd).reshape(values.shape)
+        for places in _places(self.key, *map(np.arange, self.shape)):
+            seal ^= np.broadcast_to(places, self.shape)[index]
+        return seal
 
     def is_of(self, values: Array, sd: Array | None, key: int) -> bool:
         same_sd = sd is self.sd if sd is None or self.sd is None else are_identical(sd, self.sd)
