@@ -3,6 +3,7 @@ import pytest
 
 import workbench as wb
 from workbench.app.cli import main
+from workbench.app.explorer import advice
 from workbench.app.explorer.pipeline import Pipeline
 
 
@@ -74,3 +75,16 @@ def test_errors_that_are_only_too_small_still_get_mlpca():
     ds = wb.simulate.triangle(n_samples=90)
     analysis = first(wb.dataset(ds["value"].values, sd=ds["value_sd"].values / 5))
     assert analysis.recipe.mlpca and "times too small" in analysis.advice
+
+
+@pytest.mark.parametrize("specks", [0, 8])
+def test_the_scan_of_an_image_takes_few_pixels_but_finds_a_rare_material(monkeypatch, specks):
+    monkeypatch.setattr(advice, "SCANNED_SAMPLES", 300)
+    monkeypatch.setattr(advice, "SCANNED_CELLS", 0)
+    rng = np.random.default_rng(0)
+    amounts = rng.lognormal(0, 0.4, (20_000, 4))
+    amounts[specks:, 3] = 0
+    values = rng.normal(amounts @ rng.uniform(0.2, 3, (4, 20)), 0.03)
+    scan = advice.scan_ranks(wb.dataset(values, sd=0.03), "view", "none", True)
+    assert scan["suggested_rank"] == 3 + bool(specks)
+    assert scan["dof"].max() < 400 * 20
