@@ -79,6 +79,20 @@ def test_an_imputed_cell_leaves_the_others_as_they_were(drifting):
     assert_close(with_independent_cells(drifting, cells, np.array([3.0])).dense(), expected)
 
 
+@pytest.mark.parametrize("gain", [0, 0.2])
+def test_a_rescaling_can_be_taken_at_other_values(drifting, gain):
+    values, shift = np.random.default_rng(1).uniform(1, 2, (2, *drifting.shape))
+    size, gradient, before = values.sum(axis=1, keepdims=True), np.ones((1, 30)), drifting.dense()
+    if gain:  # which any rescaling removes
+        drifting = replace(drifting, basis=gain * values[:, :, None], core=np.ones((SAMPLES, 1, 1)))
+    errors = drifting.propagate(
+        [RankOne.rescaling(values / size, size, gradient), Diagonal(1 / size)]
+    )
+    errors = error_variables.from_variables(error_variables.to_variables(errors), errors.sd)
+    jacobians = (np.eye(30) - (values / size + shift)[:, :, None] * gradient) / size[:, :, None]
+    assert_close(errors.rescaled_at(shift).dense(), jacobians @ before @ jacobians.mT)
+
+
 def test_the_mean_includes_the_common_part(drifting):
     both = replace(drifting, common=Errors.from_sd(np.full(drifting.shape, 2.0)))
     assert_close(both.mean_times(np.eye(30)), drifting.dense().mean(axis=0) + 4 * np.eye(30))

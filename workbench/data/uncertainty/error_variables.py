@@ -55,7 +55,8 @@ def to_variables(errors: Errors, tag: str = "") -> dict[Hashable, xr.Variable]:
         variables[f"{PREFIX}{tag}_basis"] = xr.Variable(
             ("sample", "feature", terms[0]), errors.basis
         )
-        variables[f"{PREFIX}{tag}_core"] = xr.Variable(("sample", *terms), errors.core)
+        attrs = {} if errors.own_term is None else {"own_term": errors.own_term}
+        variables[f"{PREFIX}{tag}_core"] = xr.Variable(("sample", *terms), errors.core, attrs)
     return variables | (to_variables(errors.common, tag + COMMON) if errors.common else {})
 
 
@@ -99,7 +100,8 @@ def from_variables(variables: Mapping[Hashable, xr.Variable], sd: Array, tag: st
     terms = f"_term{tag}", f"_term{tag}_"
     basis = variables[f"{PREFIX}{tag}_basis"].set_dims(("sample", "feature", terms[0])).values
     core = _laid(variables[f"{PREFIX}{tag}_core"], "sample", *terms)
-    return Errors(sd.shape, root, basis, core, common=common)
+    own_term = variables[f"{PREFIX}{tag}_core"].attrs.get("own_term")
+    return Errors(sd.shape, root, basis, core, common=common, own_term=own_term)
 
 
 def _laid(variable: xr.Variable, *dims: str) -> Array:

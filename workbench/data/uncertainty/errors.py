@@ -19,6 +19,9 @@ from workbench.data.uncertainty.linear_maps import (
     Shared,
 )
 
+# Estimates shrink by about the relative variance of a sample's size, times its number of features.
+SHRINKING = 1e-3
+
 
 @dataclass(frozen=True)
 class Errors:
@@ -34,6 +37,7 @@ class Errors:
     core: Array | None = None  # C, (n, k, k)
     coupled: bool = False  # the samples share their error sources: Σᵢⱼ = Gᵢ Gⱼᵀ
     common: Errors | None = None  # from fitted loadings, whose error all samples have in common
+    own_term: int | None = None  # the column of U that is the sample's values; see `rescaled_at`
 
     def __post_init__(self) -> None:
         if self.basis is not None:
@@ -186,13 +190,15 @@ class Errors:
 
     def propagate(self, jacobian: Jacobian) -> Errors:
         """Return J Σ Jᵀ."""
-        errors = self
+        errors, drifts = self._before(jacobian)
         for factor in jacobian:
             if isinstance(factor, RankOne):
-                errors = errors._after_rank_one(factor)
+                errors = errors._after_rank_one(factor, drifts)
                 continue
             if isinstance(factor, Diagonal):
                 factor = Diagonal(_finite(factor.scale))
+                if min(factor.scale.shape) > 1:  # as after a logarithm: U no longer has the values
+                    errors = replace(errors, own_term=None)
             basis = None if errors.basis is None else factor.times(errors.basis)
             root, common = linear_maps.multiply(factor, errors.root), errors.common
             errors = replace(
@@ -200,7 +206,34 @@ class Errors:
             )
         return errors
 
-    def _after_rank_one(self, factor: RankOne) -> Errors:
+    def rescaled_at(self, shift: Array) -> Errors:
+        """Return the errors as if normalising had met the values plus a ``shift``.
+
+        A drift changes a sample's size, and so moves the normalised sample along itself. A fit
+        that weighs by these errors can pass the sample's noise off as such a move, unless they are
+        taken at values without that noise. With many features, all the estimates would shrink.
+        """
+        if self.own_term is None or self.basis is None:
+            return self
+        basis = self.basis.copy(order="K")
+        basis[:, :, self.own_term] += np.nan_to_num(shift)
+        return replace(self, basis=basis, own_term=None)
+
+    def _before(self, jacobian: Jacobian) -> tuple[Errors, bool]:
+        """Also say if the errors can drift, with no term that holds the sample's own noise."""
+        if self.basis is None:
+            return self, not all(map(linear_maps.is_local, self.root))
+        if not (jacobian and isinstance(first := jacobian[0], RankOne) and first.rescales):
+            return self, False
+        # A gain error lies along the values, so rescaling them removes it.
+        terms, values = self.basis.mT, first.u[:, None]
+        squares = np.vecdot(terms, terms) * np.vecdot(values, values)
+        gains = (np.vecdot(terms, values) ** 2 > (1 - 1e-12) * squares).all(axis=0)
+        if self.added is None or not gains.any():
+            return self, False
+        return replace(self, basis=self.basis * ~gains), True
+
+    def _after_rank_one(self, factor: RankOne, may_drift: bool) -> Errors:
         if self._is_root and isinstance(self.root[0], PerSample):
             return replace(self, root=(PerSample(factor.times(self.root[0].matrices)),))
         # J Σ Jᵀ = Σ + (vᵀs) u uᵀ + u sᵀ + s uᵀ, with s = Σ v.
@@ -213,7 +246,10 @@ class Errors:
         basis[:, :, -2], basis[:, :, -1] = factor.u, spread
         core[:, -2, -2] = np.vecdot(factor.v, spread)
         core[:, -2, -1] = core[:, -1, -2] = 1
-        return replace(self, basis=basis, core=core)
+        shrinks = (
+            factor.rescales and may_drift and core[:, -2, -2].max() * self.shape[1] > SHRINKING
+        )
+        return replace(self, basis=basis, core=core, own_term=known if shrinks else None)
 
 
 def correlation(covariance: Array) -> tuple[Array, Array]:

@@ -71,11 +71,17 @@ class RankOne:
 
     u: Array
     v: Array
+    rescales: bool = False  # ``u`` is the values themselves, noise and all
 
     @classmethod
     def centring(cls, width: int) -> RankOne:
         """The map that subtracts each sample's mean."""
         return cls(np.full((1, width), -1 / width), np.ones((1, width)))
+
+    @classmethod
+    def rescaling(cls, profiles: Array, size: Array, gradient: Array) -> RankOne:
+        """The map that comes before ``Diagonal(1 / size)``, where profiles = values / size."""
+        return cls(profiles * size, -gradient / size, rescales=True)
 
     def times(self, columns: Array) -> Array:
         return columns + self.u[:, :, None] * (self.v[:, None, :] @ columns)
@@ -191,3 +197,10 @@ def expanded(root: Root) -> Array:
 def is_shared(factor: Diagonal | Shared | PerSample) -> bool:
     """Say whether a factor is the same for all samples."""
     return isinstance(factor, Shared) or (isinstance(factor, Diagonal) and len(factor.scale) == 1)
+
+
+def is_local(factor: Diagonal | Shared | PerSample) -> bool:
+    """Say whether a factor mixes each feature with a few others at most."""
+    if isinstance(factor, Shared):
+        return factor.sparse and not isinstance(factor.matrix, SparsePlusLowRank)
+    return isinstance(factor, Diagonal)

@@ -1,5 +1,6 @@
 """Give some cells errors of their own, and leave the covariance of the others as it is."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -37,7 +38,7 @@ def with_independent_cells(errors: Errors, cells: Array, sd: Array) -> Errors:
                 factors.append(Shared(_beside_identity(factor.matrix, width)))
                 size = factor.matrix.shape[1]
         root = tuple(factors)  # type: ignore[arg-type]
-    replaced = Errors(errors.shape, root, kept.basis, kept.core, errors.coupled)
+    replaced = replace(kept, root=root, common=None)
     replaced.remember_sd(whole)
     return replaced
 
