@@ -193,7 +193,7 @@ def residuals(result: xr.Dataset) -> Figure:
     title = "χ² / dof" if weighted else "RMS residual"
     below.set_ylabel(title)
     beside.set(xlabel=title, xlim=(0, None))
-    beside.locator_params(axis="x", nbins=2)
+    beside.locator_params(axis="x", nbins=2, min_n_ticks=2)
     beside.tick_params(labelleft=False)
     axes.tick_params(labelbottom=False)
     _, extremes = _extremes_by_band(cells.values)
