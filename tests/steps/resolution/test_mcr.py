@@ -311,3 +311,15 @@ def test_a_block_bootstrap_says_which_components_come_back():
 def test_binary_mixtures_do_not_trap_the_search():
     ds, *truth = mixtures("selective", 1001)  # half of all random starts end at 100 times the χ²
     assert error_of(wb.mcr(ds, 3), *truth) < 0.02
+
+
+def test_a_tall_table_keeps_a_source_that_few_samples_have(monkeypatch):
+    rng = np.random.default_rng(0)
+    amounts, profiles = rng.gamma(1, size=(3000, 3)), rng.uniform(size=(3, 15)) ** 3
+    amounts[3:, 2], amounts[:3, 2] = 0, 3
+    sd = 0.01 * np.exp(0.3 * rng.normal(size=(3000, 15)))
+    ds = wb.dataset(rng.normal(amounts @ profiles, sd), sd=sd)
+    quick = wb.mcr(ds, 3)
+    monkeypatch.setattr("workbench.kernels.resolution.fitting.PRACTICE_ROWS", 3000)
+    assert float(quick["chi2"]) == pytest.approx(float(wb.mcr(ds, 3)["chi2"]), rel=1e-3)
+    assert quick["chi2"] < 1.1 * quick["dof"]

@@ -23,6 +23,7 @@ AGREEMENT, TIE = 3e-3, 2e-5  # among the starts, and at the end
 RACE_STEPS, FINAL_STEPS = 400, 5000
 FIRST_STARTS, MORE_STARTS, MOST_STARTS = 4, 10, 24
 MISFIT = 2.0  # with more χ² than this for each degree of freedom, the first starts are not enough
+PRACTICE_ROWS = 500  # and 50 for each component, on which a random start first settles
 MOST_KEPT = 5  # distinct solutions
 
 
@@ -65,7 +66,8 @@ def fit(
     """
     shape = ModelForm(rank)
     rows, columns = mlpca.determined(~np.isnan(values), shape)
-    values, noise = values[rows][:, columns], noise.take(rows, columns)
+    if not (rows.all() and columns.all()):
+        values, noise = values[np.ix_(rows, columns)], noise.take(rows, columns)
     left_rules, right_rules = rules[0].take(rows), rules[1].take(columns)
     tick = partial(progress, 0)
     objective, frame, weights, trusted = weigh(values, noise, rank, tick)
@@ -80,7 +82,9 @@ def fit(
     race = partial(_race, searched, tick, starts)
     if warm is None:
         # Unequal weights make traps that can catch every one of a few starts.
-        ends = _search(race, starts, plan, progress, np.inf if frame.uniform else MISFIT * dof)
+        draw = _practised(starts, table, weights, tick)
+        doubtful = np.inf if frame.uniform else MISFIT * dof
+        ends = _search(race, starts, draw, plan, progress, doubtful)
     else:
         right = starts.random(1)
         right[: warm.loadings.shape[1], 0] = np.nan_to_num(warm.loadings[columns].T)
@@ -137,9 +141,9 @@ class _Starts:
     def __init__(
         self, table: Matrix, trusted: Mask, scales: Vector, rank: int, mixture: Mixture, seed: int
     ) -> None:
-        positive = np.where(trusted, table.clip(0), 0.0)
-        self.levels = positive.sum(axis=0) / trusted.sum(axis=0).clip(1)
-        self.table, self.scales = np.where(trusted, positive, self.levels), scales
+        self.table, self.scales = table.clip(0), scales
+        self.levels = self.table.sum(axis=0, where=trusted) / trusted.sum(axis=0).clip(1)
+        np.copyto(self.table, self.levels, where=~trusted)
         self.rank, self.mixture, self.rng = rank, mixture, np.random.default_rng(seed)
 
     def random(self, count: int) -> Stack:
@@ -179,14 +183,14 @@ class _Starts:
 
 def _purest(rows: Matrix, known: Matrix, count: int) -> list[int]:
     """Choose rows by successive projections, each as far as it can be from those before."""
-    sizes = rows.sum(axis=1, keepdims=True)
-    rest = rows / (sizes + 0.1 * sizes.mean() + TINY)  # a faint row looks pure by its noise
-    chosen, taken = [], known
+    sizes = rows.sum(axis=1)
+    sizes += 0.1 * sizes.mean() + TINY  # a faint row looks pure by its noise
+    squares, chosen = np.einsum("ij,ij->i", rows, rows), list[int]()
     for _ in range(count):
-        axes = np.linalg.qr(taken.T)[0]
-        rest -= rest @ axes @ axes.T
-        chosen.append(int(np.argmax(np.vecdot(rest, rest))))
-        taken = rest[chosen[-1:]]
+        shadows = rows @ np.linalg.qr(np.vstack([known, rows[chosen]]).T)[0]
+        chosen.append(
+            int(np.argmax(np.sqrt(np.abs(squares - np.vecdot(shadows, shadows))) / sizes))
+        )
     return chosen
 
 
@@ -202,8 +206,31 @@ def _race(
     return ends
 
 
+def _practised(
+    starts: _Starts, table: Matrix, weights: Matrix, tick: Callable[[], None]
+) -> Callable[[int], Stack]:
+    """Return the maker of random starts. On a tall table they first descend on some of its rows."""
+    size, mixture = PRACTICE_ROWS + 50 * starts.rank, starts.mixture
+    if len(table) < 3 * size:
+        return starts.random
+    rows = starts.rng.permutation(len(table)) < size
+    objective = Objective(np.nan_to_num(table[rows]), weights[rows])
+    part = Mixture(objective, replace(mixture.left, runs=()).take(rows), mixture.right)
+
+    def draw(count: int) -> Stack:
+        left = np.zeros((starts.rank, count, size))
+        return _race(part, tick, starts, left, np.ascontiguousarray(starts.random(count))).right
+
+    return draw
+
+
 def _search(
-    race: partial[Ends], starts: _Starts, plan: Plan, progress: Progress, doubtful: float
+    race: partial[Ends],
+    starts: _Starts,
+    draw: Callable[[int], Stack],
+    plan: Plan,
+    progress: Progress,
+    doubtful: float,
 ) -> Ends:
     """Run the planned starts, or rounds of them until they agree. The first two are the purest."""
     most = plan.starts or max(FIRST_STARTS, int(plan.effort * MOST_STARTS))
@@ -217,7 +244,7 @@ def _search(
     ):
         wanted = FIRST_STARTS - len(chi2) if len(chi2) < FIRST_STARTS else MORE_STARTS
         count = min(room, wanted, most - len(chi2))
-        right = starts.random(count)
+        right = draw(count)
         for at, purest in enumerate((starts.purest_samples, starts.purest_features)):
             if 0 <= at - len(chi2) < count:
                 right[:, at - len(chi2)] = purest()[:, 0]
