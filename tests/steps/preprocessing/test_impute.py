@@ -178,3 +178,15 @@ def test_scaling_by_error_divides_by_the_median_sd():
         wb.scale(wb.dataset(values), "error")
     with pytest.raises(ValueError, match="sd is 0 throughout"):
         wb.scale(wb.dataset(values, sd=sd * np.arange(12)), "error")
+
+
+def test_a_choice_made_on_some_of_the_features_fills_them_all(monkeypatch):
+    monkeypatch.setattr("workbench.steps.preprocessing.impute.MOST_FEATURES_CHOOSING", 100)
+    rng = np.random.default_rng(0)
+    whole = rng.normal(rng.normal(size=(40, 3)) @ rng.normal(size=(3, 600)), 0.1)
+    gaps = rng.random(whole.shape) < 0.1
+    filled = wb.impute(wb.dataset(np.where(gaps, np.nan, whole), sd=0.1))
+    misses = (filled["value"].values - whole)[gaps]
+    assert misses.std() < 0.12
+    covered = np.abs(misses) < 1.96 * filled["value_sd"].values[gaps]
+    assert covered.mean() == pytest.approx(0.95, abs=0.025)

@@ -21,7 +21,8 @@ from workbench.steps.errors.recorded import limits_of
 
 MOST_RANK = 50
 # More samples than these limits allow would add time, and next to no accuracy.
-MOST_CHOOSING, MOST_FITTED = 2_000, 20_000
+MOST_CHOOSING, MOST_FITTED = 2_000, 20_000  # samples
+MOST_FEATURES_CHOOSING = 3_000
 
 
 def impute(ds: xr.Dataset, rank: int | str = "auto", *, seed: int = 0) -> xr.Dataset:
@@ -94,6 +95,9 @@ class Impute(Transform):
             ranks = [self.rank]
         with progress("Choosing how to impute") as advance:
             cells = self._some(_cells(table, _least(table)), MOST_CHOOSING)
+            if columns > MOST_FEATURES_CHOOSING:
+                drawn = np.random.default_rng(self.seed).permutation(columns)
+                cells = Cells(*(each.take(drawn[:MOST_FEATURES_CHOOSING], 1) for each in cells))
             choice = imputation.choose(cells, ranks, self.seed, partial(advance, 0))
             state = choice._asdict() | {"widening": 1.0}
             if table.errors is not None:
