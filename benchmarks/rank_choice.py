@@ -6,6 +6,7 @@ Run ``python benchmarks/rank_choice.py``, or name some parts: choice, grown, spe
 import sys
 import warnings
 from functools import partial
+from unittest.mock import patch
 
 import numpy as np
 from timing import timed
@@ -40,8 +41,7 @@ def choice():
     )
     for shape in (20, 10), (100, 15), (30, 200), (5000, 15), (60, 1000):
         for errors in "right", "correlated", "5 times too small", "wrong by feature", "unknown":
-            starts = 2 if np.prod(shape) < 50_000 else "auto"
-            scans = [wb.rank_scan(study(*shape, errors, s), starts=starts) for s in range(REPEATS)]
+            scans = [wb.rank_scan(study(*shape, errors, s), starts=2) for s in range(REPEATS)]
             right = [
                 sum(int(s[k]) == RANK for s in scans) for k in ("suggested_rank", "held_out_rank")
             ]
@@ -72,7 +72,9 @@ def grown():
         right, excess = np.zeros(2, int), []
         for seed in range(REPEATS):
             ds, rank = awkward(kind, seed)
-            scans = [wb.rank_scan(ds, starts=starts) for starts in ("auto", 3)]
+            scans = [wb.rank_scan(ds)]
+            with patch("workbench.steps.decomposition.rank_scan.LARGE", np.inf):
+                scans.append(wb.rank_scan(ds, starts=3))
             right += [int(scan["suggested_rank"]) == rank for scan in scans]
             excess.append(float(scans[0]["chi2"].sel(rank=rank) / wb.mlpca(ds, rank)["chi2"]) - 1)
         print(

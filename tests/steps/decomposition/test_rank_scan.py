@@ -180,3 +180,11 @@ def test_the_noise_of_very_uncertain_cells_does_not_trap_the_starts(seed):
     assert wb.rank_scan(ds)["suggested_rank"] == 2
     fit = wb.mlpca(ds, 2, starts=20)
     assert fit["starts_agreed"] >= 5
+
+
+@pytest.mark.parametrize("intercept", INTERCEPTS)
+def test_without_errors_each_rank_leaves_what_its_own_fit_does(intercept):
+    ds = wb.dataset(gaussian(30, 9, 3)["value"].values)
+    scan = wb.rank_scan(ds, 6, intercept=intercept)
+    alone = [wb.mlpca(ds, rank, intercept=intercept)["residual_sd"] for rank in range(1, 7)]
+    np.testing.assert_allclose(scan["residual_sd"], alone)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from workbench.data.arrays import blocks
 from workbench.kernels.arrays import Mask, Matrix, Vector
 from workbench.kernels.mlpca.model import LowRank, ModelForm, Subspace, canonical, padded
 from workbench.kernels.mlpca.noise import Noise
@@ -13,6 +14,8 @@ from workbench.kernels.mlpca.search import Found, Plan, Progress, polish, search
 from workbench.kernels.mlpca.weights import CellWeights
 from workbench.kernels.mlpca.whitening import Frame, softened, whiten
 from workbench.kernels.principal import principal_axes
+
+NEGLIGIBLE = 0.1  # a cell with less of its column's weight cannot spoil the size of a step
 
 
 @dataclass(frozen=True)
@@ -126,8 +129,11 @@ def _warm_start(
     if lacking := problem.rank - len(loadings):
         smaller = replace(problem, rank=len(loadings))
         right = smaller.orthonormal(smaller.right_factor(loadings, intercept))
-        residuals = problem.values - smaller.left_factor(right)[:, 0].T @ right[:, 0]
-        added = leading_axes(residuals * np.sqrt(problem.weights.cells), lacking)
+        residuals = smaller.left_factor(right)[:, 0].T @ right[:, 0]
+        residuals -= problem.values
+        for rows in blocks(*residuals.shape):
+            residuals[rows] *= np.sqrt(problem.weights.cells[rows])
+        added = leading_axes(residuals, lacking)
         loadings = np.concatenate([loadings, added[:, None]])
     return problem.right_factor(loadings, intercept)[:, 0]
 
@@ -155,7 +161,8 @@ def _solve(
         if start is None and (plain := plain_optimum(problem, plan, progress)):
             return plain
         exact = problem.weights.exact
-        problem = replace(problem, weights=CellWeights(exact, softened(exact, problem.last)))
+        if exact.max() > NEGLIGIBLE * exact.sum(axis=0).min():
+            problem = replace(problem, weights=CellWeights(exact, softened(exact, problem.last)))
     if start is None:
         found = search(problem, plan, progress)
     else:

@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 
 from workbench.data import checks
-from workbench.data.arrays import Array
+from workbench.data.arrays import Array, blocks
 from workbench.data.history.runner import complete
 from workbench.data.layout import to_table
 from workbench.data.repeats import MOST_REPEATS, progress, repeat
@@ -140,6 +140,12 @@ def _is_roomy(table: Table) -> bool:
     return min(table.values.shape) >= ROOMY or table.values.size >= LARGE
 
 
+def _chi2_of_nothing(values: Array, sd: Array) -> float:
+    sd = np.broadcast_to(sd, values.shape)
+    parts = (values[rows] / np.where(sd[rows] > 0, sd[rows], np.inf) for rows in blocks(*sd.shape))
+    return float(sum(np.nansum(part**2) for part in parts))
+
+
 class _Scan:
     """The fits of one table, by rank."""
 
@@ -147,18 +153,21 @@ class _Scan:
         self.table, self.intercept, self.plan = table, intercept, plan
         self.noise = noise_of(table)
         self.fit_rank: Callable[..., Any] = _fit_rank
-        self.grows = table.values.size >= LARGE and plan.starts is None
+        self.grows = table.values.size >= LARGE
+        self.is_pca = table.errors is None and not np.isnan(table.values.sum())
+        self.deepest: Fit | None = None
         self.fits: dict[int, Fit] = {}
         self.held_out_errors: dict[int, float] = {}
         self.folds = _folds(table, self.noise, intercept, plan.seed)
         # Once a rank fits exactly, what is left of χ² is rounding, and its falls mean nothing.
-        sd = np.where(self.noise.sd > 0, self.noise.sd, np.inf)
-        self.rounding = 1e-26 * np.nansum((table.values / sd) ** 2) + 1e-300
+        self.rounding = 1e-26 * _chi2_of_nothing(table.values, self.noise.sd) + 1e-300
 
     def fit(self, ranks: list[int]) -> None:
         noise = self.noise if self.table.errors else None
         task = partial(self.fit_rank, self.table.values, noise, self.intercept)
-        if self.grows:
+        if self.is_pca:
+            self.fits |= {rank: self.truncated(rank) for rank in ranks}
+        elif self.grows:
             with progress("rank scan", len(ranks)) as advance:
                 for rank in ranks:
                     below = self.below(rank)
@@ -173,6 +182,21 @@ class _Scan:
                     best = task(self.plan, rank, None, below.model)
                 self.fits[rank] = best
         self.check(ranks)
+
+    def truncated(self, rank: int) -> Fit:
+        """Return PCA's leading components, which one decomposition gives for every rank."""
+        if self.deepest is None or self.deepest.model.loadings.shape[1] < rank:
+            most = max(rank, _default_ranks(self.table, self.intercept)[-1])
+            shape = shape_of(most, self.intercept)
+            self.deepest = fit(self.table.values, self.noise, shape, self.plan)
+        whole, model = self.deepest, self.deepest.model
+        dropped = whole.factors.scores[:, rank : model.loadings.shape[1]]
+        return replace(
+            whole,
+            model=replace(model, loadings=model.loadings[:, :rank]),
+            chi2=whole.chi2 + float((dropped**2).sum()),
+            dof=shape_of(rank, self.intercept).dof(len(dropped), len(model.offset), 0),
+        )
 
     def below(self, rank: int) -> Fit | None:
         return self.fits.get(max((each for each in self.fits if each < rank), default=0))
@@ -289,7 +313,7 @@ class _ResolutionScan(_Scan):
     def __init__(self, table: Table, intercept: str, plan: Plan) -> None:
         super().__init__(table, intercept, plan)
         self.fit_rank, self.stabilities = _resolve_rank, dict[int, float]()
-        self.grows = False  # a new profile changes all the others
+        self.grows = self.is_pca = False  # a new profile changes all the others
 
     def check(self, ranks: list[int]) -> None:
         # A source with one tracer is real, though no other cell can predict that tracer.
