@@ -7,6 +7,7 @@ each larger model is the one before it plus a term. Fits have a leading axis of 
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from workbench.kernels.arrays import Matrix, Stack
 
@@ -61,9 +62,13 @@ def discriminate(scores: Stack, members: Matrix, weights: Matrix) -> Fit:
     return {"turn": turn, "means": turn @ means, "priors": priors}
 
 
-def discriminant_answers(fit: Fit, scores: Stack) -> Matrix:
+def discriminant_answers(fit: Fit, scores: Stack) -> NDArray[np.intp]:
     """Return the likeliest class, (f, k, n)."""
-    plain, means = fit["turn"] @ scores, fit["means"][:, :, None]
-    evidence = ((plain[..., None] - means / 2) * means).cumsum(axis=1)
+    plain, means = fit["turn"] @ scores, fit["means"][..., None]
     with np.errstate(divide="ignore"):
-        return np.argmax(evidence + np.log(fit["priors"])[:, None, None], axis=3)
+        evidence = np.log(fit["priors"])[..., None] + np.zeros(plain.shape[2])
+    choice = np.empty(plain.shape, np.intp)
+    for at in range(plain.shape[1]):
+        evidence += (plain[:, None, at] - means[:, at] / 2) * means[:, at]
+        choice[:, at] = evidence.argmax(axis=1)
+    return choice

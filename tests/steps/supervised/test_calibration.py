@@ -213,3 +213,32 @@ def test_a_bad_target_is_named(y, message):
 def test_bad_input_is_named(call, message):
     with pytest.raises(ValueError, match=message):
         call(linear())
+
+
+@pytest.mark.parametrize("duplicate", [False, True])
+def test_a_wide_table_gives_the_same_models_in_the_space_of_its_rows(monkeypatch, duplicate):
+    rng = np.random.default_rng(0)
+    amounts = rng.uniform(size=(30, 3))
+    values = rng.normal(amounts @ rng.uniform(size=(3, 1000)), 0.02)
+    values[1] = values[0] if duplicate else values[1]
+    ds = wb.dataset(values, y=amounts[:, 0], kind=np.where(amounts[:, 1] > 0.5, "high", "low"))
+    fits = []
+    for wide in 3, np.inf:
+        monkeypatch.setattr("workbench.kernels.row_space.WIDE", wide)
+        fits.append((wb.pls(ds, "y", 4, folds=3), wb.simca(ds, "kind", 2, folds=3)))
+    for name in "coefficients", "predicted_cv", "loadings", "vip":
+        np.testing.assert_allclose(fits[0][0][name], fits[1][0][name], atol=1e-8)
+    np.testing.assert_allclose(*(fit[1]["class_distance_cv"] for fit in fits), rtol=1e-7)
+
+
+def test_mlpcr_on_a_large_table_stops_at_the_noise_and_predicts_as_well(monkeypatch):
+    rng = np.random.default_rng(0)
+    amounts, sd = rng.uniform(size=(200, 3)), 0.02 * np.exp(rng.normal(size=(200, 400)))
+    values = rng.normal(amounts @ rng.uniform(size=(3, 400)), sd)
+    ds = wb.dataset(values, sd=sd, y=amounts[:, 0])
+    quick = wb.pcr(ds, "y", folds=3)
+    monkeypatch.setattr("workbench.steps.supervised.latent.LARGE", np.inf)
+    slow = wb.pcr(ds, "y", folds=3)
+    assert quick["n_components"] == slow["n_components"] == 3
+    assert quick.sizes["tried"] < slow.sizes["tried"]
+    np.testing.assert_allclose(quick["rmsecv"], slow["rmsecv"], rtol=0.01)

@@ -120,3 +120,15 @@ def test_a_sample_with_no_class_is_classified_and_the_model_is_saved(method, tmp
 def test_bad_classes_are_named(method, kind, message):
     with pytest.raises(ValueError, match=message):
         method(wb.dataset(np.random.default_rng(0).normal(size=(20, 5)), kind=kind), "kind")
+
+
+def test_simca_keeps_its_level_where_folds_set_limits_on_part_of_a_class(monkeypatch):
+    monkeypatch.setattr("workbench.steps.supervised.class_models.ENOUGH_MEMBERS", 300)
+    rng = np.random.default_rng(0)
+    kind = np.repeat(["common", "rare"], [2000, 100])
+    values = rng.normal(size=(2100, 8)) * np.arange(1, 9) + 40 * (kind == "rare")[:, None]
+    model = wb.simca(wb.dataset(values, kind=kind), "kind", 2, folds=5)
+    accepted = model["accepted_cv"].values
+    assert accepted[:2000, 0].mean() == pytest.approx(0.95, abs=0.025)
+    assert accepted[2000:, 1].mean() > 0.88
+    assert not accepted[:2000, 1].any()

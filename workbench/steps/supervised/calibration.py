@@ -212,7 +212,7 @@ class Calibration(Validated):
         found = self.components(table, reference, weights * trust.max(axis=0), most)
         models: list[State] = []
         errors: list[float] = []
-        for space, scores in [found] if isinstance(found, Components) else found:
+        for space, scores, exhausted in [found] if isinstance(found, Components) else found:
             fit = score_models.regress(scores, reference.values, weights[:, None] * trust)
             model = {"space": space, "fit": {name: each[:1] for name, each in fit.items()}}
             model["samples"] = (trust > 0).sum(axis=1)
@@ -225,7 +225,7 @@ class Calibration(Validated):
             best = self.n_components
             if isinstance(best, str):
                 best = fewest_near_best(np.array(errors)) if errors else most
-            if len(models) >= max(best + PATIENCE, least):
+            if len(models) >= max(best + PATIENCE * (not exhausted), least):
                 break
         return Learnt(models, None if inner is None else np.array(errors))
 

@@ -15,6 +15,8 @@ from workbench.data.table import Results, Table
 from workbench.kernels import score_models
 from workbench.kernels import simca as class_distances
 from workbench.kernels.pls import importance
+from workbench.kernels.principal import centred
+from workbench.kernels.row_space import RowSpace
 from workbench.steps.supervised import latent
 from workbench.steps.supervised.targets import Reference, label_names, memberships
 from workbench.steps.supervised.validated import (
@@ -29,6 +31,7 @@ from workbench.steps.supervised.validated import (
     latent_results,
 )
 
+ENOUGH_MEMBERS = 3000
 NONE = "none of these"
 BY_CLASS = ("sample", "category")
 _DISTANCE = {"long_name": "Distance to the class, over its limit"}
@@ -238,7 +241,7 @@ class PLSDA(ClassModel):
         self, table: Table, reference: Reference, most: int, inner: Array | None, least: int = 0
     ) -> Learnt:
         weights, own = inner_weights(inner, reference.known)
-        space, scores = latent.pls_components(
+        space, scores, _ = latent.pls_components(
             table, reference.values, weights, most, weighted=self.uses_errors(table)
         )
         members = np.nan_to_num(reference.values)
@@ -251,8 +254,12 @@ class PLSDA(ClassModel):
         ] ** 2
         errors = None
         if inner is not None:
-            choice = score_models.discriminant_answers(fit, scores)[own, :, np.arange(len(own))]
-            errors = self.error({"choice": choice.T}, reference)
+            choice = np.empty(scores.shape[1:], int)
+            for fold in np.unique(own):
+                without = {name: each[[fold]] for name, each in fit.items()}
+                left_out = scores[None, fold][..., own == fold]
+                choice[:, own == fold] = score_models.discriminant_answers(without, left_out)[0]
+            errors = self.error({"choice": choice}, reference)
         return Learnt([model] * scores.shape[1], errors)
 
     def answers(self, model: State, table: Table) -> Answers:
@@ -336,7 +343,11 @@ class SIMCA(ClassModel):
         model: State = {"scale": scale, "classes": classes, "most": most}
         if inner is None or not most:
             return Learnt([model] * most, None)
+        if len(rows := _enough_of_each(members, self.seed)) < members.sum():
+            values, members, inner = values[rows], members[rows], inner[rows]
+            reference = reference.take(rows)
         t2, q = np.full((2, most, *members.shape), np.nan)
+        values = RowSpace.of(centred(values)[0]).coordinates
         for number in np.unique(inner[reference.known]):
             out = inner == number
             others = class_distances.fit_classes(values[~out], members[~out], most)
@@ -393,6 +404,13 @@ class SIMCA(ClassModel):
                 _DISTANCE,
             ),
         }
+
+
+def _enough_of_each(members: Array, seed: int) -> Array:
+    """Return the rows of as many members of each class as a fold needs to set its limits."""
+    order = np.random.default_rng(seed).permutation(len(members))
+    early = members[order] & (members[order].cumsum(axis=0) <= ENOUGH_MEMBERS)
+    return np.sort(order[early.any(axis=1)])
 
 
 def _verdicts(t2: Array, q: Array, limits: Array) -> Answers:

@@ -1,6 +1,7 @@
 """The components that predictions are made from: PLS, principal, or maximum likelihood."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,12 +13,14 @@ from workbench.data.history.step import ErrorModel, Estimate
 from workbench.data.repeats import progress
 from workbench.data.table import Table
 from workbench.kernels.arrays import fixed_signs
-from workbench.kernels.mlpca import fitting, scoring
+from workbench.kernels.mlpca import fitting, rank_choice, scoring
+from workbench.kernels.mlpca.gross_cells import medians
 from workbench.kernels.mlpca.model import Subspace
 from workbench.kernels.mlpca.noise import Noise
 from workbench.kernels.mlpca.search import Plan, Tolerances
 from workbench.kernels.pls import pls_axes
 from workbench.kernels.principal import centred, principal_axes
+from workbench.kernels.row_space import RowSpace
 from workbench.steps.decomposition.mlpca_input import largest_rank, noise_of, shape_of
 
 # Added to the errors' correlation matrix. Where that is nearly singular, as after smoothing or when
@@ -25,6 +28,9 @@ from workbench.steps.decomposition.mlpca_input import largest_rank, noise_of, sh
 RIDGE = 1e-3
 # MLPCA is fitted at each rank in each fold, and ranks that fit noise settle slowly.
 PLAN = Plan(starts=1, tolerances=Tolerances(1e-4, 1e-5, 1e-3))
+# In a table of so many cells, noise is told from a component by its gain, and a fit can stop once
+# a step gains only this share of what a component of noise does.
+LARGE, SETTLED = 50_000, 0.02
 
 
 class Components(NamedTuple):
@@ -35,6 +41,7 @@ class Components(NamedTuple):
 
     space: State
     scores: Array
+    exhausted: bool = False  # the last components are noise, so no more will help
 
 
 class Placed(NamedTuple):
@@ -55,7 +62,7 @@ def typical_sd(table: Table, weighted: bool) -> Array:
     """Return the median sd of each feature, or ones if the errors are not to be used."""
     if not weighted or table.errors is None:
         return np.ones(table.values.shape[1])
-    sd = table.errors.sd[0] if table.errors.shared else np.median(table.errors.sd, axis=0)
+    sd = table.errors.sd[0] if table.errors.shared else medians(table.errors.sd, 0)
     return np.where(sd > 0, sd, np.median(sd[sd > 0]) if sd.any() else 1.0)
 
 
@@ -99,9 +106,11 @@ def pls_components(
     """Return up to ``most`` PLS components. The first of the ``weights`` (f, n) gives the space."""
     shares = weights / weights.sum(axis=1, keepdims=True)
     whitened = _Whitened(table, shares[0], weighted)
-    axes = pls_axes(whitened.values, targets, shares, most)
-    found = whitened.components(axes.rotations, axes.loadings, axes.scores)
-    found.space["weights"] = whitened.directions(axes.weights) * whitened.scale[:, None]
+    rows = RowSpace.of(whitened.values)
+    *axes, scores = pls_axes(rows.coordinates, targets, shares, most)
+    directions, rotations, loadings = map(rows.in_features, axes)
+    found = whitened.components(rotations, loadings, scores)
+    found.space["weights"] = whitened.directions(directions) * whitened.scale[:, None]
     return found
 
 
@@ -115,17 +124,24 @@ def principal_components(table: Table, most: int, *, weighted: bool) -> Componen
 def likelihood_components(table: Table, most: int) -> Iterator[Components]:
     """Yield MLPCA at rank 1, 2, ..., each from the one before. They share no components."""
     noise, scale, below = noise_of(table), typical_sd(table, True), None
+    (rows, columns), chi2, dof = table.values.shape, np.empty(0), np.empty(0, int)
+    large, plan = table.values.size >= LARGE, PLAN
+    if large:
+        tolerance = SETTLED * (rows**-0.5 + columns**-0.5) ** 2
+        plan = replace(PLAN, tolerances=Tolerances(tolerance, tolerance, 1e-3))
     for rank in range(1, largest_rank(table, "column", most) + 1):
         shape = shape_of(rank, "column")
         with progress("MLPCA", 1.0) as advance:
-            below = fitting.fit(
-                table.values, noise, shape, PLAN, warm=below, progress=advance
-            ).model
+            found = fitting.fit(table.values, noise, shape, plan, warm=below, progress=advance)
+        below, chi2, dof = found.model, np.r_[chi2, found.chi2 + 1e-300], np.r_[dof, found.dof]
+        gain, limit = rank_choice.gains(np.arange(1, rank + 1), chi2, dof, rows - 1, columns)
+        exhausted = large and bool((gain < limit)[-2:].all())
         space = {"offset": below.offset, "scale": scale, "loadings": below.loadings}
         # Each sample has a projection of its own. This is the one for typical errors.
         space["projection"] = np.linalg.pinv(below.loadings / scale[:, None]).T / scale[:, None]
-        scores = scoring.score(table.values, noise, shape, below).coefficients
-        yield Components(space | {"subspace": vars(below)}, scores.T[None])
+        scores = found.factors.scores @ (found.factors.basis.T @ below.loadings)
+        scores += (found.factors.offset - below.offset) @ below.loadings
+        yield Components(space | {"subspace": vars(below)}, scores.T[None], exhausted)
 
 
 def place(space: State, table: Table) -> Placed:
