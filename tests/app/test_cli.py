@@ -42,6 +42,13 @@ def test_predict_takes_a_file_through_a_saved_model(tmp_path, monkeypatch, capsy
     assert sheet["unlike"].tolist() == [row == 2 for row in range(21)]
     for name in "predicted", "predicted_low":
         assert sheet[f"{name}, glucose"][3:].values == pytest.approx(model[name].values[3:, 0])
+    named = (
+        new.select_dtypes("float").copy().assign(Sample=[f"flask {row // 3}" for row in range(21)])
+    )
+    named.to_csv("named.csv", index=False)
+    assert main(["predict", "model.nc", "named.csv", "-o", "out.csv"]) == 0
+    assert 'predictions: "flask 0 #2".' in capsys.readouterr().err
+    assert pd.read_csv("out.csv")["name"].tolist() == named["Sample"].tolist()
     assert main(["predict", "model.nc", "new.csv", "-o", "new.csv"]) == 1
     assert pd.read_csv("new.csv").shape == new.shape
 

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from sklearn.decomposition import PCA
 from sklearn.metrics import confusion_matrix
 from tables import measured
@@ -70,3 +71,22 @@ def test_resolved_components_share_the_whole_signal():
     np.testing.assert_allclose(
         wb.summary(resolved.isel(component=[0])).components["Signal (%)"], shares[:1]
     )
+
+
+def test_samples_whose_names_repeat_are_still_called_by_them():
+    rng = np.random.default_rng(0)
+    values = np.outer(amounts := rng.uniform(1, 2, 30), np.arange(1, 9)) + rng.normal(
+        0, 0.01, (30, 8)
+    )
+    names = np.repeat([f"oil {k}" for k in range(15)], 2)
+    model = wb.pls(wb.dataset(values, y=amounts), "y", 1)
+    values[3, 2] = -5
+    ds = wb.dataset(values, samples=names)
+    assert wb.summary(wb.predict(model, ds)).tables["Predictions"].index[3] == "oil 1 #3"
+    assert (
+        "oil 1 #3"
+        in wb.summary(wb.mlpca(ds, 1, robust=True)).tables["Cells left out of the fit"].index
+    )
+    assert "oil 1 #3" in [text.get_text() for text in wb.plot.distances(wb.pca(ds)).axes[0].texts]
+    with pytest.raises(ValueError, match='sample "oil 1 #3"'):
+        wb.log(ds)

@@ -135,6 +135,7 @@ def _read(options: argparse.Namespace) -> Any:
 def _predict(options: argparse.Namespace) -> Path:
     import workbench as wb
     from workbench.data.checks import quoted
+    from workbench.data.labels import sample_names
 
     output = options.output or Path(f"{Path(options.file).stem}-predicted.xlsx")
     for given in options.file, getattr(options, "sd", options.file):
@@ -142,7 +143,7 @@ def _predict(options: argparse.Namespace) -> Path:
             raise ValueError(f'"{output}" holds the new samples. Choose another name with -o.')
     found = wb.predict(wb.load(options.model), _read(options))
     wb.export(found, output)
-    if "unlike" in found and len(names := found["sample"].values[found["unlike"].values]):
+    if "unlike" in found and len(names := sample_names(found, found["unlike"].values)):
         _warn(
             f"{len(names):,} of {found.sizes['sample']:,} samples are unlike the model's own, so "
             f"do not trust their predictions: {quoted(names)}."

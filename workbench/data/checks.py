@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from workbench.data.arrays import Array
+from workbench.data.labels import sample_names
 from workbench.data.repeats import listener
 from workbench.data.table import Table
 
@@ -89,7 +90,7 @@ def quoted(labels: Sequence[Any] | Any, most: int = 5) -> str:
 
 def name_samples(table: Table, which: Array) -> str:
     """Name the samples in a mask (n,): ``2 samples ("a", "b")``."""
-    names = table.samples[which]
+    names = sample_names(table.labels, which)
     return (
         f"sample {quoted(names)}"
         if len(names) == 1
@@ -100,7 +101,7 @@ def name_samples(table: Table, which: Array) -> str:
 def name_cells(table: Table, which: Array) -> str:
     """Name the cells in a mask (n, p): ``5 cells of "SiO2" (first: sample "22")``."""
     count, columns = int(which.sum()), np.flatnonzero(which.any(axis=0))
-    sample = table.samples[int(np.argmax(which[:, columns[0]]))]
+    [sample] = sample_names(table.labels, [np.argmax(which[:, columns[0]])])
     cells, first = ("1 cell", "") if count == 1 else (f"{count:,} cells", "first: ")
     return f'{cells} of {quoted(table.features[columns])} ({first}sample "{sample}")'
 

@@ -46,6 +46,15 @@ def with_unique_axes(labels: xr.Dataset) -> xr.Dataset:
     return labels
 
 
+def sample_names(ds: xr.Dataset, rows: Any = slice(None)) -> Array:
+    """Return what to call some samples. Numbered ones keep their ``name`` too: "Oil A #3"."""
+    index = ds.get_index("sample")[rows]
+    if index.dtype.kind not in "iu" or "name" not in ds.variables or ds["name"].dims != ("sample",):
+        return index.to_numpy(object)
+    pairs = zip(ds["name"].to_index()[rows], index, strict=True)
+    return np.array([at if pd.isna(name) else f"{name} #{at}" for name, at in pairs], object)
+
+
 def is_text(cells: Array) -> bool:
     """Say whether an array holds Python strings only, none of them missing."""
     return cells.dtype == object and pd.api.types.infer_dtype(cells, skipna=False) == "string"

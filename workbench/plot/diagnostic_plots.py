@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from workbench.data.arrays import Array
+from workbench.data.labels import sample_names
 from workbench.data.layout import verify
 from workbench.plot.drawing import points
 from workbench.plot.drawing.legend import draw_legend
@@ -88,7 +89,7 @@ def distances(
     axes.set_title(f"Dashed: {100 * float(found['level']):g}% limits", fontsize=8, color=MUTED)
     excess = np.where(placed, np.fmax(t2 / t2_limit, misfit / (limit or np.inf)), 0.0)
     worst = [row for row in np.argsort(-excess)[:names] if excess[row] > 1]
-    name_points(axes, where[worst], found.get_index("sample")[worst])
+    name_points(axes, where[worst], sample_names(found, worst))
     draw_legend(figure, axes, style)
     return figure
 
@@ -136,7 +137,7 @@ def contributions(result: xr.Dataset, sample: Hashable) -> Figure:
             f"{title} = {float(one[total]):.3g} (limit {float(one[total + '_limit']):.3g})"
         )
     figure.axes[0].set(xlabel="", xticklabels=[])
-    figure.suptitle(brief(f"Sample {found.get_index('sample')[rows[0]]}", 70), x=0.01, ha="left")
+    figure.suptitle(brief(f"Sample {sample_names(found, rows)[0]}", 70), x=0.01, ha="left")
     return figure
 
 
@@ -200,7 +201,8 @@ def residuals(result: xr.Dataset) -> Figure:
     colors: dict[str, Any] = {"cmap": DIVERGING.with_extremes(bad=MUTED), "clim": (-reach, reach)}
     mesh = axes.pcolormesh(scale.edges, rows, extremes, rasterized=True, **colors)
     axes.set_ylim(rows[-1], rows[0])
-    label_axis(axes.yaxis, named_axis(found, "sample"), room=13)
+    samples = named_axis(found, "sample")._replace(names=[*map(str, sample_names(found))])
+    label_axis(axes.yaxis, samples, room=13)
     color_bar([axes, beside], mesh, axis_title(cells), extend="both", aspect=25)
     return figure
 

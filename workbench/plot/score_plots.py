@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from workbench.data.arrays import Array
 from workbench.data.checks import one_of
+from workbench.data.labels import sample_names
 from workbench.plot.drawing import points
 from workbench.plot.drawing.legend import draw_legend
 from workbench.plot.drawing.marks import BAND, name_points
@@ -162,7 +163,7 @@ def scores(
     _draw_regions(axes, regions, plane)
     if names:
         named = inside & style.visible & (tau <= fading.INVISIBLE) & (selected | ~selected.any())
-        points.draw_names(axes, cloud.scores[named], view.get_index("sample")[named], style.size)
+        points.draw_names(axes, cloud.scores[named], [*sample_names(view, named)], style.size)
     selected &= placed & style.visible & (len(selection_rows) <= framing.MOST_MARKED)
     points.draw_rings(axes, cloud.scores[selected], style.size)
     if cloud.cov is not None and ellipses in ("selected", "all"):

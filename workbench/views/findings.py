@@ -10,6 +10,7 @@ import xarray as xr
 from workbench.data.arrays import Array
 from workbench.data.components import component_names
 from workbench.data.history.chain import Chain
+from workbench.data.labels import sample_names
 from workbench.data.table import Table
 from workbench.kernels.clusters.grouping import STABLE
 from workbench.steps.clusters.verdict import SIGNIFICANT
@@ -155,7 +156,7 @@ def _answers(result: xr.Dataset, table: Table) -> Finding | None:
     unlike = result["unlike"].values == 1
     return Finding(
         "Predictions",
-        pd.DataFrame(columns | {"Unlike the calibration set": unlike}, table.samples.to_numpy()),
+        pd.DataFrame(columns | {"Unlike the calibration set": unlike}, sample_names(table.labels)),
         f"Do not trust the answers for {counted(unlike.sum(), 'sample')} that the model finds "
         "unlike those it was made from."
         if unlike.any()
@@ -253,7 +254,7 @@ def _outlying_cells(result: xr.Dataset, table: Table) -> Finding | None:
     cells = f"{counted(flags.sum(), 'cell')} in {counted(len(rows), 'sample')}"
     return Finding(
         "Cells left out of the fit",
-        pd.DataFrame(columns, fit.samples[rows].to_numpy()),
+        pd.DataFrame(columns, sample_names(result, table.samples.get_indexer(fit.samples[rows]))),
         f"The fit left out {cells}, for lying far from what the other cells predict."
         if len(rows)
         else "No cell lay so far from the fit that it was left out.",

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from workbench.data.arrays import Array
 from workbench.data.components import component_index
+from workbench.data.labels import sample_names
 from workbench.data.layout import verify
 from workbench.data.uncertainty.declaring import covariance_faults
 
@@ -37,7 +38,10 @@ def check_view(view: xr.Dataset) -> None:
             'xarray Dataset with "scores" (sample, component).'
         )
     if set(view["scores"].dims) > {"sample", "component"}:
-        raise ValueError("This result holds many views. Show it with wb.panels.ridge(trace).")
+        way = "Show it with wb.panels.ridge(trace)."
+        if "compress" in view.dims:
+            way = "Fit the one that you want with wb.projection_pursuit(ds, compress=...)."
+        raise ValueError(f"This result holds many views. {way}")
     if set(view["scores"].dims) != {"sample", "component"}:
         raise ValueError(
             f'"scores" has the dimensions {view["scores"].dims}, and needs (sample, component). '
@@ -108,7 +112,7 @@ def cloud_of(view: xr.Dataset, positions: Sequence[int]) -> Cloud:
     known = np.where(np.isfinite(stack).all(axis=(1, 2), keepdims=True), stack, 0.0)
     for fault, faulty in covariance_faults(known, ROUNDING).items():
         if faulty.any():
-            first = view["sample"].values[faulty.argmax()]
+            [first] = sample_names(view, [faulty.argmax()])
             whose = f'{faulty.sum()} of {len(faulty)} samples (first: "{first}")'
             raise ValueError(f'In {whose}, "scores_cov" {fault}.')
     return Cloud(scores, stack)

@@ -16,7 +16,7 @@ from workbench.app.explorer.recipe import Call, Recipe
 from workbench.app.explorer.settings import with_settings
 from workbench.data.checks import quoted
 from workbench.data.history.runner import call_step
-from workbench.data.labels import free_name
+from workbench.data.labels import free_name, sample_names
 from workbench.data.layout import CELLS
 from workbench.data.repeats import progress
 
@@ -199,7 +199,7 @@ def _gross_cells(fit: xr.Dataset) -> str:
         return ""
     places = zip(
         fit.get_index("feature")[columns[:MOST_NAMED]],
-        fit.get_index("sample")[rows[:MOST_NAMED]],
+        sample_names(fit, rows[:MOST_NAMED]),
         strict=True,
     )
     named = "; ".join(f'"{feature}" in sample "{sample}"' for feature, sample in places)

@@ -44,11 +44,22 @@ export function labelText(label, row) {
 }
 
 /**
+ * A numbered sample keeps its name too, as in `sample_names` of data/labels.py.
  * @param {Samples} samples
  * @param {number} row
  */
-export function sampleName({ labels }, row) {
+export function shortName({ labels }, row) {
   const text = labelText(labels[labels.length - 1], row);
+  const own = /^\d+$/.test(text) && labels.find(({ name }) => name === "name");
+  return own && own.codes[row] >= 0 ? `${labelText(own, row)} #${text}` : text;
+}
+
+/**
+ * @param {Samples} samples
+ * @param {number} row
+ */
+export function sampleName(samples, row) {
+  const text = shortName(samples, row);
   return /^\d+$/.test(text) ? `Sample ${text}` : text;
 }
 

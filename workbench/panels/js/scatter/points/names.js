@@ -2,7 +2,7 @@
 
 import { write } from "../../charts/chart.js";
 import { constants } from "../../core/constants.js";
-import { labelText } from "../../core/format.js";
+import { shortName } from "../../core/format.js";
 
 const [LINE, WIDEST] = [12, 130];
 
@@ -22,12 +22,11 @@ export function drawNames(context, { panel, pixels, camera, styling, fading: { t
   const distance = (row) => (pixels[2 * row] - camera.origin[0]) ** 2 + (pixels[2 * row + 1] - camera.origin[1]) ** 2;
   const nearest = Float64Array.from(rows, distance).sort().at(-constants.MOST_NAMES) ?? 0;
   const outermost = rows.filter((row) => distance(row) >= nearest).sort((a, b) => distance(b) - distance(a));
-  const { labels } = styling.samples;
   const gap = panel.get("point_size") / 2 + 3;
   /** @type {{text: string, left: number, right: number, y: number}[]} */
   const written = [];
   for (const row of outermost.slice(0, constants.MOST_NAMES)) {
-    const [text, x, y] = [labelText(labels[labels.length - 1], row), pixels[2 * row], pixels[2 * row + 1]];
+    const [text, x, y] = [shortName(styling.samples, row), pixels[2 * row], pixels[2 * row + 1]];
     const width = Math.min(context.measureText(text).width, WIDEST);
     const left = x + gap + width > camera.right ? x - gap - width : x + gap;
     if (written.some((other) => Math.abs(other.y - y) < LINE && left < other.right + 2 && other.left < left + width + 2)) continue;
