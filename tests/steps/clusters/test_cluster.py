@@ -178,3 +178,14 @@ def test_units_do_not_matter(found):
 def test_bad_input_is_named(call, words):
     with pytest.raises(ValueError, match=words):
         call(blobs())
+
+
+def test_the_verdict_names_the_axes_that_show_a_hidden_gap():
+    rng = np.random.default_rng(0)
+    centres = np.array([[0, 0, 0], [60, 0, 0], [0, 40, 5], [0, 40, -5]])
+    points = np.repeat(centres, [60, 50, 40, 30], axis=0) + rng.normal(size=(180, 3))
+    view = wb.pca(wb.dataset(points), 3)
+    hint = " Axes 1 and 3 show the gap between clusters 3 and 4."
+    assert wb.cluster(view, 4)["verdict"].item() == "4 separate clusters." + hint
+    shown = wb.cluster(view.sel(component=[3, 1, 2]), 4)["verdict"].item()
+    assert "clusters 3 and 4" not in shown

@@ -20,7 +20,7 @@ from workbench.kernels.clusters.grouping import Grouping, Specimens
 from workbench.kernels.clusters.mixture import Mixture, fit_clusters
 from workbench.kernels.clusters.space import Space
 from workbench.steps.clusters.rank_features import RANKING
-from workbench.steps.clusters.verdict import verdict
+from workbench.steps.clusters.verdict import verdict, where_to_look
 from workbench.steps.validation.specimens import specimen_labels, specimens_of
 
 METHODS = ("auto", "kmeans", "hierarchical")
@@ -137,6 +137,10 @@ class Clustering(Step):
         """Return the points' error covariances (n, d, d) along axes (p, d)."""
         raise NotImplementedError
 
+    def plotted(self, table: Table, state: State) -> tuple[Array, Array]:
+        """Return the scores that the result will show, and the numbers of their axes."""
+        raise NotImplementedError
+
     def labels_read(self, table: Table) -> list[str]:
         return specimen_labels(table, self.by)
 
@@ -164,7 +168,10 @@ class Clustering(Step):
         chosen = self.n_clusters == "auto"
         if not chosen and len(found.stability) != self.n_clusters:
             warn(f"So many samples are identical that there are {len(found.stability)} clusters.")
-        said = verdict(state["overlap"], state["stability"], p_value, chosen=chosen)
+        figures = state["overlap"], state["stability"], p_value
+        scores, axes = self.plotted(table, state)
+        codes = state["codes"] if "codes" in state else self._memberships(table, state)[1]
+        said = verdict(*figures, chosen=chosen) + where_to_look(scores, codes, axes, *figures)
         return {"clusters": len(found.stability), "p_value": p_value, "verdict": said} | state
 
     def _by_size(self, table: Table, state: State) -> State:
@@ -301,6 +308,9 @@ class Cluster(Clustering, LinearView):
     def points(self, table: Table) -> Array:
         return table.values
 
+    def plotted(self, table: Table, state: State) -> tuple[Array, Array]:
+        return table.values @ state["projection"], 1 + np.arange(state["projection"].shape[1])
+
     def doubts(self, table: Table) -> Array | None:
         return np.vecdot(table.errors.sd, table.errors.sd) if table.errors else None
 
@@ -317,6 +327,9 @@ class ClusterScores(Clustering, Addition):
 
     def points(self, table: Table) -> Array:
         return table.result("scores", "sample", "component")
+
+    def plotted(self, table: Table, state: State) -> tuple[Array, Array]:
+        return self.points(table), table.results["component"].values
 
     def doubts(self, table: Table) -> Array | None:
         errors = self.errors_along(table, np.eye(self.points(table).shape[1]))
