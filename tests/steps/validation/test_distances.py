@@ -158,3 +158,40 @@ def test_wild_samples_do_not_hide_an_outlier_from_a_weighted_view():
     found = wb.distances(view).isel(sample=slice(980))
     assert found["t2"][0] > found["t2_limit"] and found["q"][0] > found["q_limit"]
     assert float((found["t2"] > found["t2_limit"]).mean()) == pytest.approx(0.05, abs=0.02)
+
+
+def mixtures():
+    rng = np.random.default_rng(0)
+    truth = rng.dirichlet(np.ones(3), 400) @ rng.uniform(size=(3, 20)) ** 2
+    return rng.normal(truth, sd := 0.005 + 0.03 * truth), sd
+
+
+@pytest.mark.parametrize(("closure", "free"), [(None, 3), (1, 2)])
+def test_a_resolution_has_distances(closure, free):
+    values, sd = mixtures()
+    ds = wb.dataset(values, sd=sd)
+    fit = wb.mcr(ds.isel(sample=slice(100)), 3, closure=closure)
+    found, scores = wb.distances(fit), fit["scores"].values[:, :free]
+    t2 = cdist(scores, [scores.mean(axis=0)], "mahalanobis", VI=np.linalg.inv(np.cov(scores.T)))
+    np.testing.assert_allclose(found["t2"], t2[:, 0] ** 2, rtol=1e-6)
+    usual = free * 99 / (100 - free) * stats.f.ppf(0.95, free, 100 - free)
+    assert found["t2_limit"].if_normal == pytest.approx(usual)
+    new = wb.distances(wb.project(fit, ds.isel(sample=slice(100, None))))
+    assert 0.02 < (new["sample_chi2"] > new["sample_chi2_limit"]).mean() < 0.09
+
+
+@pytest.mark.parametrize("method", [wb.mlpca, wb.mcr])
+def test_gross_cells_and_cells_below_a_limit_are_no_ordinary_residuals(method):
+    values, sd = (cells[:80] for cells in mixtures())
+    values[3, 5] += 1
+    below = values < 0.1
+    cells = np.where(
+        below, "<0.1", np.char.add(np.char.add(values.astype(str), "±"), sd.astype(str))
+    )
+    ds = wb.read("\n".join(map(",".join, [[f"f{j}" for j in range(20)], *cells])).encode())
+    found = wb.distances(method(wb.scale(ds, "error"), 3, robust=True))
+    assert found["outlier"][3, 5] and found["residual"][3, 5] > 10
+    assert (found["weighted_residual"].isnull() == (below | found["outlier"])).all()
+    assert_close((found["weighted_residual"] ** 2).sum("feature"), found["sample_chi2"])
+    plain = wb.distances(method(wb.dataset(values), 3, robust=True))
+    assert plain["q"][3] < 0.1 < plain["residual"][3, 5] ** 2

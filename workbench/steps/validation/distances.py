@@ -16,15 +16,25 @@ from workbench.data.arrays import Array
 from workbench.data.history.chain import Chain, Fold
 from workbench.data.history.record import Entry, State
 from workbench.data.history.runner import run
-from workbench.data.history.step import Diagnostic, LinearView, Mask, Model, Select, step_of
+from workbench.data.history.step import (
+    Diagnostic,
+    Estimate,
+    LinearView,
+    Mask,
+    Model,
+    Select,
+    step_of,
+)
 from workbench.data.layout import CELLS, to_table
 from workbench.data.table import Results, Table
 from workbench.data.uncertainty.errors import correlation
 from workbench.data.uncertainty.sample_weights import weights_around_gaps
 from workbench.kernels import limits
 from workbench.kernels.limits import Reference
+from workbench.steps.errors.recorded import limits_of
 from workbench.steps.validation.specimens import deal_folds
 
+SINGULAR = 1e-12  # of the scores' largest variance
 # The last model's figures, so that projecting batch after batch cross-validates it only once.
 _LAST_TRAINING: dict[str, dict[str, Any]] = {}
 
@@ -35,8 +45,8 @@ def distances(result: xr.Dataset, *, level: float = 0.95) -> xr.Dataset:
     Parameters
     ----------
     result
-        A linear view, such as that of ``pca``, or the result of ``mlpca``; or new samples that
-        ``project`` placed in one. Their limits come from cross-validation of the fitted samples.
+        A linear view, such as that of ``pca``, or the result of ``mlpca`` or ``mcr``; or new
+        samples that ``project`` placed in one. Their limits come from cross-validation.
     level
         The share of ordinary samples that should lie below each limit. The limits allow for skewed
         data.
@@ -45,7 +55,7 @@ def distances(result: xr.Dataset, *, level: float = 0.95) -> xr.Dataset:
     -------
     xarray.Dataset
         The same result, with ``t2``, ``t2_limit``, ``t2_contribution``, and ``residual``. Then
-        ``q`` and ``q_limit``; or, for MLPCA with errors, ``sample_chi2_limit``,
+        ``q`` and ``q_limit``; or, for MLPCA or MCR with errors, ``sample_chi2_limit``,
         ``sample_p_value``, ``feature_chi2``, ``feature_dof`` and ``weighted_residual``.
 
     See Also
@@ -69,8 +79,8 @@ def distances(result: xr.Dataset, *, level: float = 0.95) -> xr.Dataset:
     table = to_table(result)
     if not _is_linear(table):
         raise ValueError(
-            "distances needs a linear view as the last step, such as wb.pca(ds) or "
-            "wb.mlpca(ds, rank)."
+            "distances needs a linear view as the last step, such as wb.pca(ds), "
+            "wb.mlpca(ds, rank) or wb.mcr(ds, n_components)."
         )
     return run(Distances(float(level)), table)
 
@@ -91,7 +101,7 @@ class Distances(Diagnostic):
         residuals = view.residuals(shown)
         training = view.training(shown, residuals)
         results = _leverage(view, shown, training)
-        t2_limit = partial(_t2_limit, training, len(shown))
+        t2_limit = partial(_t2_limit, training)
         results["t2_limit"] = view.limit(results["t2"][1], t2_limit, self.level)
         results["residual"] = (CELLS, residuals, {**view.given.attrs, "long_name": "Residual"})
         if view.is_weighted:
@@ -155,9 +165,11 @@ def _distances(view: "_Fitted", training: dict[str, Any]) -> Array:
     return np.array([t2, view.misfits(view.residuals(view.components))])
 
 
-def _t2_limit(training: dict[str, Any], components: int, level: float) -> Any:
+def _t2_limit(training: dict[str, Any], level: float) -> Any:
     if "t2" in training:
         return Reference(*training["t2"]).limit(level)
+    scaled = correlation(training["covariance"])[0]  # closure takes a dimension from the scores
+    components = max(np.linalg.matrix_rank(scaled, hermitian=True, rtol=SINGULAR), 1)
     # The usual F limit is too high for a few samples, which cannot lie far from their own mean.
     limit = limits.t2_limit if training["count"] >= 25 * components else limits.own_t2_limit
     return limit(training["count"], components, level)
@@ -170,10 +182,13 @@ def _q_limit(training: dict[str, Any], level: float) -> Any:
 
 
 def _is_linear(table: Table) -> bool:
-    return "projection" in table.results and set(table.results["projection"].dims) <= {
-        "feature",
-        "component",
-    }
+    """Say whether the scores are a linear map of the values, or of an estimate of them."""
+    if "projection" in table.results:
+        return set(table.results["projection"].dims) <= {"feature", "component"}
+    if not {"scores", "loadings"} <= set(table.results):
+        return False
+    fitted = Chain.of(table).split()[0].entries
+    return bool(fitted) and isinstance(step_of(fitted[-1]), Estimate)
 
 
 @dataclass(frozen=True)
@@ -199,13 +214,28 @@ class _Fitted:
     def axes(self, name: str, shown: Array) -> Array:
         return np.nan_to_num(self.result.result(name, "feature", "component")[:, shown])
 
+    def projection(self, shown: Array) -> Array:
+        """Return the map from the result's values to its scores."""
+        if "projection" in self.result.results:
+            return self.axes("projection", shown)
+        return np.linalg.pinv(self.axes("loadings", self.components)).T[:, shown]
+
+    @property
+    def left_out(self) -> Array:
+        """The gross cells, which a robust fit flagged and did not use."""
+        flags = self.result.results.get("outlier")
+        return np.zeros((1, 1), bool) if flags is None else flags.transpose(*CELLS).values == 1
+
     def scores(self, shown: Array) -> Array:
         return self.result.result("scores", "sample", "component")[:, shown]
 
     def residuals(self, shown: Array) -> Array:
         """Return what is left after the estimate, or else after the span of the loadings."""
         if not isinstance(step := step_of(self.entry), LinearView):
-            return self.given.values - self.result.values
+            residuals = self.given.values - self.result.values
+            if (below := limits_of(self.given)) is not None:
+                residuals[below.cells] = np.nan  # half of a limit is no measurement
+            return residuals
         deviations = self.given.values - self.result.result("offset", "feature")
         known = ~np.isnan(deviations)
         basis = np.linalg.qr(step.span(self.axes("loadings", shown)))[0]
@@ -234,7 +264,8 @@ class _Fitted:
                 self.result.result(name, "sample") for name in ("sample_chi2", "sample_dof")
             )
             return chi2 / np.where(dof > 0, dof, np.nan)
-        return np.where(self.weights > 0, np.nansum(residuals**2, axis=1), np.nan)
+        squares = np.nansum(residuals**2, axis=1, where=~self.left_out)
+        return np.where(self.weights > 0, squares, np.nan)
 
     def limit(self, found: Array, usual: Callable[[float], float], level: float) -> Any:
         """Return the limit of a distance. That of new samples has the data's own shape already."""
@@ -267,7 +298,7 @@ class _Fitted:
             return training | {
                 "misfits": Reference.of(self.misfits(residuals), weights, shaped=False)
             }
-        scaled = np.sqrt(weights)[:, None] * np.nan_to_num(residuals)
+        scaled = np.sqrt(weights)[:, None] * np.nan_to_num(residuals) * ~self.left_out
         return training | {"moments": limits.residual_moments(scaled[weights > 0])}
 
 
@@ -275,13 +306,11 @@ def _leverage(view: _Fitted, shown: Array, training: dict[str, Any]) -> dict[str
     """Return T², the Mahalanobis distance of the scores, and each feature's share of it."""
     order = np.arange(len(shown)) if not view.entry.borrowed else shown
     scaled, sizes = correlation(training["covariance"][np.ix_(order, order)])
-    projection = (
-        view.axes("projection", shown) / np.where(sizes > 1e-13 * sizes.max(), sizes, np.inf).T
-    )
+    projection = view.projection(shown) / np.where(sizes > 1e-13 * sizes.max(), sizes, np.inf).T
     deviations = view.result.values - training["centre"]
     scores = np.nan_to_num(deviations) @ projection
     scores[np.isnan(view.scores(shown))] = np.nan
-    pulled = scores @ np.linalg.pinv(scaled, hermitian=True)
+    pulled = scores @ np.linalg.pinv(scaled, hermitian=True, rtol=SINGULAR)
     contributions = deviations * (pulled @ projection.T)
     return {
         "t2": ("sample", np.vecdot(scores, pulled), {"long_name": "Hotelling's T²"}),
@@ -298,7 +327,7 @@ def _chi2_parts(
     residuals that much smaller. New samples are compared with held-out ones.
     """
     assert view.result.errors is not None
-    sd = np.where(view.given.sd > 0, view.given.sd, np.nan)
+    sd = np.where((view.given.sd > 0) & ~view.left_out, view.given.sd, np.nan)
     weighted, misfits = residuals / sd, view.misfits(residuals)
     dof = np.where(np.isnan(misfits), np.nan, view.result.result("sample_dof", "sample"))
     scale = 1 + training["spent"] if view.entry.borrowed else 1 - _spent(view, training["spent"])
@@ -335,7 +364,7 @@ def _spent(view: _Fitted, share: float) -> Array:
             np.nan_to_num(view.given.sd**-2.0, posinf=0).mean(axis=1, keepdims=True)
         )
     scores = np.nan_to_num(view.scores(view.components))
-    if np.nan_to_num(view.result.result("offset", "feature")).any():
+    if np.nan_to_num(view.result.results.get("offset", 0)).any():
         scores = np.column_stack([scores, view.weights])
     leverage = np.sum(np.linalg.qr(precision * scores)[0] ** 2, axis=1)
     dof = np.nan_to_num(view.result.result("sample_dof", "sample"))
