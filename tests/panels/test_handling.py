@@ -74,10 +74,32 @@ def test_one_slider_fades_and_with_it_off_the_frame_holds_the_wild_point(grid):
     assert grid.get("fade") and slider.input_value() == "0"
 
 
+def test_the_hint_on_3d_shows_only_where_a_third_component_can_be_fitted(show):
+    ds = wb.simulate.triangle(n_samples=30)
+    for view, hinted in (wb.pca(ds), True), (wb.cluster(ds, 3), False):
+        panel = wb.panels.scores(view)
+        state = panel.snapshot() | {"_has_kernel": True}
+        panel.snapshot = lambda state=state, **_: state
+        assert ("For 3-D, fit three components." in show(panel).root.inner_text()) == hinted
+
+
+def test_times_stand_upright_and_repeated_names_are_kept(show):
+    values = np.random.default_rng(0).uniform(size=(60, 2)) @ [[1, 2, 0], [0, 1, 3]]
+    times = np.datetime64("2024-05-01T00:00") + np.arange(60) * np.timedelta64(7, "h")
+    dated, numbered = (
+        show(wb.panels.components(wb.mcr(wb.dataset(values, samples=names), 2), by="sample"))
+        for names in (times.astype(str), np.arange(60))
+    )
+    assert dated.camera()["down"] == numbered.camera()["down"]  # slanted names would take room
+    view = wb.pca(wb.dataset(values, samples=["oil", "fat"] * 30))
+    named = show(wb.panels.scores(view, names=True, selection=[3]))
+    assert named.scatter().get_attribute("data-names") == '["fat #3"]'
+
+
 def test_plain_words(show):
     exact = show(wb.panels.scores(foreign_view(np.eye(3, 2))))
     assert "Fade" not in exact.root.inner_text()
-    assert "For 3-D, fit three components." in exact.root.inner_text()
+    assert "For 3-D" not in exact.root.inner_text()  # a page with no kernel can fit nothing
 
     driver = show(wb.panels.scores(wb.distances(wb.mlpca(wb.simulate.triangle(n_samples=30), 2))))
     assert not re.findall(r"\w+_\w+", driver.root.text_content())

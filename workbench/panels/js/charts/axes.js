@@ -8,7 +8,8 @@ import { distinctive, logTicks, ticks } from "../core/format.js";
 const SLANT = -0.7;
 /** In pixels, and about as many letters as that holds. */
 const [LONGEST_NAME, NAME_LETTERS] = [76, 12];
-const NAME_SPACING = 13;
+const [NAME_SPACING, TIME_SPACING] = [13, 90];
+const TIME = /^\d{4}-\d\d-\d\d([ T]\d\d:\d\d|$)/;
 
 /**
  * Leave room for the ticks and titles, and return what remains for the data.
@@ -115,12 +116,29 @@ function marks({ domain, names, log, positions }, length, spacing) {
     if (whole.length === all.length || !positions) return all;
     return Array.from(positions).every(Number.isInteger) ? whole : all;
   }
+  if (names.length > 1 && names.every((name) => TIME.test(name))) return timeMarks(names, domain, length);
   // Names may stand close if that shows them all. Otherwise they get room.
   const crowding = (NAME_SPACING * names.length) / Math.max(length, NAME_SPACING);
   const every = crowding > 1 ? Math.ceil(2 * crowding) : 1;
   const values = Array.from({ length: Math.ceil(names.length / every) }, (_, i) => i * every);
   return distinctive(values.map((value) => names[value]), NAME_LETTERS)
     .map((text, i) => ({ value: values[i], text }))
+    .filter(({ value }) => (value - domain[0]) * (value - domain[1]) <= 0);
+}
+
+/**
+ * As many of the times as can stand upright, cut to the part in which they differ.
+ * @param {string[]} names such as "2001-06-22 13:00:00"
+ * @param {Pair} domain
+ * @param {number} length in pixels
+ */
+function timeMarks(names, domain, length) {
+  const every = Math.ceil((TIME_SPACING * names.length) / Math.max(length, TIME_SPACING));
+  const values = Array.from({ length: Math.round(names.length / every) }, (_, i) => i * every);
+  const cuts = [[0, 10], [5, 16], [11, 19]].map((ends) => values.map((at) => names[at].slice(...ends)));
+  const texts = cuts.find((cut) => new Set(cut).size === values.length) ?? cuts[0];
+  return values
+    .map((value, i) => ({ value, text: texts[i].replace("T", " ") }))
     .filter(({ value }) => (value - domain[0]) * (value - domain[1]) <= 0);
 }
 

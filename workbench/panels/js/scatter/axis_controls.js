@@ -35,6 +35,8 @@ export function axisControls(panel, { names }) {
   panel.follow(["components"], () =>
     lists.forEach((list, axis) => (list.hidden = axis > panel.get("components").length)),
   );
-  const hint = names.length === 2 && h("span", { class: "wb-muted" }, "For 3-D, fit three components.");
+  // The axes of clusters follow from their number, and a page with no kernel can fit nothing.
+  const canGrow = names.length === 2 && panel.hasKernel && !names[0].startsWith("Axis");
+  const hint = canGrow && h("span", { class: "wb-muted" }, "For 3-D, fit three components.");
   return h("div", { class: "wb-row" }, ...lists, hint);
 }
