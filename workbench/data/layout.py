@@ -30,6 +30,10 @@ from workbench.data.uncertainty.declaring import check_cells
 CELLS = ("sample", "feature")
 COMPONENTS = ("component", "component_")
 VIEW_RESULTS = ("scores", "scores_cov", "loadings", "projection", "offset", *COMPONENTS)
+EMPTY_SLICE = (
+    " A slice must lie within the axis and run the same way: if the axis falls, as wavenumbers and "
+    "ppm often do, put the high end first, as in ds.sel(feature=slice(1800, 900))."
+)
 MAX_COVARIANCE_CELLS = 250_000_000
 
 
@@ -39,6 +43,11 @@ def to_table(ds: xr.Dataset, *, trust_errors: bool = True) -> Table:
     Raises if its uncertainty has been corrupted, unless that is about to be replaced. Of a table
     that is larger than the memory, it is a random sample.
     """
+    if isinstance(ds, xr.DataArray):
+        raise ValueError(
+            "Expected a dataset, not a single array. Give the whole result that it came from, or "
+            "make a dataset with wb.dataset(values); for an image or a cube, with wb.unfold(cube)."
+        )
     if not isinstance(ds, xr.Dataset) or "value" not in ds.variables:
         raise ValueError(
             f'Expected a dataset with a "value" variable, not this {type(ds).__name__}. '
@@ -55,7 +64,9 @@ def to_table(ds: xr.Dataset, *, trust_errors: bool = True) -> Table:
             "wb.errors_from_replicates to average, or wb.dataset to start afresh."
         )
     if 0 in value.shape:
-        raise ValueError(f"The dataset has no {'features' if ds.sizes['sample'] else 'samples'}.")
+        dim = "feature" if ds.sizes["sample"] else "sample"
+        sliced = dim == "feature" and ds[dim].dtype.kind in "iuf"
+        raise ValueError(f"The dataset has no {dim}s." + EMPTY_SLICE * sliced)
     found = history_of(ds := upgraded(sampled(ds)))
     values, sd = _cells(ds, "value"), _cells(ds, "value_sd") if "value_sd" in ds else None
     result_names = found[1].results if found else VIEW_RESULTS

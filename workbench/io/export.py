@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from workbench.data import plain_tables
 from workbench.data.checks import one_of
 from workbench.data.components import component_names
 from workbench.data.history.privacy import shareable
@@ -26,6 +27,7 @@ _TEXT_DEFAULTS = {
     "predicted",
     "effect",
 }  # results that a text file holds before the values
+LONGEST_SHEET_NAME = 31
 MOST_SUMMARY_CELLS = 1_000  # of one result
 
 
@@ -48,7 +50,8 @@ def export(ds: xr.Dataset, path: str | os.PathLike[str], *, table: str | None = 
         Ends in ``.xlsx``, ``.csv``, or ``.tsv`` or ``.txt`` for tabs.
     table
         ``"scores"``, ``"loadings"``, ``"values"`` or ``"summary"``. By default a workbook has them
-        all, and a text file has the scores if there are any, and otherwise the values.
+        all, and a text file has the scores if there are any, and otherwise the values. The tables
+        of a scan are named by what they lie along, such as ``"rank"``; a text file has the first.
 
     See Also
     --------
@@ -69,6 +72,8 @@ def export(ds: xr.Dataset, path: str | os.PathLike[str], *, table: str | None = 
     suffix = one_of("The file's ending", Path(path).suffix.lower(), [".xlsx", *_SEPARATORS])
     if isinstance(ds, xr.Dataset):
         refuse_loading(ds := shareable(ds))
+    if plain_tables.is_plain(ds):
+        return _export_plain(ds, path, suffix, table)
     data = to_table(ds)
     present = [name for name, dim in _DIMS.items() if _results_along(data, dim)]
     present += ["values", "summary"]
@@ -81,6 +86,24 @@ def export(ds: xr.Dataset, path: str | os.PathLike[str], *, table: str | None = 
         else:
             columns = _paired_values(data) if chosen[0] == "values" else _TABLES[chosen[0]](data)
             write_text(scratch, columns, _SEPARATORS[suffix])
+
+
+def _export_plain(
+    ds: xr.Dataset, path: str | os.PathLike[str], suffix: str, table: str | None
+) -> None:
+    """Write a result that has no values, such as a scan of ranks."""
+    tables: dict[str, Columns] = {}
+    for group in plain_tables.by_dimensions(ds):
+        frame = plain_tables.flat(group)
+        tables[", ".join(map(str, frame.index.names))] = [*frame.reset_index().items()]
+    figures = {name: each.values[()] for name, each in plain_tables.single_figures(ds).items()}
+    tables["summary"] = [("quantity", [*figures]), ("value", [*figures.values()])]
+    chosen = [*tables] if table is None else [one_of("table", table, tables)]
+    with replacing(path) as scratch:
+        if suffix == ".xlsx":
+            write_workbook(scratch, {name[:LONGEST_SHEET_NAME]: tables[name] for name in chosen})
+        else:
+            write_text(scratch, tables[chosen[0]], _SEPARATORS[suffix])
 
 
 def _along(data: Table, dim: str) -> Columns:

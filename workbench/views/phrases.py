@@ -15,6 +15,7 @@ NAMES = {
     "by": "groups",
     "qc": "QC samples",
     "chi2": "χ²",
+    "reduced_chi2": "reduced χ²",
     "dof": "degrees of freedom",
     "chi2_p_value": "p-value of χ²",
     "misfit_factor": "errors widened by",

@@ -1,17 +1,27 @@
 """A result in a few lines of text and its key tables."""
 
 import html
+import math
 from dataclasses import dataclass
 
 import pandas as pd
 import xarray as xr
 
+from workbench.data import plain_tables
 from workbench.data.history.record import is_recorded
-from workbench.data.layout import to_table
+from workbench.data.layout import CELLS, to_table
 from workbench.views.findings import COMPONENTS, Finding, findings
-from workbench.views.phrases import NAMES, column_in_words, counted, figure_in_words, plain_name
+from workbench.views.phrases import (
+    NAMES,
+    column_in_words,
+    counted,
+    figure_in_words,
+    listed,
+    plain_name,
+)
 
 MOST_ROWS = 20
+MOST_IN_SCAN = 10_000  # rows of a table; more are the pixels of a map
 # Results that a verdict states, or that only the model's own arithmetic needs.
 UNLISTED = {"verdict", "accuracy", "chance", "reduced_chi2", "t2_limit", "q_limit", "level"}
 
@@ -34,13 +44,13 @@ class Summary:
         return self.tables.get(COMPONENTS, pd.DataFrame())
 
     def __repr__(self) -> str:
-        width = max(map(len, self.facts))
+        width = max(map(len, self.facts), default=0)
         parts = ["\n".join(f"{name:{width}}  {fact}" for name, fact in self.facts.items())]
         for finding in self.findings:
             cells, rest = first_rows(finding.table)
             lines = (finding.title, finding.verdict, cells.to_string() if len(cells) else "", rest)
             parts.append("\n".join(filter(None, lines)))
-        return "\n\n".join(parts)
+        return "\n\n".join(filter(None, parts))
 
     def _repr_html_(self) -> str:
         rows = "".join(
@@ -48,7 +58,8 @@ class Summary:
             for name, fact in self.facts.items()
         )
         tables = "".join(
-            f"<p><b>{finding.title}.</b> {html.escape(finding.verdict)}</p>{as_html(finding)}"
+            f"<p><b>{html.escape(finding.title)}.</b> {html.escape(finding.verdict)}</p>"
+            + as_html(finding)
             for finding in self.findings
         )
         return f'<div class="mathjax_ignore tex2jax_ignore"><table>{rows}</table>{tables}</div>'
@@ -73,7 +84,7 @@ def summary(result: xr.Dataset) -> Summary:
     Parameters
     ----------
     result
-        Raw data or the result of any step.
+        Raw data, the result of any step, or a scan such as that of ``rank_scan``.
 
     Returns
     -------
@@ -101,17 +112,43 @@ def summary(result: xr.Dataset) -> Summary:
     PC 1         36.20          36.20    2.169
     PC 2         19.21          55.41    1.580
     """
+    if plain_tables.is_plain(result):
+        return _plain_summary(result)
     table = to_table(result)
     facts = {"Source": result.attrs.get("source", ""), "Size": size_with_errors(result)}
     if is_recorded(result):
         facts["Steps"] = " → ".join(entry.call for entry in table.record.entries)
-    figures = {name for name, found in table.results.items() if not found.ndim} - UNLISTED
-    for name in (*(name for name in NAMES if name in figures), *sorted(figures - set(NAMES))):
-        title = plain_name(name, table.results[name].attrs.get("long_name"))
-        title = title[0].upper() + title[1:] if title[0].isascii() and title[1:2] != "-" else title
-        facts[title] = figure_in_words(name, table.results[name].values)
+    figures = {name: found for name, found in table.results.items() if not found.ndim}
+    facts |= _in_words({name: figures[name] for name in figures.keys() - UNLISTED})
     facts = {name: str(fact) for name, fact in facts.items() if fact}
     return Summary(facts, findings(result, table))
+
+
+def _plain_summary(result: xr.Dataset) -> Summary:
+    """List a scan's figures and tables, but for those with a row for each sample or feature."""
+    figures = plain_tables.single_figures(result)
+    why = " ".join(each.attrs["comment"] for each in figures.values() if "comment" in each.attrs)
+    found: list[Finding] = []
+    for group in plain_tables.by_dimensions(result):
+        if not set(group.dims) & set(CELLS) and math.prod(group.sizes.values()) <= MOST_IN_SCAN:
+            frame = plain_tables.flat(group)
+            frame.columns = pd.Index([_title(str(name), group[name]) for name in group])
+            dims = [plain_name(str(dim)) for dim in frame.index.names]
+            frame.index.names = dims
+            found.append(Finding(f"By {listed(dims)}", frame, "" if found else why))
+    sizes = ", ".join(f"{count:,} along {dim}" for dim, count in result.sizes.items())
+    facts = {} if found else {"Size": sizes}
+    return Summary(facts | _in_words(figures), found)
+
+
+def _in_words(figures: dict[str, xr.Variable]) -> dict[str, str]:
+    names = (*(name for name in NAMES if name in figures), *sorted(figures.keys() - NAMES.keys()))
+    return {_title(n, figures[n]): figure_in_words(n, figures[n].values) for n in names}
+
+
+def _title(name: str, found: xr.Variable | xr.DataArray) -> str:
+    title = plain_name(name, found.attrs.get("long_name"))
+    return title[0].upper() + title[1:] if title[0].isascii() and title[1:2] != "-" else title
 
 
 def size_of(ds: xr.Dataset) -> str:

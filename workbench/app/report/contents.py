@@ -33,7 +33,7 @@ def _in_section(section: Section) -> Iterator[str]:
             yield from _of_samples(ds)
     elif section.findings:
         yield RESULTS
-        yield LABELS  # a ranking names the groups
+        yield from [LABELS] * bool(section.sources)  # a ranking names the groups
     for key in panel.raw_data if panel else ():
         if (raw := section.state["data"].get(key)) is None:
             continue

@@ -17,6 +17,7 @@ from workbench.data.history.record import is_recorded
 from workbench.data.history.registry import step_class
 from workbench.data.history.step import Model
 from workbench.data.layout import record_of
+from workbench.data.plain_tables import is_plain
 from workbench.panels import payload
 from workbench.panels.base import Panel
 from workbench.panels.compare_panel import ComparePanel
@@ -30,6 +31,7 @@ Files = dict[str, xr.Dataset]
 
 # What a result needs for the panel that its model asks for.
 NEEDS = {"components": {"scores", "loadings"}, "predictions": {"predicted", "unlike"}}
+SCANS = {"suggested_rank": "rank_scan", "agreement": "ica_scan"}  # by a variable that each has
 BYTES_PER_CELL = 12  # a value, its sd and its estimate
 
 
@@ -58,6 +60,13 @@ def section(heading: str, view: View, files: Files, cleanup: ExitStack, profiles
             f"A report shows results, panels and figures, not this {type(view).__name__}. "
             'Write wb.report(view, "report.html").'
         )
+    if (
+        isinstance(view, xr.Dataset)
+        and is_plain(view)
+        and "scores" not in view
+        and (scan := _scan(heading, view))
+    ):
+        return scan
     sources = view.sources if isinstance(view, Panel) else {"": view}
     for ds in sources.values():
         shareable(ds)
@@ -84,11 +93,23 @@ def section(heading: str, view: View, files: Files, cleanup: ExitStack, profiles
     )
 
 
+def _scan(heading: str, scan: xr.Dataset) -> Section | None:
+    """Show a result that has only figures and tables, with its plot if it has one."""
+    if not (found := summary(scan)).findings:
+        return None
+    drawn = next((getattr(plot, name)(scan) for key, name in SCANS.items() if key in scan), None)
+    facts = [f"{name}: {fact}." for name, fact in found.facts.items()]
+    return Section(heading, facts, figure=drawn and Picture.of(drawn), findings=found.findings)
+
+
 def _suited_panel(view: xr.Dataset, cleanup: ExitStack) -> Panel | None:
     """Open the panel that the last model asks for. A ranking with no scores has none."""
     groups = view["effect"].attrs.get("by") if "effect" in view.coords else None
     if groups and "scores" not in view:
         return None
+    if "gamma" in view.dims:
+        cleanup.callback((trace := panels.ridge(view)).close)
+        return trace
     name = _panel_asked_for(view)
     name = name if NEEDS.get(name, {"unknown"}) <= set(view.variables) else "scores"
     groups = groups or ("cluster" if "verdict" in view.variables else None)
