@@ -1,6 +1,6 @@
 """MLPCA: speed beside hyperspy, the search, its statistics, and memory.
 
-Run ``python benchmarks/mlpca.py``, or name some parts: speed, sizes, search, mixing,
+Run ``python benchmarks/mlpca.py``, or name some parts: speed, sizes, search, plain, mixing,
 statistics, memory, robust, noise_models, limits, preprocessed.
 """
 
@@ -68,6 +68,47 @@ def search(sets=30):
     print(
         f"hard: within 0.01% of the best of 200 other starts in {(excess < 1e-4).sum()} of {sets} "
         f"sets; at worst {excess.max():.3%} above"
+    )
+
+
+def troubled(seed):
+    """Return a small table with gaps, gross cells or misleading errors, and a rank to fit."""
+    rng = np.random.default_rng(seed)
+    (n, p), rank = [(300, 12), (100, 40), (40, 200), (500, 30)][seed % 4], int(rng.integers(1, 5))
+    sd = np.exp(rng.choice([0.3, 1, 2]) * rng.normal(size=(n, p))) + rng.choice([0, 0.1, 1])
+    sizes = rng.choice([1, 10, 1000]) * np.exp(rng.normal(size=rank + rng.integers(3)))
+    values = rng.normal(
+        rng.normal(size=(n, len(sizes))) * sizes @ rng.normal(size=(len(sizes), p)), sd
+    )
+    match rng.integers(4):
+        case 1:
+            values[rng.random((n, p)) < 0.4] = np.nan
+        case 2:
+            values[: n // 2, : p // 3] = values[n // 2 :, -p // 3 :] = np.nan
+        case 3:
+            cells = rng.integers(n * p, size=2)
+            values.flat[cells] *= 300
+            sd.flat[cells] *= rng.choice([1, 10, 100])
+    return wb.dataset(values, sd=sd), rank
+
+
+def plain(sets=1500):
+    """Whether an optimum taken without a search is the best. Small tables try that hardest."""
+    excess = []
+    with (
+        patch("workbench.kernels.mlpca.plain_optimum.LEAST_CELLS", 0),
+        warnings.catch_warnings(action="ignore"),
+    ):
+        for ds, rank in map(troubled, range(sets)):
+            with patch("workbench.kernels.mlpca.fitting.search", side_effect=LookupError):
+                try:
+                    chi2 = float(wb.mlpca(ds, rank)["chi2"])
+                except LookupError:
+                    continue
+            excess.append(chi2 / float(wb.mlpca(ds, rank, starts=12)["chi2"]) - 1)
+    print(
+        f"no search in {len(excess)} of {sets} troubled sets; χ² at worst {max(excess):.1e} above "
+        "the best of 12 starts"
     )
 
 
@@ -191,7 +232,7 @@ def preprocessed():
 
 
 if __name__ == "__main__":
-    every = speed, sizes, search, mixing, statistics, memory, robust, noise_models, limits
+    every = speed, sizes, search, plain, mixing, statistics, memory, robust, noise_models, limits
     parts = {part.__name__: part for part in (*every, preprocessed)}
     with threadpool_limits(1):
         for name in sys.argv[1:] or parts:

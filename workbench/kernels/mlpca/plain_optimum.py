@@ -1,8 +1,9 @@
 """The short way to an optimum that plainly has no rival.
 
 A descent gains digits at a rate set by the ratio of the strongest component left out to the weakest
-one fitted. If it gains them fast, and leaves only noise, another optimum has nothing to gain. Such
-a descent needs no line search, hence no χ², and its gradients can be in single precision.
+one fitted. If it gains them fast, leaves only noise, and owes no component to a single row, another
+optimum has nothing to gain. Such a descent needs no line search, hence no χ², and its gradients
+can be in single precision.
 """
 
 from typing import Any
@@ -14,14 +15,15 @@ from workbench.kernels.mlpca.descent import MEMORY, Memory, direction
 from workbench.kernels.mlpca.problem import Problem
 from workbench.kernels.mlpca.search import POWER_STEPS, Found, Plan, Progress, guiding_cells, polish
 from workbench.kernels.mlpca.weights import CellWeights
+from workbench.kernels.stacks import Solver
 
 SINGLE: Any = np.float32
 LEAST_CELLS = 50_000  # on a smaller table, a batch of starts costs little more than one
 FAST = 0.3  # each step promises at most this share of what the one before did
 FREE_STEPS = 2  # but for the first ones
-# Once a step promises less than this share of χ², it is the last, and is not tried. With a million
-# cells it moves no parameter by more than 0.03 of its sd, and leaves far less than that to go.
-LAST_GAIN = 1e-9
+# Shares of χ². The step that promises less than the first is the last. Double precision then checks
+# that less than the second is left: with a million cells, 0.01 sd of any parameter.
+LAST_GAIN, LEFT_OVER = 1e-9, 1e-10
 ROUNDING = 1e-13  # what single precision can leave in χ², as a share of that of the model 0
 LARGEST = 1e25  # for that χ², which keeps every product from overflowing
 SPARE_AXES = 3
@@ -33,17 +35,18 @@ def plain_optimum(problem: Problem, plan: Plan, progress: Progress) -> tuple[Mat
     """Return the left factor and the optimum, or None as soon as a search proves necessary."""
     if plan.starts or problem.values.size < LEAST_CELLS:
         return None
-    if (rushed := _rushed(problem, plan.seed, progress)) is None:
-        return None
-    right, rounding = rushed
+    with np.errstate(all="ignore"):  # an overflow only ends the attempt
+        if (rushed := _rushed(problem, plan.seed, progress)) is None:
+            return None
+    right, alternate = rushed
     left = problem.left_factor(right)
-    chi2 = sum(float(part[0]) for _, part, _ in problem.pulls(left, right))
+    chi2, downhill = problem.gradient(left, right)
     axes = np.linalg.qr(left[problem.first :, 0].T).Q
-    if np.vecdot(axes, axes).max() > ALONE or chi2 > MISFIT * problem.values.size:
+    if np.vecdot(axes, axes).max() > ALONE or not chi2[0] < MISFIT * problem.values.size:
         return None
-    if rounding < LAST_GAIN * chi2:
-        return left[:, 0], Found(right[:, 0], chi2, True, np.array([chi2]), 1)
-    found = polish(problem, right[:, 0], plan, progress, chi2)
+    if np.vdot(alternate(downhill), downhill) < LEFT_OVER * chi2[0]:
+        return left[:, 0], Found(right[:, 0], float(chi2[0]), True, chi2, 1)
+    found = polish(problem, right[:, 0], plan, progress, chi2[0])
     return problem.left_factor(found.right[:, None])[:, 0], found
 
 
@@ -62,12 +65,11 @@ def _in_single_precision(problem: Problem) -> Problem:
     return Problem(problem.values.astype(SINGLE), weights, problem.rank, *fixed)
 
 
-def _rushed(problem: Problem, seed: int, progress: Progress) -> tuple[Stack, float] | None:
-    """Return where one start ends and what rounding may leave in its χ², or None if it is slow."""
-    with np.errstate(over="ignore", invalid="ignore"):
-        single = _in_single_precision(problem)
-        if not single.total < LARGEST:
-            return None
+def _rushed(problem: Problem, seed: int, progress: Progress) -> tuple[Stack, Solver] | None:
+    """Return where one start ends and the solver for a step from there, or None if it is slow."""
+    single = _in_single_precision(problem)
+    if not single.total < LARGEST:
+        return None
     right, rounding = _start(single, np.random.default_rng(seed)), ROUNDING * single.total
     slope = single.quick_slope(right)
     step, before = slope.alternate(slope.downhill), np.inf
@@ -77,7 +79,7 @@ def _rushed(problem: Problem, seed: int, progress: Progress) -> tuple[Stack, flo
         promised = float(np.vdot(step, slope.downhill))
         right[single.first :] += step
         if 0 <= promised <= max(LAST_GAIN * slope.chi2[0], rounding):
-            return right.astype(float), rounding
+            return right.astype(float), slope.alternate
         if not 0 < promised < (FAST * before if len(history) > FREE_STEPS else np.inf):
             return None
         downhill, slope, before = slope.downhill, single.quick_slope(right), promised

@@ -3,7 +3,6 @@
 Factors hold several starts at once: ``left`` is (K, starts, n) and ``right`` is (K, starts, p).
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -99,8 +98,9 @@ class Problem:
         scores = solve(sums - self.weights.overlaps(basis, self.fixed_left[0], right[-1]))
         return np.concatenate([scores, np.broadcast_to(self.fixed_left, (1, *scores.shape[1:]))])
 
-    def pulls(self, left: Stack, right: Stack) -> Iterator[tuple[slice, Vector, Stack]]:
-        """Yield blocks of rows, with their χ² and their weighted residuals (starts, m, p)."""
+    def gradient(self, left: Stack, right: Stack) -> tuple[Vector, Stack]:
+        """Return χ² and ``downhill`` from the residuals, a block of rows at a time."""
+        chi2, downhill = np.zeros(right.shape[1]), np.zeros(right[self.first :].shape)
         count, starts, weights = len(self.values), right.shape[1], self.weights
         separate = isinstance(weights, CellWeights)
         for rows in blocks(count, starts * right.shape[2]) if separate else [ALL]:
@@ -112,17 +112,14 @@ class Problem:
             np.subtract(values, residuals, out=residuals)
             part = CellWeights(weights.exact[rows]) if isinstance(weights, CellWeights) else weights
             pull = part.weigh(residuals)
-            yield rows, np.abs(np.einsum("sij,sij->s", residuals, pull)), pull
+            chi2 += np.abs(np.einsum("sij,sij->s", residuals, pull))
+            downhill += _each(left[self.first :, :, rows], pull)
+        return chi2, downhill
 
     def slope(self, right: Stack) -> Slope:
         """Evaluate χ² and its gradient from the residuals."""
         left = self.left_factor(right)
-        moved, chi2 = left[self.first :], np.zeros(right.shape[1])
-        downhill = np.zeros(right[self.first :].shape)
-        for rows, part, pull in self.pulls(left, right):
-            chi2 += part
-            downhill += _each(moved[..., rows], pull)
-        return Slope(chi2, downhill, self.weights.column_solver(moved))
+        return Slope(*self.gradient(left, right), self.weights.column_solver(left[self.first :]))
 
     def quick_slope(self, right: Stack) -> Slope:
         """Evaluate them from the normal equations alone; only for independent errors.
