@@ -35,6 +35,18 @@ def test_the_axes_are_those_of_the_svd(singular, shape, noise, count, seed):
 
 @pytest.mark.parametrize("count", [1, 2, 4])
 def test_clear_components_need_no_gram_matrix_even_if_they_are_equal(monkeypatch, count):
-    monkeypatch.delattr(principal, "_by_gram_matrix")
+    monkeypatch.delattr(principal, "_largest")
     found, _ = principal.principal_axes(table([9, 9, 9, 2], (400, 500), 1e-3, 0), count)
     np.testing.assert_allclose(found, [9, 9, 9, 2][:count], rtol=1e-3)
+
+
+@pytest.mark.parametrize("rank", [0, 2, 6])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_a_tall_table_gives_the_same_components_in_blocks(monkeypatch, rank, weighted):
+    values = 1e6 + table([900, 500, 300, 90, 70, 50][:rank], (40_000, 6), 0, 0)
+    weights = np.random.default_rng(0).uniform(0, 2, len(values)) if weighted else None
+    found = principal.principal_components(values, 3, weights)
+    monkeypatch.setattr(principal, "TALL_ROWS", np.inf)
+    assert len(found[0]) == min(rank, 3)
+    for one, other in zip(found, principal.principal_components(values, 3, weights), strict=True):
+        np.testing.assert_allclose(one, other, atol=1e-9)

@@ -4,7 +4,6 @@ Small ones stay the user's to edit: copying them costs nothing that anyone would
 """
 
 import math
-from functools import cached_property
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -58,7 +57,7 @@ class Deferred(NDArrayOperatorsMixin):
     def __getitem__(self, index: Any) -> Any:
         raise NotImplementedError
 
-    @cached_property
+    @property
     def _array(self) -> Array:
         return handed_over(self[...])
 

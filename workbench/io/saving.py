@@ -73,7 +73,7 @@ def save(ds: xr.Dataset, path: str | os.PathLike[str]) -> None:
         plain[stored_as[name]] = xr.Variable(dims, array, _readable(variable.attrs, note))
         entry = {"name": name, "stored": stored_as[name], "dims": variable.dims, "note": note}
         entry["checksum"] = None if _hdf5_checks(array) else _checksum(array)
-        attributes = _without_repeats(ds) if name == SEAL else variable.attrs
+        attributes = _source_apart(ds, plain) if name == SEAL else variable.attrs
         entries.append(entry | {"attrs": attributes, "coord": name in ds.coords})
     layout, arrays = pack({"variables": entries, "attrs": ds.attrs, "levels": list(levels.items())})
     plain[ARRAYS] = xr.Variable("workbench_byte", arrays)
@@ -85,12 +85,16 @@ def save(ds: xr.Dataset, path: str | os.PathLike[str]) -> None:
         stored.to_netcdf(scratch, engine="h5netcdf", encoding=encoding)
 
 
-def _without_repeats(ds: xr.Dataset) -> dict[str, Any]:
-    """Return the record, with None for a source's cells that are still the dataset's own."""
+def _source_apart(ds: xr.Dataset, plain: dict[str, xr.Variable]) -> dict[str, Any]:
+    """Return the record, and add its source's cells to ``plain`` unless they are the dataset's."""
     record = dict(ds.variables[SEAL].attrs)
-    for key, name in SOURCE_CELLS.items():
-        if key in record and name in ds and np.array_equal(record[key], as_bytes(ds[name].values)):
-            record[key] = None
+    for key in filter(record.__contains__, SOURCE_CELLS):
+        cells, name = record[key], SOURCE_CELLS[key]
+        if name in ds and np.array_equal(cells, as_bytes(ds[name].values)):
+            record[key] = name
+        else:
+            record[key] = stored = f"workbench_{key}"
+            plain[stored] = xr.Variable("workbench_cell", cells.view(float))
     return record
 
 
@@ -163,9 +167,13 @@ def _restored(file: Any, origin: Any) -> xr.Dataset:
         variable = xr.Variable(entry["dims"], unflatten(plain, entry["note"]), entry["attrs"])
         (coords if entry["coord"] else data)[entry["name"]] = variable
     record = (coords | data)[SEAL].attrs if SEAL in coords | data else {}
-    for key in (key for key in SOURCE_CELLS if record.get(key, ()) is None):
-        record[key] = as_bytes(detached((coords | data)[SOURCE_CELLS[key]].values))
-    ours = {ARRAYS, *(entry["stored"] for entry in layout["variables"])}
+    places = {key: record[key] for key in SOURCE_CELLS if key in record}
+    for key, place in places.items():
+        own = (coords | data).get(place) if place == SOURCE_CELLS[key] else None
+        record[key] = as_bytes(
+            detached(own.values) if own is not None else handed_over(file[place][()])
+        )
+    ours = {ARRAYS, *places.values(), *(entry["stored"] for entry in layout["variables"])}
     if added := [name for name, item in file.items() if name not in ours and _is_variable(item)]:
         for name, variable in _added(origin, added, layout["variables"]).items():
             (coords if variable.ndim == 1 else data)[name] = variable
@@ -218,7 +226,8 @@ def _safe_names(names: Iterable[Hashable]) -> dict[Hashable, str]:
     safe: dict[Hashable, str] = {}
     for name in dict.fromkeys(names):
         candidate = re.sub(r"\W", "_", str(name), flags=re.ASCII)[:200] or "_"
-        while candidate in (*safe.values(), ARRAYS, "workbench_byte"):
+        candidate = "_" * candidate.startswith("workbench_") + candidate  # those names are ours
+        while candidate in safe.values():
             candidate += "_"
         safe[name] = candidate
     return safe

@@ -3,10 +3,12 @@
 import numpy as np
 import scipy.linalg
 
+from workbench.data.arrays import blocks
 from workbench.kernels.arrays import Matrix, Vector, fixed_signs
 
 # Squaring halves the digits, so the Gram matrix serves only for eigenvalues above this share.
 GRAM_FLOOR = 1e-7
+TALL_ROWS, TALL_COLUMNS = 20_000, 500
 
 
 def principal_axes(values: Matrix, count: int, *, noise: float = 0.0) -> tuple[Vector, Matrix]:
@@ -19,7 +21,7 @@ def principal_axes(values: Matrix, count: int, *, noise: float = 0.0) -> tuple[V
     side = min(rows, columns)
     count = min(count, side)
     short = values if columns <= rows else values.T  # its columns are the short side
-    squares, vectors = _by_block_lanczos(short, count) or _by_gram_matrix(short, count)
+    squares, vectors = _by_block_lanczos(short, count) or _largest(short.T @ short, count)
     if squares[0] > GRAM_FLOOR * squares[-1] > 0:
         singular, vectors = np.sqrt(squares[::-1]), vectors[:, ::-1]
         axes = vectors if columns <= rows else _times(values.T, vectors) / singular
@@ -31,9 +33,33 @@ def principal_axes(values: Matrix, count: int, *, noise: float = 0.0) -> tuple[V
     return singular[real], (axes * fixed_signs(axes))[:, real]
 
 
-def _by_gram_matrix(values: Matrix, count: int) -> tuple[Vector, Matrix]:
+def principal_components(
+    values: Matrix, count: int, weights: Vector | None = None
+) -> tuple[Vector, Matrix, Vector]:
+    """Return each axis's share of the (weighted) variance, up to ``count`` axes, and the mean."""
+    rows, columns = values.shape
+    if columns <= TALL_COLUMNS and rows >= TALL_ROWS:  # such as an image, which is not copied
+        shares = np.ones(rows) if weights is None else weights
+        parts = [(values[part], shares[part]) for part in blocks(rows, columns, 2**17)]
+        first = values[np.argmax(shares)]
+        mean = first + sum(share @ (part - first) for part, share in parts) / shares.sum()
+        gram = np.zeros((columns, columns))
+        for part, share in parts:
+            deviations = (part - mean) * np.sqrt(share)[:, None]
+            gram += deviations.T @ deviations
+        squares, axes = (part[..., ::-1] for part in _largest(gram, min(count, columns)))
+        if squares[-1] > GRAM_FLOOR * squares[0] + rows * (1e-14 * np.linalg.norm(mean)) ** 2:
+            return squares / np.trace(gram), axes * fixed_signs(axes), mean
+    deviations, mean, noise = centred(values, weights)
+    if weights is not None:
+        deviations *= np.sqrt(weights)[:, None]
+    singular, axes = principal_axes(deviations, count, noise=noise)
+    return (singular / (np.linalg.norm(deviations) or 1)) ** 2, axes, mean
+
+
+def _largest(gram: Matrix, count: int) -> tuple[Vector, Matrix]:
     """Return the largest eigenvalues of XᵀX, in rising order, and their vectors."""
-    gram, side = values.T @ values, values.shape[1]
+    side = len(gram)
     if count >= side - 1:  # LAPACK's subset routine can fail on many equal eigenvalues
         squares, vectors = np.linalg.eigh(gram)
         return squares[side - count :], vectors[:, side - count :]

@@ -46,13 +46,14 @@ def left_out_residuals(
 
     ``weights`` are those of the fit. With a ``form``, the loadings were fitted to these cells too.
     """
-    sizes = np.empty(values.shape)
+    sizes, pairs = np.empty(values.shape), _products(found.basis)
+    of_scores = _covariances(pairs @ weights.T, found.basis.shape[1])
     if form is not None:
         design = np.hstack([found.scores[:, : form.rank], np.ones((len(values), int(form.column)))])
         products = _products(design)
         of_loadings = _covariances(products @ weights, design.shape[1])
     for rows, part in _in_blocks(found):
-        variance = _variances(weights[rows], found.basis)
+        variance = np.abs(of_scores[:, rows].T @ pairs)
         kept = np.maximum(1 - weights[rows] * variance, 1e-9)
         variance /= kept
         if form is not None:
@@ -229,12 +230,6 @@ def _solved(weights: Matrix, table: Matrix, basis: Matrix) -> Matrix:
     """Return each row's weighted least-squares scores on a (p, k) basis."""
     solve = stacks.solver(stacks.pair_products(basis.T) @ weights.T, basis.shape[1])
     return solve(basis.T @ (weights * table).T).T
-
-
-def _variances(weights: Matrix, basis: Matrix) -> Matrix:
-    """Return the variance (n, p) of the estimates that those scores give."""
-    products = _products(basis)
-    return np.abs(_covariances(products @ weights.T, basis.shape[1]).T @ products)
 
 
 def _products(basis: Matrix) -> Matrix:

@@ -137,16 +137,14 @@ def _balance(
         rows = logs @ np.ones(len(columns)) / len(columns) - columns.mean()
     else:
         seen = seen & (sd > 0)
-        sd = np.where(seen, sd, 1.0)
-        logs, counts = np.log(sd), seen.sum(axis=0)
+        logs, counts = np.log(sd, out=np.zeros(seen.shape), where=seen), seen.sum(axis=0)
         unseen = 0.0 if typical is None else np.log(typical)
         columns = np.where(counts > 0, logs.sum(axis=0) / counts.clip(1), unseen)
-        rows = (logs.sum(axis=1) - seen @ columns) / seen.sum(axis=1).clip(1)
+        rows = logs.sum(axis=1) - np.einsum("ij,j->i", seen, columns)
+        rows /= np.count_nonzero(seen, axis=1).clip(1)
     rows, columns = np.exp(-rows), np.exp(-columns)
-    rest = np.divide(1 / columns, sd, out=logs)
+    rest = np.divide(1 / columns, sd, out=logs, where=complete or seen)
     rest *= 1 / rows[:, None]
-    if not complete:
-        rest *= seen
     if rest.max() < EXTREME:
         return rows, columns, rest
 

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 import xarray as xr
 
 from workbench.data.checks import one_of, whole_number, within_rank
@@ -12,7 +11,7 @@ from workbench.data.history.runner import run
 from workbench.data.history.step import LinearView
 from workbench.data.table import Table
 from workbench.data.uncertainty.sample_weights import sample_weights
-from workbench.kernels.principal import centred, principal_axes
+from workbench.kernels.principal import principal_components
 
 
 def pca(ds: xr.Dataset, n_components: int = 2, *, weighted: bool = False) -> xr.Dataset:
@@ -66,10 +65,6 @@ class PCA(LinearView):
 
     def fit(self, table: Table) -> State:
         weights = sample_weights(table) if self.weighted else None
-        deviations, mean, noise = centred(table.values, weights)
-        if weights is not None:
-            deviations *= np.sqrt(weights)[:, None]
-        singular, axes = principal_axes(deviations, self.n_components, noise=noise)
-        within_rank("n_components", self.n_components, min(len(singular), len(deviations) - 1))
-        explained = (singular / np.linalg.norm(deviations)) ** 2
+        explained, axes, mean = principal_components(table.values, self.n_components, weights)
+        within_rank("n_components", self.n_components, min(len(explained), len(table.values) - 1))
         return {"projection": axes, "offset": mean, "explained": explained}
