@@ -11,7 +11,7 @@ from workbench.data.alignment import procrustes
 from workbench.data.arrays import Array
 from workbench.data.components import component_index, component_names
 from workbench.data.layout import record_of, to_table
-from workbench.data.uncertainty.sample_weights import sample_weights
+from workbench.data.uncertainty.sample_weights import weights_around_gaps
 from workbench.kernels.pursuit.indices import plain_kurtosis
 from workbench.metrics import fisher_ratio
 from workbench.steps.pursuit.projection_pursuit import choose_optimum
@@ -152,8 +152,7 @@ def _kurtosis(view: xr.Dataset, scores: Array) -> xr.Variable:
         table = to_table(view)
         fits = [entry.options for entry in table.record.entries if "n_components" in entry.options]
         if fits and fits[-1].get("weighted"):
-            features = np.flatnonzero(np.isfinite(table.values).any(axis=0))
-            weights, name = sample_weights(table.take(known, features)) ** 2, "Weighted kurtosis"
+            weights, name = weights_around_gaps(table)[known] ** 2, "Weighted kurtosis"
     shares = weights / weights.sum()
     value = plain_kurtosis(scores[known] - shares @ scores[known], shares)
     return xr.Variable((), value, {"long_name": name})

@@ -142,12 +142,8 @@ def _nearby(problem: Problem, right: Matrix, count: int, rng: np.random.Generato
 
 def guiding_cells(problem: Problem) -> Matrix:
     """Return the table with 0 in the cells that must not steer a start."""
-    weights = problem.weights.cells
-    return (
-        problem.values
-        if weights.min() > LEAST_WEIGHT
-        else problem.values * (weights > LEAST_WEIGHT)
-    )
+    poor = problem.weights.cells <= LEAST_WEIGHT
+    return problem.values * ~poor if problem.values[poor].any() else problem.values
 
 
 def _starts(problem: Problem, numbers: NDArray[np.intp], rng: np.random.Generator) -> Stack:
