@@ -34,8 +34,11 @@ def explore(errors: str, folder: Path) -> str:
     cube = xr.DataArray(np.empty((256, 256, BANDS)), dims=("y", "x", "band"))
     for number in range(256):
         cube.values[number] = line(number, 256)[1]
-    sd = {"none": lambda: None, "one sd": lambda: NOISE, "by cell": lambda: NOISE * np.sqrt(cube)}
-    image, start = wb.unfold(cube, sd=sd[errors]()), time.process_time()
+    sd = {"one sd": lambda: NOISE, "by cell": lambda: NOISE * np.sqrt(cube)}
+    image = wb.unfold(cube, sd=sd.get(errors, lambda: None)())
+    if errors == "noise model":
+        image = wb.with_errors(image, proportional=NOISE)
+    start = time.process_time()
     result = wb.explore(image).result
     seconds, peak = time.process_time() - start, megabytes()
     wb.save(result, folder / "result.nc")
@@ -74,6 +77,7 @@ JOBS = {
     "`explore`, 256 × 256 × 200, no errors": (explore, "none"),
     "The same with one sd": (explore, "one sd"),
     "The same with an sd for each cell": (explore, "by cell"),
+    "The same with proportional errors": (explore, "noise model"),
     "4 GB of ENVI: `pca` on a sample, and `project`": (mapped, "pca"),
     "4 GB of ENVI: `predict` by `pls`": (mapped, "pls"),
 }
