@@ -257,6 +257,7 @@ CALLS = {
         f"simulate.{name}": lambda size, name=name: getattr(wb.simulate, name)(**size)
         for name in ("few_samples", "hidden_clusters", "mixtures", "tiny", "triangle")
     },
+    "simulate.amino_acids": lambda: wb.simulate.amino_acids(),
     "simulate.hard": lambda values: wb.simulate.hard(n_samples=len(values)),
     "simulate.line": lambda values: wb.simulate.line(n_samples=len(values)),
     "simulate.triangle_grid": small_grid,
