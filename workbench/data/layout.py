@@ -13,7 +13,6 @@ from workbench.data.history import privacy, seal
 from workbench.data.history.integrity import (
     Spoilt,
     account_for_changes,
-    margin_sums,
     restarted,
     score_marks,
     unrecorded,
@@ -22,7 +21,7 @@ from workbench.data.history.migration import upgraded
 from workbench.data.history.record import SEAL, Record, Stamp, Variables, history_of, write_history
 from workbench.data.labels import free_name, with_unique_axes
 from workbench.data.lazy import refuse_loading, sampled
-from workbench.data.sharing import detached, handed_over
+from workbench.data.sharing import detached, handed_over, is_shared
 from workbench.data.table import Table
 from workbench.data.uncertainty import error_variables
 from workbench.data.uncertainty.declaring import check_cells
@@ -91,7 +90,7 @@ def to_table(ds: xr.Dataset, *, trust_errors: bool = True) -> Table:
         untouched = (
             found is not None and found[0].entries and len(record.entries) == len(found[0].entries)
         )
-        if untouched and not errors.independent and not np.isnan(sd.sum()):
+        if (is_shared(sd) if errors.independent else untouched) and not np.isnan(sd.sum()):
             errors.remember_sd(sd)
         table = replace(table, errors=errors)
     return replace(table, labels=with_unique_axes(table.labels))
@@ -134,8 +133,7 @@ def to_dataset(table: Table, *, given: Table | None = None) -> xr.Dataset:
     calls = [f"{entry.call}{entry.chosen}" for entry in record.entries]
     cells = _cell_variables(table, values, sd)
     if table.errors is not None:  # for when they are taken out without the seal
-        plain = table.errors.independent
-        sums = margin_sums(seal.cell_hashes(values, sd)) if plain else np.empty(0)
+        sums = seal.margin_sums(values, sd) if table.errors.independent else np.empty(0)
         cells["value_sd"].attrs["checksums"] = sums
     sealing, key = seal.make(values, sd, table.errors, calls)
     ds = _assembled(table, cells, xr.Variable(CELLS, sealing))

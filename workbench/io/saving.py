@@ -56,7 +56,10 @@ def save(ds: xr.Dataset, path: str | os.PathLike[str]) -> None:
     True
     """
     if not isinstance(ds, xr.Dataset):
-        raise ValueError(f"save takes a dataset and then a path, not a {type(ds).__name__}.")
+        advice = " Save the whole result, or use .to_dataset()." * isinstance(ds, xr.DataArray)
+        raise ValueError(
+            f"save takes a dataset and then a path, not a {type(ds).__name__}.{advice}"
+        )
     refuse_loading(ds)
     levels = {
         dim: list(index.names)
@@ -90,7 +93,8 @@ def _source_apart(ds: xr.Dataset, plain: dict[str, xr.Variable]) -> dict[str, An
     record = dict(ds.variables[SEAL].attrs)
     for key in filter(record.__contains__, SOURCE_CELLS):
         cells, name = record[key], SOURCE_CELLS[key]
-        if name in ds and np.array_equal(cells, as_bytes(ds[name].values)):
+        # As bits, since NaN equals nothing.
+        if name in ds and np.array_equal(cells.view("u8"), as_bytes(ds[name].values).view("u8")):
             record[key] = name
         else:
             record[key] = stored = f"workbench_{key}"

@@ -79,8 +79,8 @@ def test_errors_that_are_only_too_small_still_get_mlpca():
 
 @pytest.mark.parametrize("specks", [0, 8])
 def test_the_scan_of_an_image_takes_few_pixels_but_finds_a_rare_material(monkeypatch, specks):
-    monkeypatch.setattr(advice, "SCANNED_SAMPLES", 300)
-    monkeypatch.setattr(advice, "SCANNED_CELLS", 0)
+    monkeypatch.setattr(advice, "FITTED_SAMPLES", 300)
+    monkeypatch.setattr(advice, "FITTED_CELLS", 0)
     rng = np.random.default_rng(0)
     amounts = rng.lognormal(0, 0.4, (20_000, 4))
     amounts[specks:, 3] = 0

@@ -4,52 +4,34 @@ import warnings
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import xarray as xr
 
 import workbench as wb
 from workbench.app.explorer.recipe import Recipe
-from workbench.data.arrays import Array, blocks
 from workbench.data.layout import to_table
-from workbench.data.uncertainty.errors import Errors
-from workbench.kernels.mlpca.fitting import fit
-from workbench.kernels.mlpca.gross_cells import MAD_TO_SD
 from workbench.kernels.mlpca.rank_choice import CLIFF
-from workbench.kernels.mlpca.scoring import score
-from workbench.steps.decomposition.mlpca_input import noise_of, plan_of, shape_of
+from workbench.steps.decomposition.mlpca_input import shape_of
 from workbench.steps.decomposition.rank_scan import LARGE
+from workbench.steps.decomposition.sampling import random_rows, with_odd_rows
 
 SCAN_STARTS = 3  # enough to choose a rank, which is then fitted with the full search
-SCANNED_SAMPLES, SCANNED_CELLS = 2_500, 500_000  # of a table with over four times as many
-ODD_SAMPLES, ODD = 100, 6.0  # in robust sd
+FITTED_SAMPLES, FITTED_CELLS = 4_000, 800_000  # of a table with over four times as many
+
+
+def enough_samples(ds: xr.Dataset) -> int | None:
+    """Return how many samples of a tall table settle its loadings, or None if all are needed."""
+    enough = max(FITTED_SAMPLES, FITTED_CELLS // ds.sizes["feature"])
+    return enough if ds.sizes["sample"] > 4 * enough else None
 
 
 def scan_ranks(ds: xr.Dataset, family: str, intercept: str, robust: bool) -> xr.Dataset:
     """Scan the ranks. Of an image it takes random pixels, and those that their model fails."""
-    count = ds.sizes["sample"]
-    enough = max(SCANNED_SAMPLES, SCANNED_CELLS // ds.sizes["feature"])
-    if count <= 4 * enough:
+    if (enough := enough_samples(ds)) is None:
         return _scan(ds, family, intercept, robust)
-    rows = np.sort(np.random.default_rng(0).choice(count, enough, replace=False))
-    scan = _scan(some := ds.isel(sample=rows), family, intercept, robust)
-    odd = _unexplained(ds, some, int(scan["suggested_rank"]), intercept)
-    if not len(odd):
-        return scan
-    return _scan(ds.isel(sample=np.union1d(rows, odd)), family, intercept, robust)
-
-
-def _unexplained(ds: xr.Dataset, some: xr.Dataset, rank: int, intercept: str) -> Array:
-    """Return the samples that fit a model of ``some`` worst, such as specks of a rare material."""
-    table, part, form = to_table(ds), to_table(some), shape_of(rank, intercept)
-    if table.errors is not None and not table.errors.independent:
-        table, part = (replace(t, errors=Errors.from_sd(t.sd)) for t in (table, part))
-    model = fit(part.values, noise_of(part), form, plan_of(SCAN_STARTS, 0, rough=True)).model
-    parts = (table.take(rows) for rows in blocks(len(table.values), table.values.shape[1]))
-    found = (score(each.values, noise_of(each), form, model) for each in parts)
-    misfits = np.cbrt(np.concatenate([s.chi2 / s.dof.clip(1) for s in found]))  # nearly normal
-    excess = np.nan_to_num(misfits - np.nanmedian(misfits))
-    worst = np.argsort(-excess)[:ODD_SAMPLES]
-    return worst[excess[worst] > ODD * MAD_TO_SD * np.median(np.abs(excess[misfits > 0]))]
+    rows = random_rows(table := to_table(ds), enough, 0)
+    scan = _scan(ds.isel(sample=rows), family, intercept, robust)
+    more = with_odd_rows(table, rows, shape_of(int(scan["suggested_rank"]), intercept))
+    return _scan(ds.isel(sample=more), family, intercept, robust) if len(more) > enough else scan
 
 
 def _scan(ds: xr.Dataset, family: str, intercept: str, robust: bool) -> xr.Dataset:

@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 
 import workbench as wb
-from workbench.app.explorer.advice import advised, scan_ranks
+from workbench.app.explorer.advice import advised, enough_samples, scan_ranks
 from workbench.app.explorer.first_view import first_recipe
 from workbench.app.explorer.labels import Labels
 from workbench.app.explorer.recipe import Call, Recipe
@@ -91,7 +91,7 @@ class Pipeline:
                 "At rank 1 all samples have one shape, so normalising makes them equal. "
                 "Raise the rank, or do not normalise."
             )
-        viewing = recipe.viewing(errors_known=known)
+        viewing = recipe.viewing(errors_known=known, max_samples=enough_samples(measured))
         label = class_label(self.data)
         naming: list[Call] = [("name", {"label": label, "classes": recipe.classes})]
         *preparing, model = viewing.values()

@@ -176,7 +176,7 @@ class Recipe:
             calls.append(("exclude_qcs", {"qc": self.qc}))
         return calls
 
-    def viewing(self, *, errors_known: bool) -> dict[str, Call]:
+    def viewing(self, *, errors_known: bool, max_samples: int | None = None) -> dict[str, Call]:
         """Return the calls from the measured data to the view, by title."""
         chosen = (menu(name)[key] for name in self.preprocessing if (key := getattr(self, name)))
         calls = [(choice.title, (found.step.call, choice.options)) for found, choice in chosen]
@@ -186,6 +186,7 @@ class Recipe:
             alone = not errors_known and len(calls) == 1 and self.scaling is not None
             first = [calls.pop()] if alone or self.scaling == "error" else []
             fit = ("mlpca", {"rank": self.rank, "intercept": self.intercept, "robust": self.robust})
+            fit[1].update({"max_samples": max_samples} if max_samples else {})
             calls = [*first, (f"MLPCA {self.rank}", fit), *calls]
         elif self.impute and (calls or self.family != "resolution"):
             calls.insert(0, ("Impute", ("impute", {})))

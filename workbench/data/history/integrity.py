@@ -131,11 +131,6 @@ def _changed(table: Table, stamp: Stamp, places: dict[str, Array]) -> set[str]:
     return changed
 
 
-def margin_sums(cells: Array) -> Array:
-    """Return a checksum of each row and then each column, which ``value_sd`` carries."""
-    return np.r_[cells.sum(axis=1), cells.sum(axis=0)].astype(float)
-
-
 def unrecorded(table: Table, ds: xr.Dataset, sd: Array | None) -> Record:
     """Return a new record for a dataset from elsewhere, or one of ours that lost its own."""
     if sd is not None and SEAL in ds.variables:
@@ -148,7 +143,7 @@ def unrecorded(table: Table, ds: xr.Dataset, sd: Array | None) -> Record:
     elif sd is not None and "checksums" in (attrs := ds.variables["value_sd"].attrs):
         if not np.size(attrs["checksums"]):
             raise Spoilt(LOST_ERRORS)
-        known = np.isin(margin_sums(seal.cell_hashes(table.values, sd)), attrs["checksums"])
+        known = np.isin(seal.margin_sums(table.values, sd), attrs["checksums"])
         whole = len(known) == len(attrs["checksums"])
         if not (known.all() if whole else known[: len(sd)].all() or known[len(sd) :].all()):
             raise Spoilt(UNSEALED)

@@ -43,6 +43,16 @@ def cell_hashes(values: Array, sd: Array | None) -> Array:
     return hashes
 
 
+def margin_sums(values: Array, sd: Array | None) -> Array:
+    """Return a checksum of each row and then each column, which ``value_sd`` carries."""
+    across, down = np.empty(len(values)), np.zeros(values.shape[1], np.uint64)
+    for rows in blocks(*values.shape):
+        hashes = cell_hashes(values[rows], None if sd is None else sd[rows])
+        across[rows] = hashes.sum(axis=1)
+        down += hashes.sum(axis=0, dtype=np.uint64)
+    return np.r_[across, down]
+
+
 def _sealed(values: Array, sd: Array | None, key: int, samples: Array, features: Array) -> Array:
     hashes = cell_hashes(values, sd)
     for places in _places(key, samples, features):

@@ -9,6 +9,7 @@ import xarray as xr
 
 from workbench.data import checks
 from workbench.data.arrays import Array
+from workbench.data.history.in_blocks import in_blocks, part_of
 from workbench.data.history.record import State
 from workbench.data.history.runner import run
 from workbench.data.history.step import Estimate, view_results
@@ -32,6 +33,7 @@ from workbench.steps.decomposition.mlpca_input import (
     warn_of_steering,
 )
 from workbench.steps.decomposition.reweighting import Reweighted, fit_reweighted, score_reweighted
+from workbench.steps.decomposition.sampling import random_rows, with_odd_rows
 
 
 def mlpca(
@@ -41,6 +43,7 @@ def mlpca(
     intercept: str = "none",
     robust: bool = False,
     starts: int | str = "auto",
+    max_samples: int | None = None,
     seed: int = 0,
 ) -> xr.Dataset:
     """Estimate the data by a model of low rank, trusting each cell by its uncertainty.
@@ -67,8 +70,11 @@ def mlpca(
         fit.
     starts
         How many random starts to try. ``"auto"`` goes on while they disagree.
+    max_samples
+        For an image: fit the loadings to so many random samples, and to any few that these do not
+        explain. All the samples get scores. A few thousand are enough, and save time and memory.
     seed
-        Fixes the starts.
+        Fixes the starts, and the choice of those samples.
 
     Returns
     -------
@@ -102,6 +108,9 @@ def mlpca(
             checks.whole_number("rank", rank),
             *search_options(intercept, starts, seed),
             bool(checks.one_of("robust", robust, (False, True))),
+            None
+            if max_samples is None
+            else checks.whole_number("max_samples", max_samples, least=10 * rank),
         ),
         ds,
     )
@@ -117,6 +126,7 @@ class MaximumLikelihoodPCA(Estimate):
     starts: int | str
     seed: int
     robust: bool = False
+    max_samples: int | None = None
 
     def fit(self, table: Table) -> State:
         check_rank(table, self.rank, self.intercept)
@@ -131,9 +141,28 @@ class MaximumLikelihoodPCA(Estimate):
 
     def refit(self, table: Table, state: State) -> State:
         kept = {name: state[name] for name in state if name != "pull"}
-        return kept | self._fit(table, Subspace(**state["model"]))
+        return kept | self._fit(self._sample(table), Subspace(**state["model"]))
+
+    def _sample(self, table: Table) -> Table:
+        if self.max_samples is None or self.max_samples >= len(table.values):
+            return table
+        rows = random_rows(table, self.max_samples, self.seed)
+        check_rank(table.take(rows), self.rank, self.intercept)
+        return part_of(table, with_odd_rows(table, rows, shape_of(self.rank, self.intercept)))
 
     def fit_apply(self, table: Table) -> tuple[State, Table]:
+        if (sample := self._sample(table)) is table:
+            return self._fit_apply(table)
+        state, fitted = self._fit_apply(sample)
+        result = self.apply(table, state)
+        if table.errors is not None:
+            chi2, dof = (result.result(name, "sample") for name in ("sample_chi2", "sample_dof"))
+            spent = np.nansum(fitted.result("sample_dof", "sample")) - state["dof"]
+            state |= {"chi2": float(np.nansum(chi2)), "dof": int(np.nansum(dof) - spent)}
+            state["pull"] = np.zeros((len(chi2), self.rank))  # most samples were not fitted
+        return state, result
+
+    def _fit_apply(self, table: Table) -> tuple[State, Table]:
         state = self.fit(table)
         weighed, shape = self._scored(table, state), shape_of(self.rank, self.intercept)
         scored = weighed.found.model
@@ -174,7 +203,11 @@ class MaximumLikelihoodPCA(Estimate):
         return state | {"model": vars(found.model), "dof": dof, "converged": found.converged}
 
     def apply(self, table: Table, state: State) -> Table:
-        return self._estimate(self._scored(table, state), state)
+        def estimate(part: Table) -> Table:
+            return self._estimate(self._scored(part, state), state)
+
+        is_plain = table.errors is None or table.errors.independent
+        return in_blocks(estimate, table) if is_plain else estimate(table)
 
     def _scored(self, table: Table, state: State) -> Reweighted:
         model, shape = Subspace(**state["model"]), shape_of(self.rank, self.intercept)

@@ -14,6 +14,7 @@ from workbench.data.history.record import State
 from workbench.data.history.runner import run
 from workbench.data.history.step import ErrorModel, Estimate, Step, Transform
 from workbench.data.layout import CELLS, to_table
+from workbench.data.sharing import handed_over
 from workbench.data.table import Table
 from workbench.data.uncertainty.declaring import covariance_array, declare_errors, per_cell
 
@@ -105,11 +106,10 @@ def below_limit(table: Table) -> Array:
 
 def modelled_variance(values: Array, constant: Any, proportional: Any, counting: Any) -> Array:
     """Return the sum of the variances of those parts of a noise model that are not None."""
-    variance = np.zeros(values.shape)
+    variance = np.zeros(values.shape) if proportional is None else proportional * values
+    np.square(variance, out=variance)
     if constant is not None:
         variance += constant**2
-    if proportional is not None:
-        variance += (proportional * values) ** 2
     if counting is not None:
         variance += counting * np.maximum(values, counting)
     return variance
@@ -172,7 +172,9 @@ class WithErrors(ErrorModel):
             return declare_errors(table, cov=self.cov)
         columns = slice(None) if self.features is None else _positions(table, self.features)
         sd = self._modelled(table, columns) if self.sd is None else self.sd
-        if not self.only_zeros and table.values[:, columns].shape == table.values.shape:
+        if not self.only_zeros and self.features is None:
+            return declare_errors(table, sd=np.broadcast_to(sd, table.values.shape))
+        if not self.only_zeros and table.values[:1, columns].size == len(table.features):
             kept = np.empty(table.values.shape)
         elif table.errors is None or not table.errors.independent:
             raise ValueError(
@@ -193,4 +195,4 @@ class WithErrors(ErrorModel):
             variance = np.where(values <= limit, (5 * limit / 6) ** 2, variance + (limit / 2) ** 2)
         elif (below := below_limit(table)[:, columns]).any():  # L/2 is uncertain by 5L/6
             variance = np.where(below, np.fmax(variance, (5 * values / 3) ** 2), variance)
-        return np.sqrt(variance)
+        return handed_over(np.sqrt(variance, out=variance))
