@@ -39,7 +39,8 @@ def cases(folder):
     widest = noise(2, 250_001, sd=1, pot=[0, 0])
     yield "baseline", wb.baseline, widest
     yield "replicates", wb.errors_from_replicates, widest, "pot"
-    yield "mlpca, shared covariance", wb.mlpca, wb.savgol(wide), 2
+    smooth = wb.savgol(noise(8, 8001, sd=1))
+    yield "mlpca, gaps", wb.mlpca, smooth.where(smooth["value"] < 0.5), 2
     yield (
         "mlpca, covariance by sample",
         wb.mlpca,

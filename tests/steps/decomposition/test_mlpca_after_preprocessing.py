@@ -6,6 +6,7 @@ from awkward_cells import PREPROCESSING, spectra
 
 import workbench as wb
 from workbench.data.layout import to_table
+from workbench.data.uncertainty.errors import Errors
 from workbench.steps.decomposition.mlpca_input import noise_of
 
 
@@ -51,3 +52,36 @@ def test_smoothing_before_or_after_is_nearly_the_same_on_a_wide_table():
 def test_the_rank_is_found_on_a_wide_table(name):
     scan = wb.rank_scan(PREPROCESSING[name](spectra(40, 900)), starts=2)
     assert int(scan["suggested_rank"]) == 3
+
+
+def replicated(width, offset=0.3, gain=0.0, model="covariance"):
+    """Return ten mixtures that were measured three times with drifts, and the truth."""
+    rng, axis = np.random.default_rng(1), np.linspace(0, 1, width)
+    amounts = rng.uniform(0.5, 2, (10, 3)).repeat(3, axis=0)
+    truth = amounts @ (np.exp(-(((axis - np.c_[[0.3, 0.5, 0.7]]) / 0.06) ** 2)) + 0.1)
+    offsets, gains = rng.normal(size=(2, 30, 1))
+    values = rng.normal(truth * (1 + gain * gains) + offset * offsets, 0.01)
+    ds = wb.dataset(values, pot=np.arange(30) // 3, amount=amounts[:, 0])
+    return wb.errors_from_replicates(ds, "pot", model=model), truth
+
+
+@pytest.mark.parametrize("name", ["savgol", "first derivative", "polynomial baseline"])
+def test_a_replicate_covariance_gives_the_dense_answers(name):
+    ds = PREPROCESSING[name](replicated(150)[0])
+    dense = wb.dataset(ds["value"].values, cov=wb.covariance(ds)[0].values, amount=ds["amount"])
+    assert noise_of(to_table(ds)).kind == "sources"
+    ours, theirs = wb.mlpca(ds, 3), wb.mlpca(dense, 3)
+    assert float(ours["chi2"]) == pytest.approx(float(theirs["chi2"]), rel=1e-6)
+    assert ours["dof"] == theirs["dof"]
+    np.testing.assert_allclose(ours["value"], theirs["value"], atol=1e-6)
+    predicted = (wb.pls(each, "amount", 3)["predicted"] for each in (ds, dense))
+    np.testing.assert_allclose(*predicted, atol=1e-6)
+
+
+def test_a_wide_replicate_covariance_is_never_made_dense(monkeypatch):
+    ds, truth = replicated(7000)
+    monkeypatch.delattr(Errors, "dense")
+    fit = wb.mlpca(ds.isel(feature=slice(100, None)), 3)
+    assert float(fit["chi2"] / fit["dof"]) == pytest.approx(1, abs=0.1)
+    assert np.mean(np.abs(fit["value"] - truth[:, 100:]) < 1.96 * fit["value_sd"]) > 0.9
+    assert np.abs(wb.pls(ds, "amount", 3)["predicted"][:, 0] - ds["amount"]).max() < 0.01

@@ -15,6 +15,7 @@ from workbench.data.table import Table
 from workbench.data.uncertainty.errors import Errors
 from workbench.data.uncertainty.linear_maps import Diagonal, PerSample, Shared
 from workbench.kernels.mlpca.filling import equal_errors
+from workbench.kernels.mlpca.filters import is_nearly_square
 from workbench.kernels.mlpca.fitting import determined, fit
 from workbench.kernels.mlpca.gross_cells import steering
 from workbench.kernels.mlpca.model import LowRank, ModelForm, Subspace
@@ -89,7 +90,7 @@ def noise_of(table: Table) -> Noise:
         noise = Noise("cells", errors.sd)
     elif errors.coupled:
         noise = Noise("table", errors.joint().reshape(rows, columns, rows, columns))
-    elif (scales := _row_scales(errors)) is not None:
+    elif (scales := _row_scales(errors)) is not None and not _keeps_its_form(errors):
         _check_shared_size(table)
         noise = Noise("shared", errors.take(slice(1)).dense()[0], row_scale=scales)
     elif (sources := _sources(table, errors)) is not None:
@@ -114,6 +115,14 @@ def _row_scales(errors: Errors) -> Array | None:
                 return None
             scales *= np.abs(ratios)
     return scales
+
+
+def _keeps_its_form(errors: Errors) -> bool:
+    """Say whether errors that are alike in all samples are better undone than made dense."""
+    match errors.root:
+        case (Shared() as first,) | (Shared() as first, Diagonal()) if first.sparse:
+            return errors.shape[1] > MAX_SHARED_FEATURES or is_nearly_square(first.matrix)
+    return False
 
 
 def _sources(table: Table, errors: Errors) -> Sources | None:

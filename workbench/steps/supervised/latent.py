@@ -12,8 +12,10 @@ from workbench.data.history.record import State
 from workbench.data.history.step import ErrorModel, Estimate
 from workbench.data.repeats import progress
 from workbench.data.table import Table
+from workbench.data.uncertainty.linear_maps import merged
 from workbench.kernels.arrays import fixed_signs
 from workbench.kernels.mlpca import fitting, rank_choice, scoring
+from workbench.kernels.mlpca.filters import ridged_inverse
 from workbench.kernels.mlpca.gross_cells import medians
 from workbench.kernels.mlpca.model import Subspace
 from workbench.kernels.mlpca.noise import Noise
@@ -71,29 +73,24 @@ class _Whitened:
 
     def __init__(self, table: Table, shares: Array, weighted: bool) -> None:
         self.values, self.offset, self.rounding = centred(table.values, shares)
-        self.scale, self.root = typical_sd(table, weighted), None
+        self.scale, self.inverse = typical_sd(table, weighted), None
         if not weighted or table.errors is None:
             return
         self.values /= self.scale
         self.rounding /= self.scale.min()
         if table.errors.shared and not table.errors.independent:
-            from scipy.linalg import solve_triangular
-
-            correlation = table.errors.take(slice(1)).dense()[0] / self.scale / self.scale[:, None]
-            np.fill_diagonal(correlation, 1 + RIDGE)
-            self.root = np.linalg.cholesky(correlation)
-            self.values = solve_triangular(self.root, self.values.T, lower=True).T
+            root = merged(table.errors.root) * (1 / self.scale[:, None])
+            self.inverse = ridged_inverse(root, RIDGE + (table.errors.sd[0] == 0))
+            self.values = self.inverse.inputs(self.values)
 
     def directions(self, axes: Array) -> Array:
         """Return the directions (p, k) that give the same scores from the values as they were."""
-        if self.root is not None:
-            from scipy.linalg import solve_triangular
-
-            axes = solve_triangular(self.root, axes, lower=True, trans="T")
+        axes = axes if self.inverse is None else self.inverse.transposed(axes.T).T
         return axes / self.scale[:, None]
 
     def components(self, projection: Array, loadings: Array, scores: Array) -> Components:
-        loadings = (loadings if self.root is None else self.root @ loadings) * self.scale[:, None]
+        loadings = loadings if self.inverse is None else self.inverse.outputs(loadings.T).T
+        loadings = loadings * self.scale[:, None]
         signs = fixed_signs(loadings)
         space = {"offset": self.offset, "scale": self.scale, "loadings": loadings * signs}
         space["projection"] = self.directions(projection) * signs
