@@ -85,3 +85,24 @@ def test_a_wide_replicate_covariance_is_never_made_dense(monkeypatch):
     assert float(fit["chi2"] / fit["dof"]) == pytest.approx(1, abs=0.1)
     assert np.mean(np.abs(fit["value"] - truth[:, 100:]) < 1.96 * fit["value_sd"]) > 0.9
     assert np.abs(wb.pls(ds, "amount", 3)["predicted"][:, 0] - ds["amount"]).max() < 0.01
+
+
+@pytest.mark.parametrize(
+    ("name", "intercept", "drifts"),
+    [
+        ("normalize", "none", (0.01, 0.02)),
+        ("normalize", "none", (0.1, 0.1, "parametric")),
+        ("area", "column", (0.1, 0.1)),
+        ("snv", "none", (0.01, 0.02)),
+        ("msc", "none", (0.01, 0.02)),
+    ],
+)
+def test_drifts_do_not_shrink_the_estimate_of_a_normalised_table(name, intercept, drifts):
+    raw, truth = replicated(1500, *drifts)
+    ds = PREPROCESSING[name](raw)
+    truth = wb.project(ds, wb.dataset(truth))["value"].values
+    fit = wb.mlpca(ds, 2 if name == "area" else 3, intercept=intercept)
+    misses = fit["value"].values - truth
+    assert misses.std() < 0.5 * np.std(ds["value"].values - truth)
+    assert np.mean(np.abs(misses) < 1.96 * fit["value_sd"].values) > 0.9
+    assert float(fit["chi2"] / fit["dof"]) == pytest.approx(1, abs=0.2)

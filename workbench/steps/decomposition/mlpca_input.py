@@ -86,6 +86,8 @@ def noise_of(table: Table) -> Noise:
     errors, (rows, columns) = table.errors, table.values.shape
     if errors is None:
         return equal_errors(table.values)
+    if errors.own_term is not None:  # a model's scores can follow each sample's size by themselves
+        errors = errors.rescaled_at(-table.values)
     if errors.independent:
         noise = Noise("cells", errors.sd)
     elif errors.coupled:

@@ -6,7 +6,7 @@ A model calls `fit_reweighted` in ``fit`` and keeps the state that comes back. I
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +28,7 @@ from workbench.kernels.mlpca.reweighting import (
 from workbench.steps.errors.recorded import NoiseModel, limits_of, noise_model_of
 
 NO_CELLS = np.zeros((1, 1), bool)
+RESCALINGS, SETTLED = 4, 0.05  # the most rounds; the last one's move, as a share of the residual
 
 # Gets the working table and its own last answer, to start from. While cells are being reweighted
 # that table has errors even if the user's has none; the last call is then without them.
@@ -76,6 +77,30 @@ def redrawn(table: Table, rng: np.random.Generator, factor: float = 1.0) -> Tabl
     return replace(table, values=values, errors=cells.errors_at(values))
 
 
+def _without_own_noise(
+    solver: Solver, form: ModelForm | None, table: Table, last: LowRank | None
+) -> LowRank:
+    """Solve so that a normalised sample cannot explain its noise; see `Errors.rescaled_at`.
+
+    Scores are found at their own estimate. A model is not, or it could leave the signal to the
+    errors and fit noise. It needs only the part of a change of size that its scores cannot follow.
+    """
+    if table.errors is None or table.errors.own_term is None or (form and not form.column):
+        return solver(table, last)
+    if form:
+        counts = np.isfinite(table.values).sum(axis=0).clip(1)
+        shift = np.nansum(table.values, axis=0) / counts - table.values
+        return solver(replace(table, errors=table.errors.rescaled_at(shift)), last)
+    found = last or solver(table, None)
+    for _ in range(RESCALINGS):
+        last, errors = found, table.errors.rescaled_at(found.estimate - table.values)
+        found = solver(replace(table, errors=errors), last)
+        moves, residuals = found.estimate - last.estimate, table.values - found.estimate
+        if (np.nansum(moves**2, axis=1) <= SETTLED**2 * np.nansum(residuals**2, axis=1)).all():
+            break
+    return found
+
+
 @dataclass(frozen=True)
 class _Cells:
     table: Table
@@ -103,7 +128,7 @@ class _Cells:
         return self.model.errors_at(self.table.errors, values, self.modelled)
 
     def solve(self, solver: Solver, features: Features, form: ModelForm | None) -> Reweighted:
-        table, results = self.table, {}
+        table, results, solver = self.table, {}, partial(_without_own_noise, solver, form)
         if self.measured.is_plain:
             found = solver(table, None)
         else:

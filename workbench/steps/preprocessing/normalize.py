@@ -89,7 +89,8 @@ class Normalize(Transform):
         else:
             size, gradient = _median_quotient(table, state["reference"])
         profiles = values / size
-        return profiles, [RankOne(-_without_gaps(profiles), gradient), Diagonal(1 / size)]
+        rescaling = RankOne.rescaling(_without_gaps(profiles), size, gradient)
+        return profiles, [rescaling, Diagonal(1 / size)]
 
 
 def _without_gaps(values: Array) -> Array:

@@ -104,7 +104,7 @@ class SNV(Transform):
         spread = np.linalg.norm(shapes, axis=1, keepdims=True) / np.sqrt(max(width - 1, 1))
         _refuse(table, spread, "the spectrum is flat")
         shapes /= spread
-        rescaling = RankOne(shapes, shapes / (1 - width))
+        rescaling = RankOne.rescaling(shapes, spread, shapes / (width - 1))
         return shapes, [RankOne.centring(width), rescaling, Diagonal(1 / spread)]
 
 
@@ -134,5 +134,5 @@ class MSC(Transform):
         gain = shapes @ to_gain.T
         _refuse(table, gain * np.abs(shape).max(), "the spectrum has nothing of the reference")
         shapes /= gain
-        rescaling = RankOne(shapes, -to_gain)
+        rescaling = RankOne.rescaling(shapes, gain, to_gain)
         return shapes + level, [RankOne.centring(len(shape)), rescaling, Diagonal(1 / gain)]
