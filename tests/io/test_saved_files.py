@@ -1,4 +1,4 @@
-"""Files that a released version saved (see saved/write.py) keep opening and working."""
+"""Files that a released version saved (see the scripts in saved/) keep opening and working."""
 
 import shutil
 from pathlib import Path
@@ -78,3 +78,15 @@ def test_a_view_can_be_bootstrapped(folder, name):
     assert (widened["loadings_sd"] > 0).all()
     if name == "pca":  # saved after the same draws
         assert_allclose(widened["loadings_sd"], result["loadings_sd"], rtol=0.02)
+
+
+@pytest.mark.parametrize(
+    "name", ["mlpca", "baseline", "replicates", "cluster", "mcr", "pls", "pcr", "plsda", "simca"]
+)
+def test_a_file_of_format_2_opens_and_answers_as_it_did(tmp_path, name):
+    shutil.unpack_archive(Path(__file__).parent / "saved" / "0.2.0.zip", tmp_path)
+    result, new = (wb.load(tmp_path / f"{file}.nc") for file in (name, "new"))
+    assert_allclose(np.einsum("ijj->ij", wb.covariance(result)), result["value_sd"] ** 2)
+    placed = wb.project(result, new)
+    for key, then in new.attrs["projected"][name].items():
+        xr.testing.assert_allclose(placed[key], placed[key].copy(data=then), rtol=1e-6, atol=1e-9)
