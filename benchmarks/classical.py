@@ -16,7 +16,7 @@ from workloads import RANK, Inputs
 import workbench as wb
 from workbench.data import repeats
 
-SHAPES = [(60, 30), (60, 2000), (500, 200), (500, 2000), (5000, 200)]
+SHAPES = [(60, 30), (60, 2000), (500, 200), (700, 1800), (5000, 200), (60, 32768)]
 
 
 def arpls(values):

@@ -95,3 +95,11 @@ def test_a_saved_view_holds_its_table_once(tmp_path, rows):
         assert back.identical(view) and wb.replay(back)["scores"].equals(view["scores"])
     back = wb.load(tmp_path / "view.nc")
     assert np.shares_memory(back["value"].values, source(back)["value"].values) == (rows > 5)
+
+
+def test_gaps_are_found_although_a_part_had_none():
+    values = numbers(60)
+    values[-1, 0] = np.nan
+    cells = wb.dataset(values)["value"].values
+    assert not sharing.has_gaps(cells[:50]) and not sharing.has_gaps(cells[:50])
+    assert sharing.has_gaps(cells) and sharing.has_gaps(cells[10:])

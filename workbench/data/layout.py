@@ -21,7 +21,7 @@ from workbench.data.history.migration import upgraded
 from workbench.data.history.record import SEAL, Record, Stamp, Variables, history_of, write_history
 from workbench.data.labels import free_name, with_unique_axes
 from workbench.data.lazy import refuse_loading, sampled
-from workbench.data.sharing import detached, handed_over, is_shared
+from workbench.data.sharing import detached, handed_over, has_gaps, is_shared
 from workbench.data.table import Table
 from workbench.data.uncertainty import error_variables
 from workbench.data.uncertainty.declaring import check_cells
@@ -90,7 +90,7 @@ def to_table(ds: xr.Dataset, *, trust_errors: bool = True) -> Table:
         untouched = (
             found is not None and found[0].entries and len(record.entries) == len(found[0].entries)
         )
-        if (is_shared(sd) if errors.independent else untouched) and not np.isnan(sd.sum()):
+        if (is_shared(sd) if errors.independent else untouched) and not has_gaps(sd):
             errors.remember_sd(sd)
         table = replace(table, errors=errors)
     return replace(table, labels=with_unique_axes(table.labels))

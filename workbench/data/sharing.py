@@ -16,6 +16,7 @@ SHARED_CELLS = 500_000
 
 # The flag alone proves nothing: a read-only view of a user's array changes with that array.
 _frozen: WeakValueDictionary[int, Array] = WeakValueDictionary()
+_complete: WeakValueDictionary[int, Array] = WeakValueDictionary()  # those known to have no NaN
 
 
 def _owner(array: Array) -> Any:
@@ -41,6 +42,17 @@ def handed_over(array: Array) -> Array:
 def detached(array: Array) -> Array:
     """Return these numbers, in C order, where no change to ``array`` can reach them."""
     return array if is_shared(array) and array.flags.c_contiguous else handed_over(array.copy())
+
+
+def has_gaps(array: Array) -> bool:
+    """Say whether any cell is NaN. A shared array is searched only once."""
+    if is_shared(array) and id(_owner(array)) in _complete:
+        return False
+    found = bool(np.isnan(array.sum()))
+    is_whole = is_shared(array) and array.flags.c_contiguous and array.size == _owner(array).size
+    if is_whole and not found:
+        _complete[id(_owner(array))] = _owner(array)
+    return found
 
 
 def are_identical(one: Array, other: Array) -> bool:

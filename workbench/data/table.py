@@ -12,6 +12,7 @@ import xarray as xr
 
 from workbench.data.arrays import ALL, Array, Positions
 from workbench.data.history.record import Record
+from workbench.data.sharing import has_gaps
 from workbench.data.uncertainty.errors import Errors
 
 Results: TypeAlias = Mapping[str, Any]  # Variables, (dims, data[, attrs]) tuples or scalars
@@ -45,7 +46,7 @@ class Table:
     def sd(self) -> Array:
         """Each cell's standard deviation, NaN where the cell is missing. It is read-only."""
         assert self.errors is not None
-        if np.isnan(self.values.sum()):
+        if has_gaps(self.values):
             return np.where(np.isnan(self.values), np.nan, self.errors.sd)
         return self.errors.sd
 

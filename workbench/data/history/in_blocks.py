@@ -9,7 +9,7 @@ import xarray as xr
 
 from workbench.data.arrays import Array, Positions, blocks
 from workbench.data.layout import cell_variables
-from workbench.data.sharing import handed_over
+from workbench.data.sharing import handed_over, has_gaps
 from workbench.data.table import Table
 from workbench.data.uncertainty import error_variables
 
@@ -41,7 +41,7 @@ def in_blocks(apply: Callable[[Table], Table], table: Table) -> Table:
     errors = None
     if part.errors is not None:
         errors = error_variables.from_variables(found, sd := handed_over(filled["value_sd"]))
-        if not np.isnan(sd.sum()):
+        if not has_gaps(sd):
             errors.remember_sd(sd)
     results = {name: found[name] for name in part.results}
     return replace(table, values=filled["value"], errors=errors, results=results)

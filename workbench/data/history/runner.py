@@ -23,6 +23,7 @@ from workbench.data.history.step import (
 )
 from workbench.data.labels import free_name
 from workbench.data.layout import to_dataset, to_table
+from workbench.data.sharing import has_gaps
 from workbench.data.table import Table
 from workbench.data.uncertainty.sample_weights import weights_around_gaps
 
@@ -128,7 +129,7 @@ def _present(
     table: Table, call: str, features: Any = None, *, takes_missing: bool
 ) -> tuple[Any, Any]:
     """Return the samples, and unless they are given the features, that are not wholly missing."""
-    if not np.isnan(table.values.sum()):
+    if not has_gaps(table.values):
         return ALL, ALL if features is None else features
     missing = np.isnan(table.values)
     if features is None:

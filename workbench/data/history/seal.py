@@ -95,9 +95,11 @@ def make(
     values: Array, sd: Array | None, errors: Errors | None, calls: list[str]
 ) -> tuple[Any, int]:
     """Return the seal and its key, for a table that came out of ``calls``."""
-    content = zlib.crc32(values[0])  # the sums below miss an even number of changed signs
+    # Some rows are enough to tell one table, or one fit, from another.
+    content, rows = len(values), slice(None, None, 1 + values.size // 2**17)
     for cells in (values,) if sd is None else (values, sd):
-        content = zlib.crc32(cells.view(np.uint64).sum(axis=1), content)
+        content = zlib.crc32(cells[rows].view(np.uint64).sum(axis=1), content)
+        content = zlib.crc32(cells[0], content)  # the sums miss an even number of changed signs
     if calls:
         fit = _FITTED + zlib.crc32(repr(calls).encode(), content) % (65536 - _FITTED)
     elif errors is None or errors.independent:

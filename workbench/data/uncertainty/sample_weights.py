@@ -3,6 +3,7 @@
 import numpy as np
 
 from workbench.data.arrays import Array, blocks
+from workbench.data.sharing import has_gaps
 from workbench.data.table import Table
 
 
@@ -26,7 +27,7 @@ def sample_weights(table: Table) -> Array:
 
 def weights_around_gaps(table: Table) -> Array:
     """Return :func:`sample_weights` of a view's table, in which an empty sample has weight 0."""
-    if not np.isnan(table.values.sum()):
+    if not has_gaps(table.values):
         return sample_weights(table)
     seen = ~np.isnan(table.values)
     columns = np.flatnonzero(seen.any(axis=0))

@@ -13,6 +13,7 @@ from workbench.data.arrays import Array, blocks
 from workbench.data.history.runner import complete
 from workbench.data.layout import to_table
 from workbench.data.repeats import MOST_REPEATS, progress, repeat
+from workbench.data.sharing import has_gaps
 from workbench.data.table import Table
 from workbench.kernels.mlpca import rank_choice
 from workbench.kernels.mlpca.filling import equal_errors, fit_unweighted
@@ -154,7 +155,7 @@ class _Scan:
         self.noise = noise_of(table)
         self.fit_rank: Callable[..., Any] = _fit_rank
         self.grows = table.values.size >= LARGE
-        self.is_pca = table.errors is None and not np.isnan(table.values.sum())
+        self.is_pca = table.errors is None and not has_gaps(table.values)
         self.deepest: Fit | None = None
         self.fits: dict[int, Fit] = {}
         self.held_out_errors: dict[int, float] = {}

@@ -11,6 +11,7 @@ from workbench.data.history.record import State
 from workbench.data.history.registry import Choice
 from workbench.data.history.runner import run
 from workbench.data.history.step import Transform
+from workbench.data.sharing import has_gaps
 from workbench.data.table import Table
 from workbench.data.uncertainty.linear_maps import Diagonal, Jacobian, RankOne
 
@@ -94,7 +95,7 @@ class Normalize(Transform):
 
 
 def _without_gaps(values: Array) -> Array:
-    return np.nan_to_num(values) if np.isnan(values.sum()) else values
+    return np.nan_to_num(values) if has_gaps(values) else values
 
 
 def _area(table: Table) -> Array:

@@ -27,6 +27,7 @@ from workbench.data.history.step import (
     view_results,
 )
 from workbench.data.repeats import MOST_REPEATS
+from workbench.data.sharing import has_gaps
 from workbench.data.table import Results, Table
 from workbench.kernels.limits import moment_limit
 from workbench.steps.supervised.latent import Placed, has_errors_to_use
@@ -308,7 +309,7 @@ def _with_equal_references(units: Array, reference: Reference, folds: int) -> Ar
 
 def _complete(table: Table, places: Array, columns: Array) -> tuple[Table, Array]:
     """Return the samples and features of a fold that have values, and the samples' places."""
-    if columns.all() and (places >= 0).all() and not np.isnan(table.values.sum()):
+    if columns.all() and (places >= 0).all() and not has_gaps(table.values):
         return table, places
     rows = (places >= 0) & ~np.isnan(table.values[:, columns]).any(axis=1)
     part = replace(table, results={}).take(np.flatnonzero(rows), np.flatnonzero(columns))
