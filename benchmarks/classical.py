@@ -1,7 +1,7 @@
 """The classical steps beside the libraries that users know, on tables of several shapes.
 
 The peers take bare arrays, and we a dataset with no errors, so both do the same job. Ours also
-checks and copies its input, and writes the record.
+checks its input, and writes the record.
 """
 
 from functools import partial
@@ -31,6 +31,10 @@ PAIRS = {
         decomposition.FactorAnalysis(RANK).fit_transform,
     ),
     "`pca`; scikit-learn": (wb.pca, decomposition.PCA(2).fit_transform),
+    "The same with 10 components, 6 of them noise": (
+        partial(wb.pca, n_components=10),
+        decomposition.PCA(10).fit_transform,
+    ),
     "`savgol`; scipy": (
         wb.savgol,
         partial(scipy.signal.savgol_filter, window_length=11, polyorder=2),
@@ -43,8 +47,14 @@ if __name__ == "__main__":
     titles = " | ".join(f"{rows:,} × {columns:,}" for rows, columns in SHAPES)
     print(f"| Ours; the peer | {titles} |\n|---|{'--:|' * len(SHAPES)}")
     for name, (ours, peer) in PAIRS.items():
-        cells, runs = [], 1 if peer is arpls else 5
+        cells, runs = [], 1 if peer is arpls else 9
         for values in tables:
             mine = timed(partial(ours, wb.dataset(values)), runs + 1)[0]
             cells.append(f"{timed(partial(peer, values), runs)[0] / mine:.1f} ({1e3 * mine:,.0f})")
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
+    values = tables[SHAPES.index((700, 1800))]
+    exact = np.linalg.svd(values - values.mean(axis=0), compute_uv=False)[:10] ** 2
+    ours = wb.pca(wb.dataset(values), 10)["scores"].values
+    for name, scores in ("Our", ours), ("Its", decomposition.PCA(10).fit_transform(values)):
+        error = np.abs((scores**2).sum(axis=0) / exact - 1).max()
+        print(f"\n{name} variances of those 10 components, at 700 × 1,800, are within {error:.1g}.")
