@@ -8,6 +8,7 @@ import pytest
 import xarray as xr
 
 import workbench as wb
+from workbench.app.cli import main
 from workbench.data import lazy
 from workbench.io.formats.vendor import envi
 
@@ -111,6 +112,33 @@ def test_nothing_loads_or_exports_part_of_a_large_result_unasked(tmp_path):
             call(placed)
     placed[["scores"]].to_netcdf(tmp_path / "scores.nc", engine="h5netcdf")
     assert xr.load_dataset(tmp_path / "scores.nc")["scores"].equals(placed["scores"])
+
+
+def test_a_computed_result_is_not_taken_for_raw_data_or_for_one_with_a_record():
+    model = wb.pca(wb.scale(wb.unfold(scene())))
+    placed = wb.project(model, wb.unfold(scene().chunk()[5:12])).compute()
+    with pytest.raises(ValueError, match='been through "scale", "pca" already'):
+        wb.project(model, placed)
+    for call in (wb.distances, wb.bootstrap, wb.cross_validate):
+        with pytest.raises(ValueError, match=r"record of steps.*projected lazily"):
+            call(placed)
+
+
+def test_a_small_chunked_dataset_is_saved_whole(tmp_path):
+    wine = wb.examples.load("wine")
+    wb.save(wine.chunk(), tmp_path / "wine.nc")
+    assert wb.load(tmp_path / "wine.nc").equals(wine)
+    wb.export(wine.chunk(), tmp_path / "wine.csv")
+    wb.save(wb.normalize(wb.with_errors(wine, 0.1)), tmp_path / "shares.nc")
+    with pytest.raises(ValueError, match=r"Use wb\.load"):
+        wb.pca(xr.load_dataset(tmp_path / "shares.nc"))
+
+
+def test_the_command_predicts_every_pixel_or_none(tmp_path, monkeypatch, capsys):
+    wb.save(wb.pls(wb.unfold(scene()), "amount", 3), tmp_path / "model.nc")
+    monkeypatch.setattr("workbench.io.reading.read", lambda *_: scene().chunk())
+    assert main(["predict", str(tmp_path / "model.nc"), "a.hdr", "-o", str(tmp_path / "a.csv")])
+    assert "480 samples are too many to load" in capsys.readouterr().err
 
 
 def test_missing_features_are_named_before_anything_is_computed():

@@ -33,11 +33,11 @@ def test_the_axes_are_those_of_the_svd(singular, shape, noise, count, seed):
     np.testing.assert_allclose(images, axes * found**2, atol=1e-10 * expected[0] ** 2)
 
 
-@pytest.mark.parametrize("count", [1, 2, 4])
-def test_clear_components_need_no_gram_matrix_even_if_they_are_equal(monkeypatch, count):
+@pytest.mark.parametrize(("count", "unit"), [(1, 1), (2, 1e-90), (4, 1e90)])
+def test_clear_components_need_no_gram_matrix_even_if_they_are_equal(monkeypatch, count, unit):
     monkeypatch.delattr(principal, "_largest")
-    found, _ = principal.principal_axes(table([9, 9, 9, 2], (400, 500), 1e-3, 0), count)
-    np.testing.assert_allclose(found, [9, 9, 9, 2][:count], rtol=1e-3)
+    found, _ = principal.principal_axes(unit * table([9, 9, 9, 2], (400, 500), 1e-3, 0), count)
+    np.testing.assert_allclose(found / unit, [9, 9, 9, 2][:count], rtol=1e-3)
 
 
 @pytest.mark.parametrize("rank", [0, 2, 6])

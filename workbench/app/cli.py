@@ -124,12 +124,12 @@ def _warn(message: object) -> None:
     print(f"workbench: warning: {at_the_shell(str(message))}", file=sys.stderr)
 
 
-def _read(options: argparse.Namespace) -> Any:
+def _read(options: argparse.Namespace, *, whole: bool = False) -> Any:
     from workbench.app.explorer.first_view import as_table
     from workbench.io.reading import read
 
     reading = {name: value for name, value in vars(options).items() if name in KEYWORDS}
-    return as_table(read(options.file, **reading))
+    return as_table(read(options.file, **reading), whole=whole)
 
 
 def _predict(options: argparse.Namespace) -> Path:
@@ -141,7 +141,7 @@ def _predict(options: argparse.Namespace) -> Path:
     for given in options.file, getattr(options, "sd", options.file):
         if output.exists() and Path(str(given)).exists() and output.samefile(str(given)):
             raise ValueError(f'"{output}" holds the new samples. Choose another name with -o.')
-    found = wb.predict(wb.load(options.model), _read(options))
+    found = wb.predict(wb.load(options.model), _read(options, whole=True))
     wb.export(found, output)
     if "unlike" in found and len(names := sample_names(found, found["unlike"].values)):
         _warn(

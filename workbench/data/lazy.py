@@ -38,17 +38,22 @@ def sampled(ds: xr.Dataset) -> xr.Dataset:
         return ds.compute()
     warn(
         f"This table is too large to load, so a random {most:,} of its {count:,} samples are used. "
-        "wb.project(result, table) or wb.predict(model, table) then takes all of them through."
+        "The result holds only those. To take all of them through the steps afterwards, give the "
+        "raw table to wb.project or wb.predict."
     )
     chosen = np.zeros(count, bool)
     chosen[np.random.default_rng(0).choice(count, most, replace=False)] = True
-    return with_numbers(ds).isel(sample=chosen).compute().assign_attrs({SAMPLED_FROM: count})
+    return with_numbers(ds).isel(sample=chosen).compute().assign_attrs({SAMPLED_FROM: f"{count:,}"})
+
+
+def is_too_large(variable: xr.Variable) -> bool:
+    return variable.chunks is not None and variable.size > MOST_LOADED_CELLS
 
 
 def refuse_loading(ds: xr.Dataset) -> None:
     """Stop a call that would load the whole of a large lazy variable."""
     for name, variable in ds.variables.items():
-        if variable.chunks is not None and variable.size > MOST_LOADED_CELLS:
+        if is_too_large(variable):
             raise ValueError(
                 f'"{name}" has {variable.size:,} cells that are not in memory, and this call would '
                 "load them all. Select some samples first, or compute what you need, as in "

@@ -88,10 +88,10 @@ def _by_block_lanczos(values: Matrix, count: int) -> tuple[Vector, Matrix] | Non
         images = np.hstack([images, block])
         squares, turn = (part[..., -count:] for part in np.linalg.eigh(basis.T @ images))
         vectors = basis @ turn
-        residuals = np.linalg.norm(images @ turn - vectors * squares, axis=0)
         if not squares[-1] > 0:
             return None
-        excess = (residuals / (1e-11 * squares.clip(0) + 1e-14 * squares[-1])).max()
+        residuals = np.linalg.norm((images @ turn - vectors * squares) / squares[-1], axis=0)
+        excess = (residuals / (1e-11 * squares.clip(0) / squares[-1] + 1e-14)).max()
         if excess <= 1:
             return squares, vectors
         excesses.append(np.log(excess))

@@ -44,15 +44,32 @@ def test_blocks_give_what_one_pass_gives(monkeypatch, declare, robust):
     assert wb.replay(fit).equals(fit)
 
 
+@pytest.mark.filterwarnings("ignore:A few cells steer")
 @pytest.mark.parametrize("specks", [0, 6])
 def test_a_sample_gives_honest_errors_for_every_pixel_and_finds_specks(specks):
     values, sd, truth = pixels(20_000, specks)
     ds, rank = wb.dataset(values, sd=sd), 3 + bool(specks)
     fit, full = wb.mlpca(ds, rank, max_samples=1000), wb.mlpca(ds, rank)
-    assert fit["dof"] == full["dof"] and 1 <= fit["chi2"] / full["chi2"] < 1.01
+    assert 1 <= fit["chi2"] / full["chi2"] < 1.01
     sizes = np.abs(fit["value"] - truth) / fit["value_sd"]
     assert sizes[:6].max() < 4.5
     assert (sizes < stats.norm.ppf(0.975)).mean() == pytest.approx(0.95, abs=0.01)
+
+
+def test_right_errors_pass_the_test_of_a_sampled_fit():
+    fits = [
+        wb.mlpca(wb.dataset(values, sd=sd), 3, max_samples=150)
+        for values, sd, _ in (pixels(3000, seed=seed) for seed in range(30))
+    ]
+    assert stats.kstest([float(fit["chi2_p_value"]) for fit in fits], "uniform").pvalue > 0.01
+    assert np.mean([fit["chi2"] / fit["dof"] for fit in fits]) == pytest.approx(1, abs=0.004)
+
+
+def test_a_feature_that_few_samples_have_is_not_lost():
+    values, sd, truth = pixels(10_000)
+    values[20:, 4] = np.nan
+    fit = wb.mlpca(wb.dataset(values, sd=sd), 3, max_samples=200)
+    np.testing.assert_allclose(fit["value"][:, 4], truth[:, 4], rtol=0.1)
 
 
 def test_too_few_samples_for_the_rank_are_refused():

@@ -31,7 +31,7 @@ def scan_ranks(ds: xr.Dataset, family: str, intercept: str, robust: bool) -> xr.
     rows = random_rows(table := to_table(ds), enough, 0)
     scan = _scan(ds.isel(sample=rows), family, intercept, robust)
     more = with_odd_rows(table, rows, shape_of(int(scan["suggested_rank"]), intercept))
-    return _scan(ds.isel(sample=more), family, intercept, robust) if len(more) > enough else scan
+    return _scan(ds.isel(sample=more), family, intercept, robust) if len(more) > len(rows) else scan
 
 
 def _scan(ds: xr.Dataset, family: str, intercept: str, robust: bool) -> xr.Dataset:

@@ -14,7 +14,7 @@ from workbench.data.checks import name_cells
 from workbench.data.history.chain import steps_of
 from workbench.data.history.step import Estimate
 from workbench.data.layout import CELLS, to_dataset, to_table
-from workbench.data.lazy import sampled
+from workbench.data.lazy import is_lazy, is_too_large, sampled
 from workbench.data.table import Table
 from workbench.steps.errors.recorded import limits_of, noise_model_of
 
@@ -22,8 +22,11 @@ UNEQUAL = 10.0  # a ratio of spreads
 NOISY = 2.0  # a feature's sd over its spread, past which autoscaling would blow up noise
 
 
-def as_table(data: Any) -> xr.Dataset:
-    """Return a dataset, reading a file, unfolding a cube or building one from an array."""
+def as_table(data: Any, *, whole: bool = False) -> xr.Dataset:
+    """Return a dataset, reading a file, unfolding a cube or building one from an array.
+
+    Of an image that is too large to load it is a sample, unless the ``whole`` is needed.
+    """
     if isinstance(data, str | os.PathLike):
         data = wb.read(data)
     arrays = [data]
@@ -33,6 +36,11 @@ def as_table(data: Any) -> xr.Dataset:
         data = wb.unfold(data)
     if not isinstance(data, xr.Dataset):
         return wb.dataset(data)
+    if whole and is_lazy(data) and is_too_large(data.variables["value"]):
+        raise ValueError(
+            f"These {data.sizes['sample']:,} samples are too many to load. Map them block by block "
+            'in Python, as in wb.predict(model, image)["predicted"].compute().'
+        )
     table = to_table(data := sampled(data))
     tidy = all(dim in data.indexes and data.indexes[dim].is_unique for dim in CELLS)
     return data if tidy else to_dataset(table)

@@ -235,7 +235,7 @@ class Explorer(widgets.Box):
     def _add_samples(self, files: list[File]) -> None:
         def with_new(state: State) -> State:
             new = state.data.source.like(files, state.data.labels.names)
-            return replace(state, new=as_table(new))
+            return replace(state, new=as_table(new, whole=True))
 
         with self._worker.lock:
             state = self._loaded()

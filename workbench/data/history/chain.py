@@ -62,6 +62,12 @@ class Chain:
         """Return the chain that made a table. With an ``asker``, raw data is refused."""
         record = table.record
         if not record.entries:
+            if asker and "scores" in table.results:
+                raise ValueError(
+                    f"{asker} needs the record of steps, which this result has lost: it was "
+                    "edited, cut down, or projected lazily. Fit it again, or project samples that "
+                    "you have loaded with .compute()."
+                )
             if asker:
                 raise ValueError(
                     f"{asker} needs the result of a step such as wb.pca, not raw data."

@@ -133,6 +133,8 @@ def _changed(table: Table, stamp: Stamp, places: dict[str, Array]) -> set[str]:
 
 def unrecorded(table: Table, ds: xr.Dataset, sd: Array | None) -> Record:
     """Return a new record for a dataset from elsewhere, or one of ours that lost its own."""
+    if "workbench_format" in ds.attrs and f"{error_variables.PREFIX}_0" in ds.variables:
+        raise Spoilt("This file has correlated errors that xarray cannot restore. Use wb.load.")
     if sd is not None and SEAL in ds.variables:
         cells = ds.variables[SEAL].set_dims(("sample", "feature")).values
         if cells.shape != sd.shape or not seal.holds_without_key(cells, table.values, sd):

@@ -20,7 +20,7 @@ LOCAL_PATHS: dict[str, dict[str, Any]] = {}
 
 def hashes(label: xr.Variable) -> Array:
     """Return a number for each cell of a label."""
-    cells = label.data
+    cells = label.values if label.chunks else label.data
     return pd.util.hash_array(
         cells.astype(object) if cells.dtype.kind in "UST" else cells, categorize=False
     )

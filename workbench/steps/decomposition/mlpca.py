@@ -71,8 +71,9 @@ def mlpca(
     starts
         How many random starts to try. ``"auto"`` goes on while they disagree.
     max_samples
-        For an image: fit the loadings to so many random samples, and to any few that these do not
-        explain. All the samples get scores. A few thousand are enough, and save time and memory.
+        For an image: fit the loadings to this many random samples (at least 10 × rank), and to any
+        few that these do not explain. All the samples get scores, but only the fitted ones count in
+        ``chi2_p_value``. A few thousand are enough, and save time and memory.
     seed
         Fixes the starts, and the choice of those samples.
 
@@ -158,7 +159,11 @@ class MaximumLikelihoodPCA(Estimate):
         if table.errors is not None:
             chi2, dof = (result.result(name, "sample") for name in ("sample_chi2", "sample_dof"))
             spent = np.nansum(fitted.result("sample_dof", "sample")) - state["dof"]
-            state |= {"chi2": float(np.nansum(chi2)), "dof": int(np.nansum(dof) - spent)}
+            # The other samples all share the loadings' error, so the fitted ones make the test.
+            state["chi2_p_value"] = float(chi2_p_value(state["chi2"], state["dof"]))
+            # That error adds as much to each of them as the fit took from each of its own.
+            spent *= 2 - len(chi2) / len(sample.values)
+            state |= {"chi2": float(np.nansum(chi2)), "dof": round(np.nansum(dof) - spent)}
             state["pull"] = np.zeros((len(chi2), self.rank))  # most samples were not fitted
         return state, result
 
@@ -244,7 +249,7 @@ class MaximumLikelihoodPCA(Estimate):
     def describe(self, table: Table, state: State) -> Results:
         results: State = {name: value for name, value in state.items() if np.isscalar(value)}
         if "chi2" in state:
-            results["chi2_p_value"] = chi2_p_value(state["chi2"], state["dof"])
+            results.setdefault("chi2_p_value", chi2_p_value(state["chi2"], state["dof"]))
             results["start_chi2"] = ("start", state["start_chi2"])
             cov, bias = table.results["scores_cov"], state["misfit_factor"] ** 2 * state["pull"]
             results["scores_cov"] = (cov.dims, widened(cov.values, bias))

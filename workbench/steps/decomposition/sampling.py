@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from workbench.data.arrays import Array
+from workbench.data.sharing import has_gaps
 from workbench.data.table import Table
 from workbench.data.uncertainty.errors import Errors
 from workbench.kernels.mlpca.fitting import fit
@@ -18,7 +19,14 @@ ODD = 6.0  # in robust sd
 
 
 def random_rows(table: Table, count: int, seed: int) -> Array:
-    return np.sort(np.random.default_rng(seed).choice(len(table.values), count, replace=False))
+    """Draw some rows, and more for any feature that they have too few cells of."""
+    order = np.random.default_rng(seed).permutation(len(table.values))
+    rows = [order[:count]]
+    if has_gaps(table.values):
+        seen, enough = ~np.isnan(table.values)[order], count // 4
+        for column in np.flatnonzero(seen[:count].sum(axis=0) < enough):
+            rows.append(order[seen[:, column]][:enough])
+    return np.unique(np.concatenate(rows))
 
 
 def with_odd_rows(table: Table, rows: Array, form: ModelForm) -> Array:

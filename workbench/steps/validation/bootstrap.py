@@ -96,7 +96,7 @@ class Bootstrap(Diagnostic):
     def fit(self, table: Table) -> State:
         if "scores" not in table.results:
             raise ValueError("bootstrap needs a view with scores, such as the result of wb.pca.")
-        whole = Chain.of(table)
+        whole = Chain.of(table, "bootstrap")
         chain, edits = whole.split()
         chain = chain.starting_at(chain.last(ErrorModel) + 1)
         last = chain.starting_at(len(chain.entries) - 1)

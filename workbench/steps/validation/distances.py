@@ -82,6 +82,7 @@ def distances(result: xr.Dataset, *, level: float = 0.95) -> xr.Dataset:
             "distances needs a linear view as the last step, such as wb.pca(ds), "
             "wb.mlpca(ds, rank) or wb.mcr(ds, n_components)."
         )
+    Chain.of(table, "distances")
     return run(Distances(float(level)), table)
 
 

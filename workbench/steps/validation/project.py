@@ -68,7 +68,11 @@ def project(result: xr.Dataset, new: xr.Dataset) -> xr.Dataset:
 def _through(chain: Chain, new: xr.Dataset) -> tuple[Table, Table]:
     """Return new samples as the first step receives them, and after the last one."""
     source, given = chain.source, to_table(new)
-    if done := [step.call for step in steps_of(given) if not isinstance(step, Edit | ErrorModel)]:
+    done = [step.call for step in steps_of(given) if not isinstance(step, Edit | ErrorModel)]
+    # A result that has lost its record, as a lazy one has, still names its steps.
+    named = " → ".join(given.record.origin.get("edited_after", [])).split(" → ")
+    done += [e.call for e, s in chain if e.call in named and not isinstance(s, Edit | ErrorModel)]
+    if done:
         raise ValueError(
             f"The new samples have been through {quoted(done)} already. "
             "project does every step itself: give it the raw samples."
