@@ -323,3 +323,26 @@ def test_a_tall_table_keeps_a_source_that_few_samples_have(monkeypatch):
     monkeypatch.setattr("workbench.kernels.resolution.fitting.PRACTICE_ROWS", 3000)
     assert float(quick["chi2"]) == pytest.approx(float(wb.mcr(ds, 3)["chi2"]), rel=1e-3)
     assert quick["chi2"] < 1.1 * quick["dof"]
+
+
+def replicated_bands(width):
+    rng, axis = np.random.default_rng(0), np.linspace(0, 1, width)
+    bands = np.exp(-(((axis - np.c_[[0.3, 0.7]]) / 0.06) ** 2))
+    truth = np.vstack([np.eye(2), rng.uniform(0.2, 1, (4, 2))]).repeat(3, axis=0) @ bands
+    values = rng.normal(truth + rng.normal(0, 0.01, (18, 1)), 0.01)
+    ds = wb.dataset(values, pot=np.arange(18) // 3)
+    return wb.errors_from_replicates(ds, "pot", model="covariance"), bands
+
+
+def test_a_replicate_covariance_has_no_limit_of_width():
+    ds, bands = replicated_bands(6500)
+    fit = wb.mcr(ds, 2, starts=1)
+    assert np.corrcoef(fit["loadings"].values.T, bands)[:2, 2:].max(axis=0).min() > 0.995
+    assert float(fit["chi2"]) == pytest.approx(float(wb.mlpca(ds, 2)["chi2"]), rel=0.01)
+
+
+def test_undoing_a_filter_without_a_dense_matrix_gives_the_same_fit(monkeypatch):
+    ds = wb.savgol(replicated_bands(80)[0])
+    dense = wb.mcr(ds, 2, starts=1)
+    monkeypatch.setattr("workbench.kernels.resolution.objective.MOST_DENSE", 0)
+    np.testing.assert_allclose(wb.mcr(ds, 2, starts=1)["value"], dense["value"], atol=1e-5)

@@ -53,6 +53,10 @@ class Frame:
         scaled = vectors * self.columns
         return scaled if self.mixing is None else scaled @ self.mixing
 
+    def transposed(self, vectors: Matrix) -> Matrix:
+        """Apply the transpose of `forward`, which takes a gradient back to the features."""
+        return (vectors if self.mixing is None else vectors @ self.mixing) * self.columns
+
     def backward(self, vectors: Matrix) -> Matrix:
         return (vectors if self.unmixing is None else vectors @ self.unmixing) / self.columns
 
@@ -72,6 +76,11 @@ class UnfilteredFrame(Frame):
         scaled = vectors * self.columns
         silent = scaled @ self.inverse.silent / np.sqrt(self.floor)
         return np.hstack([self.inverse.inputs(scaled), silent])
+
+    def transposed(self, vectors: Matrix) -> Matrix:
+        inputs, silent = np.hsplit(vectors, [self.inverse.matrix.shape[1]])
+        unheard = silent @ self.inverse.silent.T / np.sqrt(self.floor)
+        return (self.inverse.transposed(inputs) + unheard) * self.columns
 
     def backward(self, vectors: Matrix) -> Matrix:
         inputs, silent = np.hsplit(vectors, [self.inverse.matrix.shape[1]])

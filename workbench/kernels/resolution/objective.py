@@ -14,9 +14,10 @@ from workbench.kernels.arrays import Mask, Matrix, Stack, Vector
 from workbench.kernels.mlpca.model import ModelForm
 from workbench.kernels.mlpca.noise import Noise
 from workbench.kernels.mlpca.search import LEAST_WEIGHT
-from workbench.kernels.mlpca.whitening import Frame, whiten
+from workbench.kernels.mlpca.whitening import Frame, UnfilteredFrame, whiten
 
 POWER_STEPS = 30
+MOST_DENSE = 300  # up to so many features, one dense product is the quickest way to undo a filter
 
 
 class Objective:
@@ -51,8 +52,9 @@ class CorrelatedObjective(Objective):
     def __init__(self, values: Matrix, weights: Matrix, frame: Frame, *, coupled: bool) -> None:
         self.frame, self.coupled, self.table = frame, coupled, frame.table(values)
         self.total = float(np.vdot(self.table, frame.weights.weigh(self.table[None])))
-        scales_only = type(frame) is Frame and frame.mixing is None
-        self._forward = None if scales_only else frame.forward(np.eye(values.shape[1]))
+        width = values.shape[1]
+        dense = isinstance(frame, UnfilteredFrame) and width <= MOST_DENSE
+        self._forward = frame.forward(np.eye(width)) if dense else None
         roots = np.sqrt(np.where(weights > 0, weights, np.inf))
         probe = np.random.default_rng(0).standard_normal(values.shape)
         for _ in range(POWER_STEPS):
@@ -64,12 +66,12 @@ class CorrelatedObjective(Objective):
 
     def _whitened(self, right: Stack) -> Stack:
         if self._forward is None:
-            return right * self.frame.columns
+            return _by_row(self.frame.forward, right)
         return stacks.times(right, self._forward)
 
     def _transposed(self, pulls: Stack) -> Stack:
         if self._forward is None:
-            return pulls * self.frame.columns
+            return _by_row(self.frame.transposed, pulls)
         return stacks.times(pulls, self._forward.T)
 
     def residuals(self, left: Stack, right: Stack) -> tuple[Stack, Stack]:
@@ -127,6 +129,10 @@ def weigh(
     frame = whiten(table, seen, noise, ModelForm(rank), tick=tick)
     objective = CorrelatedObjective(table, weights, frame, coupled=noise.kind == "table")
     return Weighed(objective, frame, weights, trusted)
+
+
+def _by_row(function: Callable[[Matrix], Matrix], stack: Stack) -> Stack:
+    return function(stack.reshape(-1, stack.shape[-1])).reshape(*stack.shape[:-1], -1)
 
 
 def _grams(factor: Stack, weights: Matrix) -> Stack:

@@ -270,9 +270,7 @@ class MCR(Estimate):
 
     def noise(self, table: Table) -> Noise:
         """Return the errors by which the contributions are fitted."""
-        noise = noise_of(self.weakened(table, BYSTANDER))
-        mcr_input.check_filtered(table, noise)
-        return noise
+        return noise_of(self.weakened(table, BYSTANDER))
 
     def apply(self, table: Table, state: State) -> Table:
         return self._estimate(table, self._scored(table, state), state)

@@ -11,13 +11,8 @@ import xarray as xr
 from workbench.data import checks
 from workbench.data.arrays import Array
 from workbench.data.table import Table
-from workbench.kernels.mlpca.noise import Noise
 from workbench.steps.decomposition.match import on_features
-from workbench.steps.decomposition.mlpca_input import (
-    MAX_SHARED_FEATURES,
-    affordable_rank,
-    largest_rank,
-)
+from workbench.steps.decomposition.mlpca_input import affordable_rank, largest_rank
 
 UNIMODAL = (None, "scores", "loadings", "both")
 MOST_COMPONENTS = 50
@@ -145,16 +140,6 @@ def check_size(table: Table, count: int) -> None:
         raise ValueError(
             f"mcr takes up to {most} components for a table of this size, not {count}. Ask for "
             "fewer, or fit some of the samples and take the rest through wb.project."
-        )
-
-
-def check_filtered(table: Table, noise: Noise) -> None:
-    """Refuse filtered errors that are too wide to undo with a dense matrix."""
-    filtered = noise.sources is not None and noise.sources.filter is not None
-    if filtered and len(table.features) > MAX_SHARED_FEATURES:
-        raise ValueError(
-            f"After smoothing, mcr takes up to {MAX_SHARED_FEATURES:,} features, and there are "
-            f"{len(table.features):,}. Leave the smoothing out, or select fewer features."
         )
 
 
