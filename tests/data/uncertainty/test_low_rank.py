@@ -86,7 +86,7 @@ def test_a_rescaling_can_be_taken_at_other_values(drifting, gain):
     if gain:  # which any rescaling removes
         drifting = replace(drifting, basis=gain * values[:, :, None], core=np.ones((SAMPLES, 1, 1)))
     errors = drifting.propagate(
-        [RankOne.rescaling(values / size, size, gradient), Diagonal(1 / size)]
+        [RankOne.rescaling(values / size, size, gradient), Diagonal(1 / size)], values
     )
     errors = error_variables.from_variables(error_variables.to_variables(errors), errors.sd)
     jacobians = (np.eye(30) - (values / size + shift)[:, :, None] * gradient) / size[:, :, None]

@@ -113,7 +113,7 @@ class Transform(Step):
 
     def apply(self, table: Table, state: State) -> Table:
         values, jacobian = self.transform(table, state)
-        errors = table.errors and table.errors.propagate(jacobian)
+        errors = table.errors and table.errors.propagate(jacobian, table.values)
         if self.keeps_units:
             return replace(table, values=values, errors=errors)
         attrs = {key: value for key, value in table.attrs.items() if key != "units"}

@@ -37,7 +37,7 @@ class Errors:
     core: Array | None = None  # C, (n, k, k)
     coupled: bool = False  # the samples share their error sources: Σᵢⱼ = Gᵢ Gⱼᵀ
     common: Errors | None = None  # from fitted loadings, whose error all samples have in common
-    own_term: int | None = None  # the column of U that is the sample's values; see `rescaled_at`
+    own_term: int | None = None  # the column of U that follows the values; see `rescaled_at`
 
     def __post_init__(self) -> None:
         if self.basis is not None:
@@ -188,17 +188,20 @@ class Errors:
             drawn = drawn + self.added @ rng.standard_normal((count, self.added.shape[2], 1))
         return drawn[:, :, 0] + (self.common.draw(rng) if self.common else 0)
 
-    def propagate(self, jacobian: Jacobian) -> Errors:
-        """Return J Σ Jᵀ."""
-        errors, drifts = self._before(jacobian)
+    def propagate(self, jacobian: Jacobian, values: Array | None = None) -> Errors:
+        """Return J Σ Jᵀ. The ``values`` that J acts on show which term holds their noise."""
+        errors = self
+        # Until the features are mixed, a noise model looks after the gain error.
+        if values is not None and not all(isinstance(factor, Diagonal) for factor in jacobian):
+            errors = self._with_gain_as_own(values)
         for factor in jacobian:
             if isinstance(factor, RankOne):
-                errors = errors._after_rank_one(factor, drifts)
+                errors = errors._rescaled(factor) if factor.rescales else errors._after(factor)
                 continue
             if isinstance(factor, Diagonal):
-                factor = Diagonal(_finite(factor.scale))
-                if min(factor.scale.shape) > 1:  # as after a logarithm: U no longer has the values
+                if not factor.linear or min(factor.scale.shape) > 1:  # U no longer has the values
                     errors = replace(errors, own_term=None)
+                factor = Diagonal(_finite(factor.scale))
             basis = None if errors.basis is None else factor.times(errors.basis)
             root, common = linear_maps.multiply(factor, errors.root), errors.common
             errors = replace(
@@ -219,25 +222,43 @@ class Errors:
         basis[:, :, self.own_term] += np.nan_to_num(shift)
         return replace(self, basis=basis, own_term=None)
 
-    def _before(self, jacobian: Jacobian) -> tuple[Errors, bool]:
-        """Also say if the errors can drift, with no term that holds the sample's own noise."""
-        if self.basis is None:
-            return self, not all(map(linear_maps.is_local, self.root))
-        if not (jacobian and isinstance(first := jacobian[0], RankOne) and first.rescales):
-            return self, False
-        # A gain error lies along the values, so rescaling them removes it.
-        terms, values = self.basis.mT, first.u[:, None]
-        squares = np.vecdot(terms, terms) * np.vecdot(values, values)
-        gains = (np.vecdot(terms, values) ** 2 > (1 - 1e-12) * squares).all(axis=0)
-        if self.added is None or not gains.any():
-            return self, False
-        return replace(self, basis=self.basis * ~gains), True
+    def _with_gain_as_own(self, values: Array) -> Errors:
+        """Return the same errors, with a gain error, which follows the values, as ``own_term``."""
+        if self.own_term is not None or self.basis is None or self.added is None:
+            return self
+        terms, rows = self.basis.mT, np.nan_to_num(values)[:, None]
+        slopes = _multiples(terms, rows)
+        if not slopes.any() and len(rows) > 1:  # centring keeps the differences between samples
+            steps = (np.diff(each, axis=0).swapaxes(0, 1) for each in (terms, rows))
+            slopes = _multiples(*(each.reshape(1, len(each), -1) for each in steps))
+        if not slopes.any():
+            return self
+        own = int(slopes.any(axis=0).argmax())
+        slopes = np.where(np.arange(slopes.shape[1]) == own, slopes, 1.0)[:, None]
+        core = self.core * slopes * slopes.mT
+        return replace(self, basis=self.basis / slopes, core=core, own_term=own)
 
-    def _after_rank_one(self, factor: RankOne, may_drift: bool) -> Errors:
+    def _rescaled(self, factor: RankOne) -> Errors:
+        """Apply a rescaling, which leaves ``own_term`` the only term with the sample's noise."""
+        may_drift = self.own_term is not None or not all(map(linear_maps.is_local, self.root))
+        # It removes any error along the values, such as a gain's or an earlier rescaling's.
+        errors = self.rescaled_at(-factor.u)._after(factor)
+        if errors.core is None or not may_drift:
+            return errors
+        shrinks = errors.core[:, -2, -2].max() * self.shape[1] > SHRINKING
+        return replace(errors, own_term=errors.core.shape[1] - 2 if shrinks else None)
+
+    def _after(self, factor: RankOne) -> Errors:
+        if self.own_term is not None:  # map U itself, or the sample's noise would enter Σ v
+            spread = replace(self, basis=None, core=None, own_term=None).times(factor.v)
+            mapped = replace(self, basis=factor.times(self._correction()[0]))
+            return mapped._with_terms(factor, spread)
         if self._is_root and isinstance(self.root[0], PerSample):
             return replace(self, root=(PerSample(factor.times(self.root[0].matrices)),))
-        # J Σ Jᵀ = Σ + (vᵀs) u uᵀ + u sᵀ + s uᵀ, with s = Σ v.
-        spread = self.times(factor.v)
+        return self._with_terms(factor, self.times(factor.v))
+
+    def _with_terms(self, factor: RankOne, spread: Array) -> Errors:
+        """Add the two terms of J Σ Jᵀ = Σ + (vᵀs) u uᵀ + u sᵀ + s uᵀ, whose ``spread`` s is Σ v."""
         known = 0 if self.basis is None else self.basis.shape[2]
         basis = np.empty((self.shape[0], known + 2, self.shape[1])).mT
         core = np.zeros((self.shape[0], known + 2, known + 2))
@@ -246,10 +267,7 @@ class Errors:
         basis[:, :, -2], basis[:, :, -1] = factor.u, spread
         core[:, -2, -2] = np.vecdot(factor.v, spread)
         core[:, -2, -1] = core[:, -1, -2] = 1
-        shrinks = (
-            factor.rescales and may_drift and core[:, -2, -2].max() * self.shape[1] > SHRINKING
-        )
-        return replace(self, basis=basis, core=core, own_term=known if shrinks else None)
+        return replace(self, basis=basis, core=core)
 
 
 def correlation(covariance: Array) -> tuple[Array, Array]:
@@ -267,6 +285,13 @@ def square_root(covariance: Array, *, rescale: bool = True) -> Array:
     scaled, scales = correlation(covariance) if rescale else (covariance, 1.0)
     variances, axes = np.linalg.eigh(scaled)
     return scales * axes * np.sqrt(np.maximum(variances, 0))[..., None, :]
+
+
+def _multiples(terms: Array, rows: Array) -> Array:
+    """Return the terms (n, k, p) as multiples of the rows (n, 1, p), or 0 unless they all are."""
+    products, squares = np.vecdot(terms, rows), np.vecdot(rows, rows)
+    along = (products**2 > (1 - 1e-12) * np.vecdot(terms, terms) * squares).all(axis=0)
+    return np.divide(products, squares, out=np.zeros(products.shape), where=along)
 
 
 def _finite(array: Array) -> Array:

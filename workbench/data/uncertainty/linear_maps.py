@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from workbench.data.arrays import ALL, Array, Positions, blocks
-from workbench.data.uncertainty.low_rank import SparsePlusLowRank, compact
+from workbench.data.uncertainty.low_rank import SparsePlusLowRank, compact, with_columns
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,7 @@ class Diagonal:
     """Multiplies each cell by ``scale``: (n, p), (n, 1) or (1, p)."""
 
     scale: Array
+    linear: bool = True  # the step multiplies the values by it too, as a logarithm does not
 
     def times(self, columns: Array) -> Array:
         return self.scale[:, :, None] * columns
@@ -129,6 +130,28 @@ def merged(root: Root) -> Any:
         product = multiply(factor, product)
     assert isinstance(product[0], Shared)
     return product[0].matrix
+
+
+def typical(root: Root) -> Any:
+    """Return the average sample's G as one matrix, or None unless G filters independent errors."""
+    match root:
+        case (Shared(matrix),):
+            return matrix
+        case (Shared(matrix), Diagonal(sd)):
+            return _scaled(matrix, np.sqrt(np.mean(sd**2, axis=0, keepdims=True)))
+    return None
+
+
+def with_sources(root: Root, columns: Array) -> Root:
+    """Add error sources (p, k) to a `typical` root, in proportion to each sample's others."""
+    assert isinstance(root[0], Shared)
+    outer = Shared(with_columns(root[0].matrix, columns))
+    match root:
+        case (_, Diagonal(sd)):
+            variances = np.mean(sd**2, axis=1, keepdims=True)
+            sizes = np.sqrt(variances / variances.mean()).repeat(columns.shape[1], axis=1)
+            return outer, Diagonal(np.hstack([sd, sizes]))
+    return (outer,)
 
 
 def multiples(root: Root) -> Array | None:

@@ -116,6 +116,18 @@ def compact(matrix: Any) -> Any:
     return matrix
 
 
+def with_columns(matrix: Any, columns: Array) -> Any:
+    """Return [M, C] for a dense M or a `SparsePlusLowRank`, in its form."""
+    if isinstance(matrix, np.ndarray):
+        return np.hstack([matrix, columns])
+    from scipy.linalg import block_diag  # slow to import
+
+    sparse, count = matrix.sparse.tocsr(copy=True), columns.shape[1]
+    sparse.resize(matrix.shape[0], matrix.shape[1] + count)
+    right = block_diag(matrix.right, np.eye(count))
+    return compact(SparsePlusLowRank(sparse, np.hstack([matrix.left, columns]), right))
+
+
 def _pair_products(rows: Array) -> Array:
     columns = np.ascontiguousarray(rows.T)
     return np.concatenate([column * columns[place:] for place, column in enumerate(columns)])

@@ -113,7 +113,7 @@ class Log(Transform):
 
     def transform(self, table: Table, state: State) -> tuple[Array, Jacobian]:
         values, unit = _positive(table, self.shift), np.log(self.base)
-        return np.log(values) / unit, [Diagonal(1 / (values * unit))]
+        return np.log(values) / unit, [Diagonal(1 / (values * unit), linear=False)]
 
 
 @dataclass(frozen=True)
@@ -126,5 +126,5 @@ class CentredLogRatio(Transform):
     def transform(self, table: Table, state: State) -> tuple[Array, Jacobian]:
         values = _positive(table, self.shift)
         logs = np.log(values)
-        jacobian: Jacobian = [Diagonal(1 / values), RankOne.centring(values.shape[1])]
+        jacobian: Jacobian = [Diagonal(1 / values, linear=False), RankOne.centring(values.shape[1])]
         return logs - logs.mean(axis=1, keepdims=True), jacobian
