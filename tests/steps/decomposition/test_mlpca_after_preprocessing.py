@@ -106,3 +106,78 @@ def test_drifts_do_not_shrink_the_estimate_of_a_normalised_table(name, intercept
     assert misses.std() < 0.5 * np.std(ds["value"].values - truth)
     assert np.mean(np.abs(misses) < 1.96 * fit["value_sd"].values) > 0.9
     assert float(fit["chi2"] / fit["dof"]) == pytest.approx(1, abs=0.2)
+
+
+@pytest.mark.parametrize("drifts", [(0.01, 0.02), (0.1, 0.1, "parametric")])
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("snv", "normalize"),
+        ("normalize", "snv"),
+        ("normalize", "savgol", "area"),
+        ("area", "first derivative", "snv"),
+        ("normalize", "msc"),
+        ("savgol",),
+        ("polynomial baseline",),
+    ],
+    ids=" then ".join,
+)
+def test_nor_after_any_chain_of_filters_and_normalisations(names, drifts):
+    ds, truth = replicated(600, *drifts)
+    for name in names:
+        ds = PREPROCESSING[name](ds)
+    truth = wb.project(ds, wb.dataset(truth))["value"].values
+    fit = wb.mlpca(ds, 3)
+    misses = fit["value"].values - truth
+    assert misses.std() < np.std(ds["value"].values - truth)  # a gain passes for signal
+    assert np.mean(np.abs(misses) < 1.96 * fit["value_sd"].values) > 0.9
+    assert float(fit["chi2"] / fit["dof"]) == pytest.approx(1, abs=0.15)
+
+
+@pytest.mark.parametrize("average", [False, True])
+def test_a_gain_error_is_followed_through_scaling_and_a_filter(average):
+    raw = replicated(60, 0.1, 0.1)[0]
+    raw = wb.errors_from_replicates(raw, "pot", model="parametric", average=average)
+    scaled = wb.scale(raw)
+    table = to_table(wb.savgol(scaled))
+    matrix = wb.savgol(wb.dataset(np.eye(60)))["value"].values.T
+    expected = matrix @ wb.covariance(scaled).values @ matrix.T
+    np.testing.assert_allclose(table.errors.dense(), expected, atol=1e-10)
+    rest = table.errors.basis[:, :, table.errors.own_term] - table.values
+    assert np.ptp(rest, axis=0).max() < 1e-9  # so it holds no sample's noise
+
+
+def test_normalising_twice_gives_the_errors_of_the_last_normalisation():
+    raw = replicated(60, 0.1, 0.1)[0]
+    twice, once = wb.covariance(wb.snv(wb.normalize(raw))), wb.covariance(wb.snv(raw))
+    np.testing.assert_allclose(twice, once, atol=1e-12)
+
+
+def peaks_on_slopes(width, uneven):
+    rng, axis = np.random.default_rng(3), np.linspace(0, 1, width)
+    peaks = rng.uniform(0.5, 2, (40, 3)) @ np.exp(-(((axis - np.c_[[0.3, 0.5, 0.7]]) / 0.028) ** 2))
+    sd = 0.01 * (rng.uniform(0.5, 2, peaks.shape) if uneven else 1)
+    slopes = rng.normal(0, 0.3, (40, 2)) @ [np.ones(width), axis]
+    return wb.dataset(rng.normal(peaks + slopes, sd), sd=sd)
+
+
+@pytest.mark.parametrize("method", ["arpls", "asls"])
+@pytest.mark.parametrize(
+    ("width", "window", "uneven"), [(100, 11, False), (150, 11, True), (800, 61, False)]
+)
+def test_smoothing_and_a_baseline_fit_in_either_order(width, window, uneven, method):
+    raw = peaks_on_slopes(width, uneven)
+    first = wb.baseline(wb.savgol(raw, window), method)
+    for ds in (first, wb.savgol(wb.baseline(raw, method), window)):
+        fit = wb.mlpca(ds, 3)
+        assert float(fit["chi2"] / fit["dof"]) == pytest.approx(1, abs=0.25)
+    again = wb.project(first, raw)
+    np.testing.assert_allclose(again["value_sd"], first["value_sd"])
+
+
+@pytest.mark.parametrize("method", ["arpls", "asls"])
+def test_the_sd_after_smoothing_and_a_baseline_is_the_scatter_of_repeats(method):
+    spectrum = sum(np.exp(-(((np.arange(150) - at) / 3) ** 2)) for at in (45, 75, 105))
+    repeats = wb.dataset(np.random.default_rng(0).normal(spectrum, 0.01, (200, 150)), sd=0.01)
+    ds = wb.baseline(wb.savgol(repeats), method)
+    assert float(ds["value_sd"].mean() / ds["value"].std("sample").mean()) == pytest.approx(1, 0.25)

@@ -68,12 +68,12 @@ def ridged_inverse(matrix: Any, ridge: Vector) -> InverseFilter:
     """Invert [M, diag(√ridge)], whose inputs whiten the covariance M Mᵀ + diag(ridge)."""
     added = scipy.sparse.diags_array(np.sqrt(ridge))
     if isinstance(matrix, np.ndarray):
-        return inverse_of(np.hstack([matrix, added.toarray()]), 0)
+        return inverse_of(np.hstack([matrix, added.toarray()]), len(ridge))
     if not isinstance(matrix, SparsePlusLowRank):
-        return inverse_of(scipy.sparse.hstack([matrix, added], format="csr"), 0)
+        return inverse_of(scipy.sparse.hstack([matrix, added], format="csr"), len(ridge))
     sparse = scipy.sparse.hstack([matrix.sparse, added], format="csr")
     right = np.pad(matrix.right, ((0, len(ridge)), (0, 0)))
-    return inverse_of(SparsePlusLowRank(sparse, matrix.left, right), 0)
+    return inverse_of(SparsePlusLowRank(sparse, matrix.left, right), len(ridge))
 
 
 def is_nearly_square(matrix: Any) -> bool:

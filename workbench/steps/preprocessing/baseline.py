@@ -1,6 +1,7 @@
 """Subtract a smooth baseline from each spectrum."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,20 +9,26 @@ import xarray as xr
 
 from workbench.data.arrays import Array, blocks
 from workbench.data.checks import one_of, whole_number
+from workbench.data.history.chain import steps_of
 from workbench.data.history.record import State
 from workbench.data.history.registry import Choice
 from workbench.data.history.runner import run
-from workbench.data.history.step import Transform
+from workbench.data.history.step import ErrorModel, Estimate, Transform
 from workbench.data.repeats import progress
 from workbench.data.spectral_axis import unbroken_runs
 from workbench.data.table import Table
 from workbench.data.uncertainty.errors import Errors
-from workbench.data.uncertainty.linear_maps import Jacobian, Shared
+from workbench.data.uncertainty.linear_maps import Jacobian, Shared, typical, with_sources
 from workbench.data.uncertainty.low_rank import SparsePlusLowRank, compact
 from workbench.kernels import slow_errors, whittaker
+from workbench.steps.preprocessing.savgol import SavitzkyGolay
 
 MAX_FEATURES_WITH_ERRORS = 250_000
 MAX_SMOOTHNESS = 1e13  # beyond this the smoother's equations lose all their digits
+NARROW_WINDOW = (
+    0.05  # of one bend of the curve: such a filter leaves enough noise to hide its error
+)
+USUAL_WEIGHT = {"arpls": 0.7, "asls": 0.1}
 
 
 def baseline(
@@ -37,8 +44,8 @@ def baseline(
         ``"arpls"`` and ``"asls"`` are reweighted smoothers, which pass under positive peaks and
         give the curves of pybaselines. Their Jacobian is approximate: that of the smoother with
         the weights held at their mean over the samples, which takes slow errors down to the level
-        of the noise. ``"polynomial"`` subtracts a least-squares fit (detrending), and its Jacobian
-        is exact.
+        of the noise. After `savgol` the curve's own error is added. ``"polynomial"`` subtracts a
+        least-squares fit (detrending), and its Jacobian is exact.
     smoothness
         The smoothers' λ; larger is stiffer. The default, 10⁶ for 1,000 points and growing with
         the fourth power of their number, gives the same curve at any resolution.
@@ -103,7 +110,21 @@ class Baseline(Transform):
                 f"{width:,}. Select a range, or subtract the baseline before declaring the errors."
             )
         smoothness = self.smoothness or min(1e6 * (width / 1000) ** 4, MAX_SMOOTHNESS)
-        return {} if self.method == "polynomial" else {"smoothness": smoothness}
+        if self.method == "polynomial":
+            return {}
+        return {"smoothness": smoothness, "window": _window(table)}
+
+    def apply(self, table: Table, state: State) -> Table:
+        result = super().apply(table, state)
+        if table.errors is None or result.errors is None or not state.get("window"):
+            return result
+        runs = []
+        for features in _parts(table):
+            solver = whittaker.smoother(len(features), state["smoothness"])
+            runs.append(_Run(features, solver, np.full(len(features), USUAL_WEIGHT[self.method])))
+        if state["window"] * _trace(runs) < NARROW_WINDOW * table.values.shape[1]:
+            return result
+        return replace(result, errors=_with_wobble(runs, table.errors, result.errors))
 
     def transform(self, table: Table, state: State) -> tuple[Array, Jacobian]:
         if self.method == "polynomial":
@@ -119,11 +140,9 @@ class Baseline(Transform):
 
     def _smoothed(self, table: Table, smoothness: float) -> tuple[Array, list[_Run]]:
         drift, count = np.empty(table.values.shape), len(table.values)
-        parts, runs = unbroken_runs(table), []
-        # Across a gap the baseline jumps, so each side has its own, if it is long enough for one.
-        parts = parts if min(map(len, parts)) >= 5 else [np.concatenate(parts)]
+        runs = []
         with progress("baseline", drift.size) as advance:
-            for features in parts:
+            for features in _parts(table):
                 solver = whittaker.smoother(len(features), smoothness)
                 weights = np.zeros(len(features))
                 for rows in blocks(count, len(features), solver.batch_cells):
@@ -140,24 +159,59 @@ class Baseline(Transform):
         return drift, runs
 
 
+def _parts(table: Table) -> list[Array]:
+    """Across a gap the baseline jumps, so each side has its own, if it is long enough for one."""
+    parts = unbroken_runs(table)
+    return parts if min(map(len, parts)) >= 5 else [np.concatenate(parts)]
+
+
+def _window(table: Table) -> int:
+    """Return the reach of the filters that the measurement errors have been through, or 0."""
+    window = 0
+    for step in steps_of(table):
+        if isinstance(step, SavitzkyGolay):
+            window += step.window
+        elif isinstance(step, ErrorModel | Estimate):
+            window = 0
+    return window
+
+
+def _solved(runs: list[_Run], columns: Array) -> Array:
+    found = np.empty(columns.shape)
+    for each in runs:
+        found[each.features] = each.solver.solve(each.weights[:, None], columns[each.features])
+    return found
+
+
+def _trace(runs: list[_Run]) -> float:
+    return sum(each.solver.trace(each.weights) for each in runs)
+
+
+def _with_wobble(runs: list[_Run], before: Errors, errors: Errors) -> Errors:
+    """Add the curve's own error to the ``errors`` after its subtraction, for even weights."""
+    given, left = typical(before.root), typical(errors.root)
+    if given is None or left is None:
+        return errors
+    sd, weight = Errors((1, errors.shape[1]), (Shared(left),)).sd[0], runs[0].weights[0]
+    if not sd.any():
+        return errors
+    level = max(slow_errors.noise_level(given, _trace(runs)), float(np.mean(sd**2)))
+    sources = slow_errors.wobble(lambda columns: _solved(runs, weight * columns), level, left, sd)
+    return replace(errors, root=with_sources(errors.root, sources))
+
+
 def _taken_by(runs: list[_Run], errors: Errors) -> tuple[Array, Array]:
     """Return the two factors of the baseline's Jacobian."""
     weights = np.empty((errors.shape[1], 1))
     for each in runs:
         weights[each.features, 0] = each.weights
-
-    def solved(columns: Array) -> Array:
-        found = np.empty(columns.shape)
-        for each in runs:
-            found[each.features] = each.solver.solve(each.weights[:, None], columns[each.features])
-        return found
-
+    solved = partial(_solved, runs)
     return slow_errors.taken_by(
         lambda columns: solved(weights * columns),
         lambda columns: weights * solved(columns),
         errors.take(slice(None, None, 1 + errors.shape[0] // 100)).mean_times,
         len(weights),
-        sum(each.solver.trace(each.weights) for each in runs),
+        _trace(runs),
     )
 
 
