@@ -181,3 +181,13 @@ def test_the_sd_after_smoothing_and_a_baseline_is_the_scatter_of_repeats(method)
     repeats = wb.dataset(np.random.default_rng(0).normal(spectrum, 0.01, (200, 150)), sd=0.01)
     ds = wb.baseline(wb.savgol(repeats), method)
     assert float(ds["value_sd"].mean() / ds["value"].std("sample").mean()) == pytest.approx(1, 0.25)
+
+
+@pytest.mark.parametrize("name", ["normalize", "snv"])
+def test_drifts_in_each_sample_s_own_covariance_do_not_shrink_the_estimate(name):
+    raw, truth = replicated(120, 0.1, 0.1)
+    covariances = wb.covariance(raw).values * np.linspace(0.9, 1.1, 30)[:, None, None]
+    ds = PREPROCESSING[name](wb.dataset(raw["value"].values, cov=covariances))
+    fit = wb.mlpca(ds, 3)
+    misses = fit["value"].values - wb.project(ds, wb.dataset(truth))["value"].values
+    assert np.mean(np.abs(misses) < 1.96 * fit["value_sd"].values) > 0.9

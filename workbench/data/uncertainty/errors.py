@@ -253,8 +253,11 @@ class Errors:
             spread = replace(self, basis=None, core=None, own_term=None).times(factor.v)
             mapped = replace(self, basis=factor.times(self._correction()[0]))
             return mapped._with_terms(factor, spread)
-        if self._is_root and isinstance(self.root[0], PerSample):
-            return replace(self, root=(PerSample(factor.times(self.root[0].matrices)),))
+        if self._is_root and isinstance(root := self.root[0], PerSample):
+            # A covariance that was given in full may hold drifts, and then needs `own_term`.
+            given = root.matrices.shape[2] >= self.shape[1] and not self.coupled
+            if not (given and factor.rescales):
+                return replace(self, root=(PerSample(factor.times(root.matrices)),))
         return self._with_terms(factor, self.times(factor.v))
 
     def _with_terms(self, factor: RankOne, spread: Array) -> Errors:
