@@ -141,8 +141,8 @@ def _block(chain: Chain, answers: xr.Dataset, block: xr.Dataset) -> xr.Dataset:
         **placed.results,
         **cell_variables(placed),
     }
-    kinds = {name: variable.dtype for name, variable in answers.variables.items()}
-    return xr.Dataset({name: found[name].astype(kind, copy=False) for name, kind in kinds.items()})
+    # Copies, since a view would keep its whole working array until the last block is done.
+    return xr.Dataset({name: found[name].astype(v.dtype) for name, v in answers.variables.items()})
 
 
 def replay(result: xr.Dataset) -> xr.Dataset:
