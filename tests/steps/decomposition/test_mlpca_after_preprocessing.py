@@ -191,3 +191,17 @@ def test_drifts_in_each_sample_s_own_covariance_do_not_shrink_the_estimate(name)
     fit = wb.mlpca(ds, 3)
     misses = fit["value"].values - wb.project(ds, wb.dataset(truth))["value"].values
     assert np.mean(np.abs(misses) < 1.96 * fit["value_sd"].values) > 0.9
+
+
+@pytest.mark.parametrize("step", [wb.log, wb.clr])
+@pytest.mark.parametrize("model", ["covariance", "parametric"])
+def test_drifts_do_not_bias_the_estimate_of_logarithms(step, model):
+    rng, axis = np.random.default_rng(1), np.linspace(0, 1, 50)
+    logs = rng.normal(0, 0.3, (24, 2)) @ [np.sin(5 * axis), np.exp(-(((axis - 0.6) / 0.1) ** 2))]
+    truth = np.exp(1 + logs).repeat(3, axis=0)
+    values = rng.normal(truth * rng.normal(1, 0.02, (72, 1)) + rng.normal(0, 0.08, (72, 1)), 0.01)
+    raw = wb.dataset(values, pot=np.arange(72) // 3)
+    ds = wb.scale(step(wb.errors_from_replicates(raw.isel(sample=slice(60)), "pot", model=model)))
+    fit, expected = wb.mlpca(ds, 2, intercept="column"), wb.project(ds, wb.dataset(truth))["value"]
+    for found in (fit, wb.project(fit, raw.isel(sample=slice(60, None)))):
+        assert (abs(found["value"] - expected) < 1.96 * found["value_sd"]).mean() > 0.88

@@ -25,7 +25,7 @@ from workbench.kernels.mlpca.reweighting import (
     describe_features,
     reweight,
 )
-from workbench.steps.errors.recorded import NoiseModel, limits_of, noise_model_of
+from workbench.steps.errors.recorded import NoiseModel, limits_of, logarithm_of, noise_model_of
 
 NO_CELLS = np.zeros((1, 1), bool)
 RESCALINGS, SETTLED = 4, 0.05  # the most rounds; the last one's move, as a share of the residual
@@ -85,6 +85,11 @@ def _without_own_noise(
     Scores are found at their own estimate. A model is not, or it could leave the signal to the
     errors and fit noise. It needs only the part of a change of size that its scores cannot follow.
     """
+    if table.errors is not None and (logarithm := logarithm_of(table)) is not None:
+        # With its slope at the noisy values, a drift could explain their noise. An sd cannot.
+        found = last or solver(replace(table, errors=Errors.from_sd(table.errors.sd)), None)
+        errors = logarithm.errors_at(table.errors, found.estimate - table.values)
+        return solver(replace(table, errors=errors), last)
     if table.errors is None or table.errors.own_term is None or (form and not form.column):
         return solver(table, last)
     if form:

@@ -17,10 +17,10 @@ from workbench.data.history.step import ErrorModel, Estimate, Select, Step, Tran
 from workbench.data.layout import CELLS
 from workbench.data.table import Table
 from workbench.data.uncertainty.errors import Errors
-from workbench.data.uncertainty.linear_maps import Diagonal
+from workbench.data.uncertainty.linear_maps import Diagonal, RankOne, is_local
 from workbench.kernels.mlpca.censoring import Limits
 from workbench.steps.errors.with_errors import WithErrors, modelled_variance
-from workbench.steps.preprocessing.log import Log
+from workbench.steps.preprocessing.log import CentredLogRatio, Log
 from workbench.steps.preprocessing.scale import Center, ConvertUnits, Scaling
 
 
@@ -90,6 +90,49 @@ def noise_model_of(table: Table) -> NoiseModel | None:
         if not (open_ := open_ & ~here).any():
             break
     return model if model.proportional.any() or model.counting.any() else None
+
+
+class Logarithm(NamedTuple):
+    """The values are ``gain`` (p,) times natural logarithms, plus a level for each feature."""
+
+    gain: Array
+    centred: bool  # by `clr`
+
+    def errors_at(self, errors: Errors, shift: Array) -> Errors:
+        """Return the errors as the logarithm gives them at values that are ``shift`` higher."""
+        if self.centred:  # take off the two terms of the centring
+            assert errors.basis is not None and errors.core is not None
+            basis, core = errors.basis[:, :, :-2], errors.core[:, :-2, :-2]
+            errors = replace(errors, basis=basis, core=core, own_term=None)
+            errors = errors if basis.size else replace(errors, basis=None, core=None)
+        ratios = np.exp(-np.nan_to_num(shift / self.gain).clip(-1, 1))
+        moved = errors.propagate([Diagonal(ratios, linear=False)])
+        if errors.basis is not None and moved.basis is not None:  # a gain is constant at any value
+            terms = errors.basis / self.gain[:, None]
+            constant = np.isclose(terms, terms[:, :1], 1e-9, 0).all(axis=1, keepdims=True)
+            moved = replace(moved, basis=np.where(constant, errors.basis, moved.basis))
+        centring = RankOne(-self.gain[None] / len(self.gain), 1 / self.gain[None])
+        return moved.propagate([centring]) if self.centred else moved
+
+
+def logarithm_of(table: Table) -> Logarithm | None:
+    """Return the logarithm that the table went through last, if its errors can drift."""
+    errors, gain = table.errors, np.ones(len(table.features))
+    if errors is None or errors.common is not None:
+        return None
+    terms = 0 if errors.basis is None else errors.basis.shape[2]
+    if not (spreads := not all(map(is_local, errors.root))) and not terms:
+        return None
+    for past in _steps_back(table):
+        if isinstance(past.step, Log):
+            return Logarithm(gain / np.log(past.step.base), False)
+        if isinstance(past.step, CentredLogRatio) and errors.basis is not None:
+            whole = np.allclose(errors.basis[:, :, -2], -gain / len(gain), 1e-9, 0)
+            return Logarithm(gain, True) if whole and (spreads or terms > 2) else None
+        if not isinstance(past.step, Center | Scaling | ConvertUnits):
+            return None
+        gain = gain * past.affine(table)[1]
+    return None
 
 
 def limits_of(table: Table) -> Limits | None:
