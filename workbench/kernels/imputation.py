@@ -263,7 +263,7 @@ class _Scores(NamedTuple):
 
     def variance(self, factors: Factors) -> Matrix:
         """Return the posterior variance of each μⱼ + vⱼᵀ tᵢ."""
-        twice = 2.0 - np.equal(*stacks.pairs(len(self.mean)))[:, None]
+        twice = stacks.multiplicities(len(self.mean))[:, None]
         both = stacks.pair_products(factors.loadings) + factors.doubt
         return (twice * self.cov).T @ both + (
             twice * stacks.pair_products(self.mean)

@@ -11,7 +11,7 @@ from functools import cache, partial
 import numpy as np
 from numpy.typing import NDArray
 
-from workbench.kernels.arrays import Matrix, Stack
+from workbench.kernels.arrays import Matrix, Stack, Vector
 
 Solver = Callable[[Stack], Stack]
 
@@ -33,6 +33,11 @@ def positions(size: int, offset: int = 0) -> NDArray[np.intp]:
     index = np.zeros((size, size), dtype=np.intp)
     index[rows, columns] = index[columns, rows] = np.arange(len(rows))
     return index
+
+
+def multiplicities(size: int) -> Vector:
+    """Return how often each packed element stands in its matrix: once on the diagonal, or twice."""
+    return 2.0 - np.equal(*pairs(size))
 
 
 def pair_products(factors: Stack) -> Stack:

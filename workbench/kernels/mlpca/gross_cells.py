@@ -241,7 +241,7 @@ def _covariances(grams: Matrix, size: int) -> Matrix:
     inverse = stacks.inverse_factor(stacks.cholesky(grams, size))
     columns, rows = stacks.pairs(size)
     covariances = np.einsum("kan,kbn->abn", inverse, inverse)[columns, rows]
-    return covariances * np.where(columns == rows, 1.0, 2.0)[:, None]
+    return covariances * stacks.multiplicities(size)[:, None]
 
 
 def steering(

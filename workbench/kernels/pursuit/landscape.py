@@ -11,7 +11,7 @@ import numpy as np
 from workbench.kernels.arrays import Matrix, Stack, Vector
 from workbench.kernels.pursuit.cloud import Cloud
 from workbench.kernels.pursuit.indices import INDICES
-from workbench.kernels.stacks import pair_products, pairs, positions
+from workbench.kernels.stacks import multiplicities, pair_products, pairs, positions
 
 CACHE_CELLS = 2**16  # scores evaluated at once: stays in cache, and bounds the memory
 MOMENT_RANK = 64  # beyond this, building the fourth moments costs more than a search saves
@@ -41,7 +41,7 @@ class Landscape:
             rows, columns = pairs(rank)
             self._upper, self._symmetric = rows * rank + columns, positions(rank)
             moments = fourth_moments(cloud, lengths)
-            moments[:, :-1] *= np.where(rows == columns, 1, 2)
+            moments[:, :-1] *= multiplicities(rank)
             self._moments: dict[object, Matrix] = {
                 kind: moments.astype(kind) for kind in PRECISIONS
             }

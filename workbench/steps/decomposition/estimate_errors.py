@@ -185,7 +185,7 @@ class _Cells:
 def _doubled(matrices: Array) -> Array:
     """Pack symmetric matrices (m, k, k), so that a product with `pair_products` gives vᵀ M v."""
     columns, rows = stacks.pairs(matrices.shape[1])
-    return matrices[:, columns, rows] * np.where(columns == rows, 1.0, 2.0)
+    return matrices[:, columns, rows] * stacks.multiplicities(matrices.shape[1])
 
 
 def _design(scores: Array, intercept: bool) -> Array:
