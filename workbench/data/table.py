@@ -67,6 +67,14 @@ class Table:
             )
         return self.results[name].set_dims(dims).values
 
+    def score_covariances(self) -> Array:
+        """Return ``scores_cov``, square also after a selection of ``component`` alone."""
+        covariances = self.result("scores_cov", "sample", "component", "component_")
+        if "component_" not in self.results:
+            return covariances
+        second = pd.Index(self.results["component_"].values)
+        return covariances[:, :, second.get_indexer(self.results["component"].values)]
+
     def with_results(self, results: Results) -> Table:
         """Return this table with more results."""
         added = {name: xr.as_variable(value) for name, value in results.items()}

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 
 from workbench.data import plain_tables
@@ -152,10 +151,7 @@ def _scores(data: Table) -> Columns:
     names = _ticks(data, "component", scores.shape[1])
     if "scores_cov" not in data.results:
         return [*columns, *zip(names, scores.T, strict=True)]
-    cov = data.result("scores_cov", "sample", "component", "component_")
-    if "component_" in data.results:  # selecting components leaves the second axis whole
-        second = pd.Index(data.results["component_"].values)
-        cov = cov[:, :, second.get_indexer(data.results["component"].values)]
+    cov = data.score_covariances()
     sd = np.sqrt(np.diagonal(cov, axis1=1, axis2=2))
     for k, name in enumerate(names):
         columns += [(name, scores[:, k]), (f"{name}_sd", sd[:, k])]

@@ -178,8 +178,7 @@ def _components(result: xr.Dataset, table: Table) -> Finding | None:
     columns["Score sd"] = result["scores"].std("sample", ddof=1).values
     keys.append("Score sd is the spread of the samples along it.")
     if "scores_cov" in result:
-        places = pd.Index(result["component_"].values).get_indexer(result["component"].values)
-        cov = table.result("scores_cov", "sample", "component", "component_")[:, :, places]
+        cov = table.score_covariances()
         columns["Median error"] = np.sqrt(np.nanmedian(np.einsum("iaa->ia", cov), axis=0))
         keys.append("Median error is the uncertainty (sd) of a typical sample's score.")
     others = set(table.results) - {"component", "explained"}

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 from scipy.spatial.distance import cdist
 
@@ -338,9 +337,7 @@ class ClusterScores(Clustering, Addition):
     def errors_along(self, table: Table, axes: Array) -> Array | None:
         if "scores_cov" not in table.results:
             return None
-        rows, columns = (table.results[dim].values for dim in ("component", "component_"))
-        errors = table.result("scores_cov", "sample", "component", "component_")
-        return axes.T @ np.nan_to_num(errors[:, :, pd.Index(columns).get_indexer(rows)]) @ axes
+        return axes.T @ np.nan_to_num(table.score_covariances()) @ axes
 
     def fit(self, table: Table) -> State:
         placed, rows = self._placed(table)

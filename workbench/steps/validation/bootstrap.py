@@ -127,7 +127,9 @@ class Bootstrap(Diagnostic):
         )
         state = {name: wide.results[name].values for name in found}
         before = narrow.result("scores_cov", *COVARIANCES)
-        if table.errors and not np.allclose(own := _own_covariances(table), before, 1e-6, 0, True):
+        if table.errors and not np.allclose(
+            own := table.score_covariances(), before, 1e-6, 0, True
+        ):
             # The view allows for the pull of each sample's noise, of which the draws see a part.
             extra = square_root(np.nan_to_num(state["scores_cov"] - own), rescale=False)
             state["scores_cov"], before = own + extra @ extra.mT, own
@@ -203,14 +205,7 @@ def _widened(table: Table, state: State) -> Array:
         (table.result("scores", *SCORES) - state["centre"]) ** 2 / state["spread"], axis=1
     )
     added = (1 + distance[:, None, None]) / 2 * state["widening"]
-    return added + _own_covariances(table) if "scores_cov" in table.results else added
-
-
-def _own_covariances(table: Table) -> Array:
-    """Return the scores' covariances, square also after a selection of ``component`` alone."""
-    numbers = pd.Index(table.results["component_"].values)
-    places = numbers.get_indexer(table.results["component"].values)
-    return table.result("scores_cov", *COVARIANCES)[:, :, places]
+    return added + table.score_covariances() if "scores_cov" in table.results else added
 
 
 def _square(edit: Entry) -> Entry:
