@@ -17,7 +17,7 @@ from workbench.plot.drawing.style import new_figure, styled
 from workbench.steps.pursuit import trace_views
 from workbench.steps.pursuit.traces import ridge_trace
 from workbench.views import traces
-from workbench.views.held_out import held_out_view
+from workbench.views.held_out import held_out_view, moved_to
 
 MOST_TRACE_MEGABYTES = 200
 
@@ -94,9 +94,7 @@ class RidgePanel(ViewPanel):
     def _drawn(self) -> xr.Dataset:
         if not self.held_out:
             return self.dataset
-        shown = trace_views.shown_at(self._moved, self.gamma)
-        moved = {name: shown[name].variable for name in ("scores", "scores_cov") if name in shown}
-        return self.dataset.assign(moved | {"scores_cv": moved["scores"]})
+        return moved_to(self.dataset, trace_views.shown_at(self._moved, self.gamma))
 
     def _cross_validate(self) -> payload.Payload:
         self._moved = held_out_view(self.trace)

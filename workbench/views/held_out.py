@@ -25,7 +25,11 @@ def held_out_view(view: xr.Dataset) -> xr.Dataset:
         raise ValueError(
             "These scores have no record of their steps, so they cannot be fitted again."
         )
-    held = cross_validate(view)
+    return moved_to(view, cross_validate(view))
+
+
+def moved_to(view: xr.Dataset, held: xr.Dataset) -> xr.Dataset:
+    """Give a view the held-out scores of ``held``, and their errors if it shows errors."""
     moved = {name: held[name].variable for name in ("scores", "scores_cov") if name in view}
     return view.assign(moved | {"scores_cv": moved["scores"]})
 
