@@ -170,10 +170,11 @@ def _restored(file: Any, origin: Any) -> xr.Dataset:
         plain = handed_over(plain) if entry["name"] in SOURCE_CELLS.values() else plain
         variable = xr.Variable(entry["dims"], unflatten(plain, entry["note"]), entry["attrs"])
         (coords if entry["coord"] else data)[entry["name"]] = variable
-    record = (coords | data)[SEAL].attrs if SEAL in coords | data else {}
+    variables = coords | data
+    record = variables[SEAL].attrs if SEAL in variables else {}
     places = {key: record[key] for key in SOURCE_CELLS if key in record}
     for key, place in places.items():
-        own = (coords | data).get(place) if place == SOURCE_CELLS[key] else None
+        own = variables.get(place) if place == SOURCE_CELLS[key] else None
         record[key] = as_bytes(
             detached(own.values) if own is not None else handed_over(file[place][()])
         )

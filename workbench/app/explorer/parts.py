@@ -43,9 +43,8 @@ def tick(title: str) -> widgets.Checkbox:
 def offer(menu: widgets.Dropdown, titles: Mapping[Any, str], value: Any) -> None:
     """Give a menu its items and its value. The key "" stands for None."""
     value = "" if value is None else value
-    options = tuple((title, key) for key, title in {value: str(value), **titles}.items())
-    if value in titles:
-        options = tuple((title, key) for key, title in titles.items())
+    items = titles if value in titles else {value: str(value), **titles}
+    options = tuple((title, key) for key, title in items.items())
     if tuple(menu.options) != options:
         menu.options = options
     menu.value = value

@@ -114,10 +114,10 @@ def _projected_lazily(chain: Chain, new: xr.Dataset) -> xr.Dataset:
 def _unsealed(result: xr.Dataset, new: xr.Dataset) -> xr.Dataset:
     """Leave out the record and the errors' factors, whose form differs from block to block."""
     factors = [name for ds in (result, new) for name in ds.coords if str(name).startswith(PREFIX)]
-    if "value_sd" in result:  # with no checksums, a later step knows that the sd is not all
+    if "value_sd" in result and factors:  # empty checksums tell a later step that the sd is not all
         result["value_sd"].attrs["checksums"] = np.empty(0)
-        if not factors:
-            del result["value_sd"].attrs["checksums"]
+    elif "value_sd" in result:
+        result["value_sd"].attrs.pop("checksums", None)
     return result.drop_vars([SEAL, *factors], errors="ignore")
 
 
